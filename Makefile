@@ -1,0 +1,46 @@
+# `make help` lists the targets. DATASETS=x picks datasets; the default is those of params.yaml.
+PYTHON ?= python3
+DATASETS ?=
+TABLES := comparison ablation action_predictor decoding lambda2 latency
+READY := .venv/.ready
+
+# Spelled out on each line, because some versions of make look up commands in their own PATH.
+IN_VENV := . .venv/bin/activate &&
+# Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
+repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
+
+.PHONY: all setup model $(TABLES) experiments seeds test check-gpus help
+.NOTPARALLEL:
+
+all: $(READY) ## every table and figure, and the results page
+	@$(call repro,report) && \
+	dvc metrics show $$(echo $$targets | sed -E 's|report@([^ ]+)|metrics/\1/rows/*.json|g')
+
+setup: $(READY) ## only create .venv
+
+model: $(READY) ## one captioner and its teacher
+	@$(call repro,alsonet)
+
+## comparison, ablation, action_predictor, decoding, lambda2, latency: one table
+$(TABLES): $(READY)
+	@$(call repro,$@) && python -m scripts.show $$targets
+
+experiments: $(READY) ## this commit's experiments, in a table that fits the terminal
+	@$(IN_VENV) dvc exp show --no-pager --precision 4 --drop '.*' \
+		--keep '^(Experiment|State|seed|lambda\d|.*/(nacf|alsonet).json:cider)$$'
+
+seeds: $(READY) ## mean and spread of the experiments that differ only in their seed
+	@$(IN_VENV) python -m scripts.seeds $(DATASETS)
+
+check-gpus: $(READY) ## check that two processes train as one does
+	@$(IN_VENV) python -m alsonet.diagnostics.processes
+
+test: $(READY) ## ruff, mypy and the tests
+	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest
+
+help:
+	@sed -nE 's/^([a-z-]+):.*## /\1: /p; s/^## //p' Makefile
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) scripts/setup_environment.py
+	@touch $@

@@ -1,0 +1,3 @@
+from alsonet.cli import app
+
+app(prog_name="alsonet")

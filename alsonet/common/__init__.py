@@ -1,0 +1,1 @@
+"""What every other folder uses: errors, settings and safe files."""

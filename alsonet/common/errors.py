@@ -1,0 +1,33 @@
+"""Bad input, and how it reaches the user."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class InputError(Exception):
+    """A problem that the user can mend. The message names the file and the cause."""
+
+
+def first_line(error: BaseException) -> str:
+    """A library's error, short enough to quote in a message."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+def print_error(error: Exception) -> None:
+    """Write one line to standard error."""
+    named_file = isinstance(error, OSError) and error.filename
+    message = f"{error.filename}: {error.strerror}" if named_file else str(error)  # type: ignore[attr-defined]
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    """Turn bad input into one line and exit status 1. Bugs keep their traceback."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except (InputError, OSError) as error:
+        print_error(error)
+        raise SystemExit(1) from None

@@ -1,0 +1,29 @@
+"""What lies in a dataset's folder."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from alsonet.common.errors import InputError
+from alsonet.datasets.clip import Clip
+from alsonet.datasets.msvd import read_msvd
+
+VIDEO_SUFFIXES = frozenset(
+    ".mp4 .m4v .mov .3gp .mkv .webm .avi .gif .mpg .mpeg .ts .mts .flv .ogv .wmv".split()
+)
+
+
+def read_clips(folder: Path) -> list[Clip]:
+    """Every annotated clip, whether or not it has a video or features."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such dataset folder")
+    return read_msvd(folder)
+
+
+def files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+    """The files of `folder`, which may be absent, that end in one of `suffixes`."""
+    files: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
+        if path.suffix.lower() in suffixes and not path.name.startswith("."):
+            if files.setdefault(path.stem, path) != path:
+                raise InputError(f"{path}: {files[path.stem].name} is the same clip; keep one")
+    return files

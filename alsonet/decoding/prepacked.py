@@ -1,0 +1,37 @@
+"""Float32 weights laid out once for the CPU's matrix kernels.
+
+At one clip a call, a plain linear layer spends longer rearranging its weight than multiplying.
+"""
+
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+from alsonet.model.network import Network
+
+TYPICAL_ROWS = 48  # six candidates of eight words
+
+
+class PrepackedLinear(nn.Module):
+    """Uses the two oneDNN operators that `torch.compile` emits for frozen linear layers."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), TYPICAL_ROWS)
+        self.bias = None if linear.bias is None else linear.bias.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
+        return y
+
+
+def prepack(network: Network) -> Network:
+    """A copy for inference; or the network itself, on a GPU or where torch lacks oneDNN."""
+    if network.device.type != "cpu" or not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+        return network
+    packed = deepcopy(network)
+    for name, module in list(packed.named_modules()):
+        if isinstance(module, nn.Linear):
+            packed.set_submodule(name, PrepackedLinear(module))
+    return packed

@@ -1,0 +1,1 @@
+"""Measure this machine: its speed, and whether two processes agree with one."""

@@ -1,0 +1,31 @@
+"""What the caption metrics do not show: diversity, and how well verbs are predicted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def diversity(captions: Sequence[Sequence[str]], vocabulary_words: int) -> dict[str, float]:
+    """Words a caption, and the percentage of the vocabulary that the captions use."""
+    used = {word for caption in captions for word in caption}
+    return {
+        "average_length": sum(map(len, captions)) / len(captions),
+        "vocabulary_usage": 100 * len(used) / vocabulary_words,
+    }
+
+
+def verb_ranking(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Precision at 5 and mean average precision of each clip's ranking of the verbs, x100.
+
+    Both arrays are [clips, verbs]. Clips with no listed verb are left out.
+    """
+    hits = np.take_along_axis(labels, np.argsort(-scores, axis=1, kind="stable"), axis=1)
+    hits = hits[hits.any(axis=1)]
+    if len(hits) == 0:
+        return {}
+    precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+    average_precision = (precision * hits).sum(axis=1) / hits.sum(axis=1)
+    return {
+        "verb_p5": float(100 * hits[:, :5].mean()),
+        "verb_map": float(100 * average_precision.mean()),
+    }

@@ -1,0 +1,1 @@
+"""The paper's experiments: what to train, decode and compare."""

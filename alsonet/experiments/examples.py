@@ -1,0 +1,90 @@
+"""Trace the models on test clips that are evenly spread, never picked for their captions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image, ImageOps
+
+from alsonet.decoding.generator import Caption, Generator
+from alsonet.model.packing import pack, to_device
+from alsonet.model_folder import TrainedModel
+from alsonet.store.corpus import Corpus
+from alsonet.store.examples import Example, Examples, Trace
+from alsonet.store.features import Features
+from alsonet.store.vocabulary import MASK, VIS
+from alsonet.video.frames import even_frames
+
+CLIPS, REFERENCES = 12, 3
+FRAMES, FRAME_SIZE = 4, (160, 120)
+
+
+def write_examples(
+    folder: Path,
+    models: Mapping[str, TrainedModel],
+    corpus: Corpus,
+    features: Features,
+    videos: Mapping[str, Path],
+) -> None:
+    names = list(corpus.test)
+    count = min(CLIPS, len(names))
+    clips = [names[number * len(names) // count] for number in range(count)]
+    traces = {name: trace(model, features, clips) for name, model in models.items()}
+    folder.mkdir()
+    examples = []
+    for number, clip in enumerate(clips):
+        picture = f"frames{number}.jpg" if clip in videos else None
+        if picture:
+            _film_strip(videos[clip]).save(folder / picture, quality=88)
+        examples.append(
+            Example(
+                clip=clip,
+                references=list(dict.fromkeys(corpus.test[clip].references))[:REFERENCES],
+                frames=picture,
+                traces={name: found[number] for name, found in traces.items()},
+            )
+        )
+    Examples(
+        backbones={name: recipe.backbone or "imported" for name, recipe in features.recipes.items()},
+        clip_counts={"train": len(corpus.train), "val": len(corpus.val), "test": len(names)},
+        examples=examples,
+    ).save(folder / "examples.json")
+
+
+def trace(model: TrainedModel, features: Features, clips: list[str]) -> list[Trace]:
+    generator, traces = model.generator(), []
+    for clip in clips:
+        streams = features.take([clip], model.card.architecture.network.frames)
+        (caption,) = generator.generate(streams, "npd", record=True)
+        template = caption.earlier_passes[0] if caption.earlier_passes else caption
+        traces.append(
+            Trace(
+                template=list(template.words),
+                words=list(caption.words),
+                probabilities=list(caption.probabilities),
+                attention=_attention_by_stream(generator, streams, template),
+            )
+        )
+    return traces
+
+
+@torch.inference_mode()
+def _attention_by_stream(
+    generator: Generator, streams: Mapping[str, np.ndarray], template: Caption
+) -> dict[str, list[float]]:
+    """Each word's attention in the pass that wrote it."""
+    network = generator.network
+    inputs = {name: to_device(rows, network.device).float() for name, rows in streams.items()}
+    filled = np.array([generator.vocabulary.tokens.index(word) for word in template.words])
+    tokens = np.stack([np.full_like(filled, VIS), filled])[None]
+    packed = pack(tokens, np.ones_like(tokens, bool), network.device)
+    weights = network.decoder.cross_attention(network.encode(inputs).memory, packed).cpu().numpy()
+    by_pass = weights.reshape(2, len(filled), len(network.encoders), -1).sum(-1)
+    shares = np.where((filled == MASK)[:, None], by_pass[1], by_pass[0])
+    return dict(zip(network.encoders, shares.T.tolist(), strict=True))
+
+
+def _film_strip(video: Path) -> Image.Image:
+    frames = [ImageOps.pad(frame, FRAME_SIZE, color="white") for frame in even_frames(video, FRAMES)]
+    return Image.fromarray(np.hstack(frames))

@@ -1,0 +1,142 @@
+"""`params.yaml`, resolved into exactly what each stage of one dataset reads."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from alsonet.common.errors import InputError
+from alsonet.common.records import Record
+from alsonet.sample.settings import SampleSettings
+from alsonet.decoding.settings import DecodeSettings
+from alsonet.experiments.table_plan import Table, TablePlan
+from alsonet.extraction.settings import ExtractSettings
+from alsonet.model.settings import NetworkSettings
+from alsonet.text.settings import CorpusSettings
+from alsonet.training.settings import (
+    TEACHER_OBJECTIVE,
+    Branches,
+    Job,
+    ObjectiveSettings,
+    RuntimeSettings,
+    TrainSettings,
+    paper_weights,
+)
+
+PARAMS = Path("params.yaml")
+TEACHER, BASELINE, MAIN, SWEEP_PREFIX = "ar", "nacf", "alsonet", "lambda2-"
+PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+
+
+class Method(Branches):
+    """How a model differs from Eq. 22."""
+
+    without: tuple[Literal["intra", "inter", "skeleton", "action"], ...] = ()
+    weights: dict[str, NonNegativeFloat] = Field(default_factory=dict)  # added or replaced
+
+
+class DatasetSettings(Record):
+    generate: SampleSettings | None = None
+    extract: ExtractSettings = ExtractSettings()
+    corpus: CorpusSettings = CorpusSettings()
+    network: NetworkSettings = NetworkSettings()
+    method: Method = Method()
+    train: TrainSettings = TrainSettings()
+    decode: DecodeSettings = DecodeSettings()
+
+
+class Params(Record):
+    datasets: list[str]
+    seed: int = Field(ge=0, lt=2**32)
+    lambda1: NonNegativeFloat
+    lambda2: NonNegativeInt | NonNegativeFloat  # DVC names a sweep point 1 or 1.0, as written
+    lambda3: NonNegativeFloat
+    runtime: RuntimeSettings
+    defaults: dict[str, Any]
+    dataset: dict[str, dict[str, Any] | None]
+    variants: dict[str, dict[str, Any] | None]
+    tables: dict[str, Table]
+
+    def resolve(self, dataset: str) -> dict[str, Record]:
+        """Each settings file of `dataset`, by its name."""
+        for name in [dataset, *self.variants, *(r for t in self.tables.values() for r in t.rows)]:
+            if not PLAIN_NAME.fullmatch(name):
+                raise InputError(f"{PARAMS}: the name '{name}' may hold only a-z, 0-9, _, . and -")
+        DatasetSettings.parse(self.defaults, PARAMS, ("defaults",))
+        values = merge(self.defaults, self.dataset.get(dataset) or {})
+        settings = DatasetSettings.parse(values, PARAMS, ("dataset", dataset))
+        jobs = self._jobs(settings)
+        return {
+            "extract": settings.extract,
+            "corpus": settings.corpus,
+            "decode": settings.decode,
+            **{f"models/{name}": job for name, job in jobs.items()},
+            **{f"tables/{name}": plan for name, plan in self._plans({MAIN, *jobs}).items()},
+        }
+
+    def _jobs(self, settings: DatasetSettings) -> dict[str, Job]:
+        def job(objective: ObjectiveSettings) -> Job:
+            return Job(
+                seed=self.seed,
+                autoregressive=objective is TEACHER_OBJECTIVE,
+                network=settings.network,
+                objective=objective,
+                train=settings.train,
+            )
+
+        jobs = {TEACHER: job(TEACHER_OBJECTIVE)}
+        for point, lambda2 in self._sweep().items():
+            jobs[point] = job(self._objective(settings.method, lambda2))
+        for name, changes in self.variants.items():
+            if name in (TEACHER, MAIN) or name.startswith(SWEEP_PREFIX):
+                raise InputError(f"{PARAMS}: variants.{name}: the pipeline uses that name itself")
+            values = merge(settings.method.model_dump(), changes or {})
+            method = Method.parse(values, PARAMS, ("variants", name))
+            jobs[name] = job(self._objective(method, self.lambda2))
+        return jobs
+
+    def _sweep(self) -> dict[str, float]:
+        """The sweep's models, each named after its lambda2, and the one that becomes `alsonet`."""
+        models = {row.model for table in self.tables.values() for row in table.rows.values()}
+        points = {f"{SWEEP_PREFIX}{self.lambda2}": float(self.lambda2)}
+        for model in sorted(models):
+            if match := re.fullmatch(rf"{SWEEP_PREFIX}(\d+(\.\d+)?)", model):
+                points[model] = float(match[1])
+        return points
+
+    def _objective(self, method: Method, lambda2: float) -> ObjectiveSettings:
+        """Holds nothing that the model does not use, so that no other change retrains it."""
+        weights = paper_weights(self.lambda1, lambda2, self.lambda3) | method.weights
+        weights = {name: weight for name, weight in weights.items() if name not in method.without}
+        used = {key for key in Branches.model_fields if key.split("_")[0] in weights}
+        return ObjectiveSettings(weights=weights, **method.model_dump(include=used))
+
+    def _plans(self, models: set[str]) -> dict[str, TablePlan]:
+        plans, earlier = {}, {}
+        for name, table in self.tables.items():
+            own_rows = []
+            for key, row in table.rows.items():
+                where = f"{PARAMS}: tables.{name}.rows.{key}"
+                if row.model not in models:
+                    raise InputError(f"{where}: '{row.model}' is not among the variants")
+                if table.baseline_of(key) not in table.rows:
+                    raise InputError(f"{where}: its baseline is not a row of the table")
+                default = "beam" if row.model == TEACHER else "npd"
+                meaning = (row.model, row.decoder or default, row.decode)
+                if key not in earlier and name != "latency":
+                    own_rows.append(key)
+                    earlier[key] = meaning
+                if earlier.get(key, meaning) != meaning:
+                    raise InputError(f"{where}: an earlier table has another row of that name")
+            plans[name] = TablePlan(**dict(table), seed=self.seed, own_rows=own_rows)
+        return plans
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_sections = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merge(merged[key], value) if both_sections else value
+    return merged

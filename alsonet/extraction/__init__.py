@@ -1,0 +1,1 @@
+"""From a dataset's folder to its feature store."""

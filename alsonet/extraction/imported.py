@@ -1,0 +1,76 @@
+"""Streams that the user already has: `<stream>.h5`, or a folder `<stream>/` of `.npy`."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from alsonet.common.errors import InputError, first_line
+from alsonet.datasets.folder import files_by_stem
+from alsonet.store.features import FEATURE_TYPE
+
+MAX_WIDTH = 65536
+
+
+def find_import(folder: Path, stream: str) -> Path | None:
+    names = (f"{stream}.h5", f"{stream}.hdf5", stream)
+    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
+    if len(found) > 1:
+        raise InputError(f"{folder}: holds both {found[0].name} and {found[1].name}; keep one")
+    return found[0] if found else None
+
+
+class ImportedStream:
+    """Reads one clip at a time. An HDF5 file stays open until `closing` ends."""
+
+    def __init__(self, path: Path, max_rows: int, closing: ExitStack) -> None:
+        self.path, self.max_rows = path, max_rows
+        self.width: int | None = None
+        self.entries: Mapping[str, Any]
+        if path.is_dir():
+            self.entries = files_by_stem(path, {".npy"})
+            self.names = set(self.entries)
+            return
+        try:
+            self.entries = closing.enter_context(h5py.File(path, "r", locking=False))
+            # Entries such as `max_len` are single numbers, not clips.
+            self.names = {name for name, item in self.entries.items() if getattr(item, "ndim", 0)}
+        except (OSError, RuntimeError) as error:
+            raise InputError(f"{path}: not HDF5, or cut short ({first_line(error)})") from None
+
+    def read(self, name: str) -> np.ndarray:
+        """[rows, width]."""
+        entry = self.entries[name]
+        source = entry if isinstance(entry, Path) else f"{self.path}: clip {name}"
+        try:
+            if isinstance(entry, Path):
+                entry = np.lib.format.open_memmap(entry, mode="r")  # never unpickles
+            rows = self._thinned(entry, str(source))
+        except (OSError, ValueError, EOFError) as error:
+            raise InputError(f"{source}: not a whole numeric array ({first_line(error)})") from None
+        if not np.isfinite(rows).all():
+            raise InputError(f"{source}: holds NaN or infinite values")
+        if np.abs(rows).max() > np.finfo(FEATURE_TYPE).max:
+            raise InputError(f"{source}: holds values beyond the limit of 65504; scale them down")
+        self.width = self.width or rows.shape[1]
+        if rows.shape[1] != self.width:
+            raise InputError(f"{source}: {rows.shape[1]} wide, but earlier clips are {self.width}")
+        return rows.astype(FEATURE_TYPE)
+
+    def _thinned(self, array: Any, source: str) -> np.ndarray:
+        if array.dtype.kind not in "fiu":
+            raise InputError(f"{source}: holds {array.dtype}, not numbers")
+        shape = [size for size in array.shape if size != 1]
+        if len(shape) > 2 or 0 in shape or not array.shape:
+            raise InputError(f"{source}: has the shape {array.shape}, not rows x width")
+        count, width = array.shape if array.ndim == 2 else [1, 1, *shape][-2:]
+        if width > MAX_WIDTH:
+            raise InputError(f"{source}: {width} wide, over the limit of {MAX_WIDTH}")
+        if array.ndim != 2:
+            array = np.reshape(array, (count, width))
+        if count > self.max_rows:
+            array = array[(2 * np.arange(self.max_rows) + 1) * count // (2 * self.max_rows)]
+        return np.array(array, np.float64)

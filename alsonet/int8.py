@@ -1,0 +1,94 @@
+"""The parallel decoders' passes in int8 on the CPU, through ONNX Runtime."""
+
+import logging
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from torch import Tensor, nn
+
+from alsonet.common.errors import InputError
+from alsonet.decoding.passes import Encode, Passes, Predict, Score
+from alsonet.model.network import Network
+from alsonet.model.packing import pack
+from alsonet.store.vocabulary import VIS
+
+
+class Int8Pass:
+    """A pass exported to ONNX, with int8 weights and activations quantised as they come."""
+
+    def __init__(self, module: nn.Module, example: tuple[Tensor, ...]) -> None:
+        names = [f"input{number}" for number in range(len(example))]
+        with tempfile.TemporaryDirectory() as folder:
+            exported, quantised = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
+            _export(module, dict(zip(names, example, strict=True)), exported)
+            _quantise(exported, quantised)
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = torch.get_num_threads()
+            # Each session has its own threads, which must not spin while another one works.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+            self.session = onnxruntime.InferenceSession(
+                quantised, options, providers=["CPUExecutionProvider"]
+            )
+        self.used = {item.name: names.index(item.name) for item in self.session.get_inputs()}
+
+    def __call__(self, *inputs: Tensor) -> tuple[Tensor, ...]:
+        feed = {name: inputs[number].numpy() for name, number in self.used.items()}
+        return tuple(map(torch.from_numpy, self.session.run(None, feed)))
+
+
+@torch.no_grad()
+def int8_passes(network: Network, teacher: Network) -> Passes:
+    architecture, cpu = network.architecture, torch.device("cpu")
+    if architecture.autoregressive:
+        raise InputError("int8 decoding is for parallel models, and this one is autoregressive")
+    frames = architecture.network.frames
+    streams = tuple(torch.zeros(2, frames, architecture.streams[name]) for name in network.encoders)
+    memory = tuple(part.contiguous() for part in network.encode(
+        dict(zip(network.encoders, streams, strict=True))
+    ).memory)
+    tokens = np.full((2, 3, architecture.max_length), VIS)
+    example = (*memory, *pack(tokens, tokens == VIS, cpu))
+    return Passes(
+        encode=Int8Pass(Encode(network), streams),
+        predict=Int8Pass(Predict(network), example),
+        teacher_encode=Int8Pass(Encode(teacher), streams),
+        teacher_score=Int8Pass(Score(teacher), (torch.arange(2), torch.arange(2), *example)),
+    )
+
+
+def _export(module: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but far quicker
+        torch.onnx.export(
+            module.eval(),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            dynamic_axes={
+                name: {axis: f"{name}_{axis}" for axis in range(tensor.ndim)}
+                for name, tensor in inputs.items()
+            },
+            opset_version=20,
+            dynamo=False,
+        )
+
+
+def _quantise(source: Path, target: Path) -> None:
+    logging.disable(logging.WARNING)  # its advice to pre-process first goes to the root logger
+    try:
+        # Seven bits a weight, or the sums saturate on CPUs without VNNI.
+        quantize_dynamic(
+            source,
+            target,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=True,
+            weight_type=QuantType.QInt8,
+        )
+    finally:
+        logging.disable(logging.NOTSET)

@@ -1,0 +1,25 @@
+"""The visual encoder, Eq. 1."""
+
+import torch
+from torch import Tensor, nn
+
+from alsonet.model.dropout import Dropout
+
+
+class StreamEncoder(nn.Module):
+    """Linear, highway gate, dropout, batch norm: [clips, K, features] -> [clips, K, width]."""
+
+    def __init__(self, feature_width: int, width: int, dropout: float) -> None:
+        super().__init__()
+        self.project = nn.Linear(feature_width, width)
+        self.transform = nn.Linear(width, width)
+        self.gate = nn.Linear(width, width)
+        self.dropout = Dropout(dropout)
+        self.norm = nn.BatchNorm1d(width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        projected = self.project(features.flatten(0, 1))
+        transformed = torch.tanh(self.transform(projected))
+        mixed = torch.lerp(transformed, projected, torch.sigmoid(self.gate(projected)))
+        rows: Tensor = self.norm(self.dropout(mixed))
+        return rows.view(-1, features.shape[1], rows.shape[1])

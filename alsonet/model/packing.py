@@ -1,0 +1,82 @@
+"""Pack captions so that the decoder's matrix products touch no padding.
+
+The decoder has one layer. So a token that is only looked at needs just a key and a value, and
+equal tokens at one position of one clip share them. Only attention sees padding, clip by clip.
+Index arrays are built on the host, which spares a GPU from synchronising.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from alsonet.store.vocabulary import PAD
+
+
+class Packed(NamedTuple):
+    """Inputs are the distinct tokens. Queries are the places where a prediction is wanted."""
+
+    words: Tensor  # [inputs]
+    positions: Tensor  # [inputs]
+    clips: Tensor  # [inputs]
+    input_slots: Tensor  # [clips, most inputs]: each clip's inputs
+    query_inputs: Tensor  # [queries]: the input that stands at each query
+    query_slots: Tensor  # [clips, most queries]: each clip's queries
+    query_places: Tensor  # [queries]: where each lies in the flattened `query_slots`
+    visible: Tensor  # [clips, 1, most queries, most inputs]
+
+
+def pack(
+    tokens: np.ndarray, wanted: np.ndarray, device: torch.device, causal: bool = False
+) -> Packed:
+    """Pack `tokens` [clips, captions, positions]. Queries follow the order of `tokens[wanted]`."""
+    clip_count, caption_count, length = tokens.shape
+    clip, caption, position = np.nonzero(tokens != PAD)
+    word = tokens[clip, caption, position]
+    identity = (clip * length + position) * (word.max() + 1) + word
+    _, first, input_of_token = np.unique(identity, return_index=True, return_inverse=True)
+    input_slots, input_column = group_rows(clip[first], clip_count)
+
+    is_query = wanted[clip, caption, position]
+    query_clip = clip[is_query]
+    query_slots, query_column = group_rows(query_clip, clip_count)
+
+    in_caption = np.zeros((clip_count, caption_count, input_slots.shape[1]), bool)
+    in_caption[clip, caption, input_column[input_of_token]] = True
+    seen = in_caption[query_clip, caption[is_query]]
+    if causal:
+        seen &= position[first][input_slots[query_clip]] <= position[is_query, None]
+    # A padding query sees everything: its result is dropped, but must not be NaN.
+    visible = np.ones((clip_count, 1, query_slots.shape[1], input_slots.shape[1]), bool)
+    visible[query_clip, 0, query_column] = seen
+
+    arrays = (
+        word[first].astype(np.int64),
+        position[first],
+        clip[first],
+        input_slots,
+        input_of_token[is_query],
+        query_slots,
+        query_clip * query_slots.shape[1] + query_column,
+        visible,
+    )
+    return Packed(*(to_device(array, device) for array in arrays))
+
+
+def group_rows(owners: np.ndarray, groups: int, padding: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Rows sorted by owner, as a table [groups, most rows] of row numbers; and each row's column."""
+    counts = np.bincount(owners, minlength=groups)
+    columns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
+    table = np.full((groups, max(1, counts.max())), padding, np.int64)
+    table[owners, columns] = np.arange(len(owners))
+    return table, columns
+
+
+def take_rows(rows: Tensor, table: Tensor) -> Tensor:
+    """`rows[table]`, with a backward pass that is quicker and repeatable on a CPU."""
+    return rows.index_select(0, table.flatten()).view(table.shape[0], table.shape[1], rows.shape[1])
+
+
+def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+    return torch.from_numpy(array).to(device, non_blocking=True)

@@ -1,0 +1,34 @@
+"""The network's settings."""
+
+from typing import Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from alsonet.common.records import Record
+
+
+class NetworkSettings(Record):
+    width: int = Field(512, ge=1, le=4096)
+    feed_forward: int = Field(2048, ge=1, le=16384)
+    heads: PositiveInt = 8
+    dropout: float = Field(0.5, ge=0, le=0.99)
+    frames: int = Field(8, ge=1, le=256)  # K: the rows read from each stream
+
+    @model_validator(mode="after")
+    def _heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError(f"width {self.width} is not a multiple of heads {self.heads}")
+        return self
+
+
+class Architecture(Record):
+    """All that is needed to build one network."""
+
+    network: NetworkSettings
+    streams: dict[str, PositiveInt] = Field(min_length=1)  # name -> feature width
+    vocabulary_size: PositiveInt
+    verb_count: int
+    min_length: PositiveInt
+    max_length: PositiveInt
+    autoregressive: bool = False
+    action_streams: tuple[str, ...] = ()  # what the action predictor sees; empty: no predictor

@@ -1,0 +1,101 @@
+"""Results as tables of plain text, whatever they are then written in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from alsonet.experiments.table_plan import Table
+from alsonet.store.examples import Examples
+
+Results = Mapping[str, Mapping[str, Any]]
+
+TITLES = {
+    "comparison": "Comparison (the paper's Tables 1 and 2)",
+    "ablation": "Ablation (Table 3)",
+    "action_predictor": "What the action predictor sees (Table 5)",
+    "decoding": "Decoders (Table 6)",
+    "lambda2": "Weight of the alignment losses, lambda2 (Fig. 5)",
+    "latency": "Latency at one clip a call (Table 6, Fig. 6)",
+}
+HEADINGS = {
+    "bleu4": "BLEU-4",
+    "meteor": "METEOR",
+    "rouge_l": "ROUGE-L",
+    "cider": "CIDEr",
+    "bleu4_diff": "BLEU-4 gain",
+    "cider_diff": "CIDEr gain",
+    "average_length": "Length",
+    "vocabulary_usage": "Vocab. %",
+    "latency_ms": "Median, ms",
+    "latency_ms_q1": "First quartile",
+    "latency_ms_q3": "Third quartile",
+}
+EXTRA_HEADINGS = {
+    "action_predictor": {"verb_p5": "Verb P@5", "verb_map": "Verb mAP"},
+    "decoding": {"bleu1": "BLEU-1", "bleu2": "BLEU-2", "bleu3": "BLEU-3"},
+}
+ABSENT = "-"
+
+
+@dataclass(frozen=True)
+class TextTable:
+    name: str
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    numeric: bool = True
+
+
+def results_table(dataset: str, name: str, table: Table, results: Results) -> TextTable:
+    headings = HEADINGS | EXTRA_HEADINGS.get(name, {})
+    metrics = [metric for metric in headings if any(metric in row for row in results.values())]
+    header = ["Row", *(headings[metric] for metric in metrics)]
+    rows = [[row, *(cell(values, m) for m in metrics)] for row, values in results.items()]
+
+    paper = yaml.safe_load(Path(__file__).with_name("paper.yaml").read_text())
+    if quoted := paper.get(dataset, {}).get(name):
+        header.append("Paper, quoted: " + ("ms" if name == "latency" else "B-4 / M / R / C"))
+        for row in rows:
+            row.append(" / ".join(str(value or ABSENT) for value in quoted.get(row[0], [None])))
+    return TextTable(name, TITLES.get(name, name), header, rows, _note(name, table, results))
+
+
+def captions_table(examples: Examples) -> TextTable:
+    models = list(examples.examples[0].traces)
+    rows = [
+        [each.clip, *(" ".join(each.traces[model].words) for model in models), each.references[0]]
+        for each in examples.examples
+    ]
+    header = ["Clip", *models, "A reference"]
+    return TextTable("captions", "Captions of some test clips", header, rows, numeric=False)
+
+
+def cell(values: Mapping[str, Any], metric: str) -> str:
+    """A value, with its interval if it has one."""
+    if metric not in values:
+        return ABSENT
+    form = "+.1f" if metric.endswith("_diff") else ".1f"
+    text = format(values[metric], form)
+    if f"{metric}_low" in values:
+        text += f" [{values[f'{metric}_low']:{form}}, {values[f'{metric}_high']:{form}}]"
+    return text
+
+
+def _note(name: str, table: Table, results: Results) -> str:
+    if name == "latency":
+        return "From features, warm, rescoring included."
+    own = (f", or for {key} over {row.baseline}" for key, row in table.rows.items() if row.baseline)
+    sentences = [
+        "Brackets hold 95% bootstrap intervals over test clips, for one training seed.",
+        f"Gains are paired, over the row {table.baseline}{''.join(own)}.",
+    ]
+    sentences += [f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v]
+    with_verbs = [values for values in results.values() if "frequency_verb_p5" in values]
+    if name == "action_predictor" and with_verbs:
+        p5, mean_ap = (cell(with_verbs[0], f"frequency_verb_{key}") for key in ("p5", "map"))
+        sentences.append(f"Verb frequencies alone give P@5 {p5} and mAP {mean_ap}.")
+    return " ".join(sentences)

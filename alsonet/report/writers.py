@@ -1,0 +1,86 @@
+"""One small writer a format. Each escapes every cell, so that a caption stays text."""
+
+import base64
+import mimetypes
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from alsonet.report.tables import TextTable
+from alsonet.store.examples import Examples
+
+LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def to_markdown(table: TextTable) -> str:
+    def escape(text: str) -> str:
+        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
+
+    def line(cells: Sequence[str]) -> str:
+        return f"| {' | '.join(cells)} |"
+
+    rule = ["---", *["---:" if table.numeric else "---"] * (len(table.header) - 1)]
+    header, *rows = ([escape(text) for text in row] for row in [table.header, *table.rows])
+    body = "\n".join(map(line, [header, rule, *rows]))
+    return f"**{escape(table.title)}**\n\n{body}\n\n{escape(table.note)}".rstrip() + "\n"
+
+
+def to_latex(table: TextTable) -> str:
+    """Needs the packages booktabs and graphicx."""
+
+    def escape(text: str) -> str:
+        return " ".join(text.split()).translate(LATEX_ESCAPES)
+
+    def line(cells: Sequence[str]) -> str:
+        # The braces keep a leading [ or * from being read as an option of the line before.
+        return "{}" + " & ".join(map(escape, cells)) + r" \\"
+
+    columns = "l" + ("r" if table.numeric else "l") * (len(table.header) - 1)
+    lines = [
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{escape(f'{table.title}. {table.note}')}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{columns}}}",
+        r"\toprule",
+        line(table.header),
+        r"\midrule",
+        *map(line, table.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def to_page(
+    dataset: str,
+    tables: Sequence[TextTable],
+    figures: Mapping[str, Path],
+    examples: Examples,
+    frames_folder: Path,
+) -> str:
+    """One HTML file with its pictures inside, so that it works offline."""
+    environment = Environment(
+        loader=PackageLoader("alsonet.report"), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters["inline"] = _data_url
+    return environment.get_template("page.html").render(
+        dataset=dataset, tables=tables, figures=figures, examples=examples, frames=frames_folder
+    )
+
+
+def _data_url(path: Path) -> str:
+    return f"data:{mimetypes.guess_type(path)[0]};base64,{base64.b64encode(path.read_bytes()).decode()}"

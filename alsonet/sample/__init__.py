@@ -1,0 +1,1 @@
+"""The generated `sample` dataset: small videos of shapes doing things."""

@@ -1,0 +1,50 @@
+"""Write the sample in MSVD's layout, so that it takes the same path as real data."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+from random import Random
+
+import av
+import numpy as np
+from PIL import Image
+from tqdm import tqdm
+
+from alsonet.common.files import atomic
+from alsonet.sample.drawing import FRAME_RATE, SIDE, draw_frames
+from alsonet.sample.scenes import SCENES, describe, draw_scene
+from alsonet.sample.settings import SampleSettings
+
+
+def generate_sample(folder: Path, settings: SampleSettings) -> None:
+    splits = ["train"] * settings.train_clips + ["val"] * settings.val_clips
+    splits += ["test"] * settings.test_clips
+    files: dict[str, list[str]] = {}
+    scenes = {}
+    with atomic(folder) as scratch:
+        (scratch / "videos").mkdir(parents=True)
+        for number, split in enumerate(tqdm(splits, "drawing", unit="clip", mininterval=1), 1):
+            name, rng = f"clip{number:04}", Random(f"{settings.seed} {number}")
+            scene = draw_scene(rng)
+            frames = draw_frames(scene, np.random.default_rng([settings.seed, number]))
+            _write_video(scratch / "videos" / f"{name}.mp4", frames)
+            scenes[name] = asdict(scene)
+            files.setdefault("youtube_mapping.txt", []).append(f"{name} vid{number}\n")
+            files.setdefault(f"sents_{split}_lc_nopunc.txt", []).extend(
+                f"vid{number}\t{describe(scene, rng)}\n" for _ in range(settings.captions_per_clip)
+            )
+        for file, lines in {**files, SCENES: [json.dumps(scenes, indent=1)]}.items():
+            (scratch / file).write_text("".join(lines))
+
+
+def _write_video(path: Path, frames: Iterable[Image.Image]) -> None:
+    with av.open(path, "w") as container:
+        # Without assembly: x264's AVX-512 code makes the bytes differ from run to run.
+        options = {"crf": "20", "threads": "1", "preset": "veryfast", "x264-params": "no-asm=1"}
+        stream = container.add_stream("libx264", FRAME_RATE, options)
+        assert isinstance(stream, av.VideoStream)
+        stream.width = stream.height = SIDE
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.asarray(frame))))
+        container.mux(stream.encode())

@@ -1,0 +1,38 @@
+"""The corpus: a dataset's captions, as training and scoring need them."""
+
+from alsonet.common.records import Record, StoredRecord
+from alsonet.store.vocabulary import Vocabulary
+
+
+class TrainingClip(Record):
+    captions: list[list[int]]  # token numbers, cut to the corpus's `max_length`
+    visual: list[list[int]]  # for each caption, the positions of its visual words
+    verbs: list[int]  # places in the verb list
+    length_counts: list[int]  # entry j counts the captions of j + 1 words
+
+
+class HeldOutClip(Record):
+    references: list[str]  # as the annotation file has them
+    verbs: list[int]
+
+
+class Corpus(StoredRecord):
+    words: list[str]
+    verbs: list[str]
+    min_length: int
+    max_length: int
+    train: dict[str, TrainingClip]
+    val: dict[str, HeldOutClip]
+    test: dict[str, HeldOutClip]
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.words)
+
+    def verb_clip_counts(self) -> list[int]:
+        """For each verb, the number of training clips that have it."""
+        counts = [0] * len(self.verbs)
+        for clip in self.train.values():
+            for verb in clip.verbs:
+                counts[verb] += 1
+        return counts

@@ -1,0 +1,11 @@
+"""Which clips of a dataset have features, and why the others were left out."""
+
+from pathlib import Path
+
+from alsonet.common.records import StoredRecord
+
+
+class Inventory(StoredRecord):
+    usable: list[str]
+    left_out: dict[str, list[str]]  # reason -> clips
+    videos: dict[str, Path]  # the usable clips that have a video

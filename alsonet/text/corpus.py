@@ -1,0 +1,70 @@
+"""Build a corpus. Everything that a model learns from comes from the training split alone."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from alsonet.common.errors import InputError
+from alsonet.datasets.clip import Clip
+from alsonet.store.corpus import Corpus, HeldOutClip, TrainingClip
+from alsonet.store.vocabulary import UNK, Vocabulary
+from alsonet.text.settings import CorpusSettings
+from alsonet.text.tagging import tag
+from alsonet.text.tokens import tokenise
+
+
+def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
+    captions = {clip.name: list(filter(None, map(tokenise, clip.captions))) for clip in clips}
+    for name in (name for name, found in captions.items() if not found):
+        raise InputError(f"clip {name}: none of its captions holds a word")
+    tags = tag(chain.from_iterable(captions.values()))
+    lemmas = {name: {v for c in found for v in tags[c].verbs} for name, found in captions.items()}
+
+    train = [clip.name for clip in clips if clip.split == "train"]
+    train_captions = [caption[: settings.max_length] for n in train for caption in captions[n]]
+    vocabulary = Vocabulary(_frequent(train_captions, settings.min_word_count))
+    if not vocabulary.words:
+        raise InputError("params.yaml: no word is frequent enough; lower corpus.min_word_count")
+    verbs = _frequent((lemmas[name] for name in train), settings.min_verb_clips)
+    if settings.verbs is not None:
+        verbs = list(dict.fromkeys(verb.lower() for verb in settings.verbs))
+    verb_numbers = {verb: number for number, verb in enumerate(verbs)}
+
+    def verbs_of(name: str) -> list[int]:
+        return sorted(verb_numbers[verb] for verb in lemmas[name] if verb in verb_numbers)
+
+    def training_clip(name: str) -> TrainingClip:
+        encoded = [vocabulary.encode(words[: settings.max_length]) for words in captions[name]]
+        lengths = Counter(map(len, encoded))
+        return TrainingClip(
+            captions=encoded,
+            visual=[
+                [place for place in tags[words].visual if place < len(ids) and ids[place] != UNK]
+                for words, ids in zip(captions[name], encoded, strict=True)
+            ],
+            verbs=verbs_of(name),
+            length_counts=[lengths[length + 1] for length in range(settings.max_length)],
+        )
+
+    def held_out(split: str) -> dict[str, HeldOutClip]:
+        return {
+            clip.name: HeldOutClip(references=list(clip.captions), verbs=verbs_of(clip.name))
+            for clip in clips
+            if clip.split == split
+        }
+
+    return Corpus(
+        words=list(vocabulary.words),
+        verbs=verbs,
+        min_length=settings.min_length or min(map(len, train_captions)),
+        max_length=settings.max_length,
+        train={name: training_clip(name) for name in train},
+        val=held_out("val"),
+        test=held_out("test"),
+    )
+
+
+def _frequent(groups: Iterable[Iterable[str]], min_count: int) -> list[str]:
+    """The commonest first, then in alphabetical order."""
+    counts = Counter(chain.from_iterable(groups))
+    return sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))

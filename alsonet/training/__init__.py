@@ -1,0 +1,1 @@
+"""Batches, the losses and the Accelerate loop."""

@@ -1,0 +1,77 @@
+"""Choose the processes and the precision, and start them."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+
+import torch
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+
+from alsonet.common.errors import InputError
+from alsonet.training.settings import RuntimeSettings
+
+# Set for the processes that `launch` starts: their expected count, or 0 if a config file decides.
+WORKERS = "ALSONET_WORKERS"
+
+
+def process_count(runtime: RuntimeSettings) -> int:
+    return runtime.processes or (2 if torch.cuda.device_count() >= 2 else 1)
+
+
+def launcher(runtime: RuntimeSettings) -> list[str] | None:
+    """The command that starts the workers, or None if this process should do the work."""
+    if WORKERS in os.environ:
+        return None
+    if config := runtime.accelerate_config:
+        if not config.is_file():
+            raise InputError(f"{config}: no such file (runtime.accelerate_config in params.yaml)")
+        return [sys.executable, "-m", "accelerate.commands.launch", "--config_file", str(config)]
+    if process_count(runtime) == 1:
+        return None
+    # Not `accelerate launch`, which on a CPU starts one process whatever it is asked.
+    workers = f"--nproc-per-node={process_count(runtime)}"
+    return [sys.executable, "-m", "torch.distributed.run", "--standalone", workers]
+
+
+def launch(runtime: RuntimeSettings, module: str, arguments: Sequence[str]) -> bool:
+    """Run `python -m module` on the workers, if there are any to start; say whether there were."""
+    command = launcher(runtime)
+    if command is None:
+        return False
+    expected = 0 if runtime.accelerate_config else process_count(runtime)
+    threads = max(1, torch.get_num_threads() // max(1, expected))
+    environment: Mapping[str, str] = {
+        **os.environ,
+        "OMP_NUM_THREADS": str(threads),
+        WORKERS: str(expected),
+    }
+    status = subprocess.run([*command, "-m", module, *arguments], env=environment).returncode
+    if status:
+        raise SystemExit(status)
+    return True
+
+
+def mixed_precision(runtime: RuntimeSettings) -> str:
+    """Accelerate's name for the precision. `auto` follows the GPU's tensor cores."""
+    if runtime.mixed_precision != "auto":
+        return "no" if runtime.mixed_precision == "none" else runtime.mixed_precision
+    generation = torch.cuda.get_device_capability()[0] if torch.cuda.is_available() else 0
+    return "bf16" if generation >= 8 else "fp16" if generation == 7 else "no"
+
+
+def start_accelerator(runtime: RuntimeSettings) -> Accelerator:
+    handlers: list[object] = [DistributedDataParallelKwargs(gradient_as_bucket_view=True)]
+    if 0 < torch.cuda.device_count() < int(os.environ.get("LOCAL_WORLD_SIZE", 1)):
+        # Processes share a GPU: NCCL refuses that, and the rank is no longer a device number.
+        handlers.append(InitProcessGroupKwargs(backend="gloo"))
+        os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"
+    accelerator = Accelerator(
+        cpu=not torch.cuda.is_available(),
+        mixed_precision=mixed_precision(runtime),
+        kwargs_handlers=handlers,
+    )
+    expected = int(os.environ.get(WORKERS, 0))
+    if expected not in (0, accelerator.num_processes):
+        raise RuntimeError(f"started {expected} processes, but {accelerator.num_processes} joined")
+    return accelerator

@@ -1,0 +1,119 @@
+"""The training loop: epochs, validation, the best checkpoint, and resuming."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from accelerate.utils import broadcast, broadcast_object_list, gather_object
+from torch import Tensor
+from tqdm import tqdm
+
+from alsonet.common.errors import InputError
+from alsonet.common.files import atomic
+from alsonet.model.network import Network
+from alsonet.training.trainer import Trainer
+
+
+@dataclass(frozen=True)
+class Validation:
+    clips: Sequence[str]
+    caption: Callable[[Network, Sequence[str]], list[str]]  # captions some of the clips
+    score: Callable[[list[str]], float]  # scores the captions of all of them
+
+
+@dataclass
+class Progress:
+    """What a training has achieved so far."""
+
+    history: list[dict[str, float]] = field(default_factory=list)  # a row for each epoch
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+def train(
+    trainer: Trainer, validation: Validation, resume_file: Path | None = None, name: str = "train"
+) -> list[dict[str, float]]:
+    """Leave the weights of the best validation score in `trainer.network`; return the history.
+
+    The caller names `resume_file` after everything that the training depends on.
+    """
+    progress = _resume(trainer, resume_file)
+    epochs, steps = trainer.job.train.epochs, len(trainer.plan(0))
+    is_main = trainer.accelerator.is_main_process
+    if progress.history and is_main:
+        print(f"{name}: resuming after epoch {len(progress.history)} of {epochs}", file=sys.stderr)
+    with tqdm(
+        desc=name,
+        total=epochs * steps,
+        initial=len(progress.history) * steps,
+        unit="step",
+        mininterval=0.2 if sys.stderr.isatty() else 10,
+        disable=not is_main,
+    ) as bar:
+        for epoch in range(len(progress.history), epochs):
+            losses = _train_epoch(trainer, epoch, bar.update)
+            if not math.isfinite(losses["total"]):
+                raise InputError(
+                    f"params.yaml: {name} diverged in epoch {epoch + 1}; lower train.learning_rate"
+                )
+            score = validation.score(validation_captions(trainer, validation))
+            if all(score >= row["validation_cider"] for row in progress.history):
+                weights = trainer.network.state_dict().items()
+                progress.best_weights = {key: value.to("cpu", copy=True) for key, value in weights}
+            rate = trainer.optimizer.param_groups[0]["lr"]
+            progress.history.append(
+                {"epoch": epoch + 1, **losses, "learning_rate": rate, "validation_cider": score}
+            )
+            bar.set_postfix(epoch=epoch + 1, loss=losses["total"], cider=score, refresh=False)
+            if resume_file is not None and is_main:
+                _save(trainer, progress, resume_file)
+    trainer.network.load_state_dict(progress.best_weights)
+    return progress.history
+
+
+def validation_captions(trainer: Trainer, validation: Validation) -> list[str]:
+    """Each process captions its share of the clips, and all receive the whole list."""
+    trainer.model.eval()
+    for buffer in trainer.network.buffers():  # on a CPU, each process has its own batch norm
+        broadcast(buffer)
+    mine = validation.clips[trainer.share(len(validation.clips)).rows]
+    return list(gather_object(validation.caption(trainer.network, mine)))
+
+
+def _train_epoch(trainer: Trainer, epoch: int, on_step: Callable[[], object]) -> dict[str, float]:
+    """Each loss's mean over the epoch's steps."""
+    trainer.model.train()
+    steps = []
+    for losses in trainer.run_epoch(epoch):
+        steps.append(torch.stack(list(losses.values())))
+        on_step()
+    means = trainer.accelerator.reduce(torch.stack(steps).mean(0), "sum")
+    return dict(zip(losses, means.tolist(), strict=True))
+
+
+def _save(trainer: Trainer, progress: Progress, path: Path) -> None:
+    scaler = trainer.accelerator.scaler
+    state = {
+        "progress": vars(progress),
+        "weights": trainer.objective.state_dict(),
+        "optimizer": trainer.optimizer.state_dict(),
+        "scaler": None if scaler is None else scaler.state_dict(),
+    }
+    with atomic(path) as scratch:
+        torch.save(state, scratch)
+
+
+def _resume(trainer: Trainer, path: Path | None) -> Progress:
+    state = None
+    if path is not None and trainer.accelerator.is_main_process and path.exists():
+        state = torch.load(path, map_location="cpu", weights_only=True)
+    (state,) = broadcast_object_list([state])  # other machines do not have the file
+    if state is None:
+        return Progress()
+    trainer.objective.load_state_dict(state["weights"])
+    trainer.optimizer.load_state_dict(state["optimizer"])
+    if trainer.accelerator.scaler is not None:
+        trainer.accelerator.scaler.load_state_dict(state["scaler"])
+    return Progress(**state["progress"])

@@ -1,0 +1,80 @@
+"""What to train, for how long, and on which processes."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
+
+from alsonet.common.records import Record
+from alsonet.model.settings import NetworkSettings
+
+MAX_PROCESSES = 64
+
+
+class TrainSettings(Record):
+    epochs: PositiveInt = 50
+    captions_per_clip: PositiveInt | None = None  # drawn afresh each epoch; None takes them all
+    batch_size: int = Field(64, ge=2, le=4096)  # in total, over all processes
+    learning_rate: PositiveFloat = 5e-4
+    learning_rate_decay: float = Field(0.9, gt=0, le=1)
+    min_learning_rate: NonNegativeFloat = 5e-5
+    weight_decay: NonNegativeFloat = 5e-4
+    gradient_clip: PositiveFloat = 5.0
+    min_mask_ratio: float = Field(0.0, ge=0, le=1)
+    max_mask_ratio: float = Field(1.0, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _ratios_in_order(self) -> Self:
+        if self.min_mask_ratio > self.max_mask_ratio:
+            raise ValueError("min_mask_ratio is above max_mask_ratio")
+        return self
+
+    def learning_rate_at(self, epoch: int) -> float:
+        floor = min(self.min_learning_rate, self.learning_rate)
+        return max(floor, self.learning_rate * self.learning_rate_decay**epoch)
+
+
+class RuntimeSettings(Record):
+    processes: int | None = Field(None, ge=1, le=MAX_PROCESSES)  # None: two GPUs if there are two
+    mixed_precision: Literal["auto", "none", "fp16", "bf16"] = "auto"
+    accelerate_config: Path | None = None
+
+
+class Branches(Record):
+    """The parts that come in more than one form. Each key starts with the name of its loss."""
+
+    action_input: Literal["both", "appearance", "motion"] = "both"
+    action_loss: Literal["cross_entropy", "printed"] = "cross_entropy"
+    inter_loss: Literal["printed", "pairwise"] = "printed"
+
+
+class ObjectiveSettings(Branches):
+    """Eq. 22. A loss is computed, and its branch built, only if it has a weight."""
+
+    weights: dict[str, NonNegativeFloat]
+
+
+class Job(Record):
+    """One training."""
+
+    seed: int = Field(0, ge=0, lt=2**32)
+    autoregressive: bool = False
+    network: NetworkSettings = NetworkSettings()
+    objective: ObjectiveSettings
+    train: TrainSettings = TrainSettings()
+
+
+TEACHER_OBJECTIVE = ObjectiveSettings(weights={"caption": 1.0})
+
+
+def paper_weights(lambda1: float, lambda2: float, lambda3: float) -> dict[str, float]:
+    """Eq. 22, with Eq. 20's four terms as `intra` and `inter`."""
+    return {
+        "length": 1.0,
+        "caption": 1.0,
+        "template": lambda1,
+        "intra": lambda2,
+        "inter": lambda2,
+        "skeleton": 1.0,
+        "action": lambda3,
+    }

@@ -1,0 +1,58 @@
+"""Skeleton tags, Eq. 13-15: a caption's visual words as one group for each row of the clip."""
+
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from alsonet.model.packing import take_rows
+
+
+class VisualWords(NamedTuple):
+    keys: Tensor  # [captions, most visual words, width]
+    values: Tensor  # [captions, most visual words, width]
+    bias: Tensor  # [captions, most visual words]: minus infinity on padding (Eq. 15)
+
+
+class Skeleton(nn.Module):
+    """One attention head, used in training only."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(width, width, bias=False)
+        self.key_value = nn.Linear(width, 2 * width, bias=False)
+
+    def read(self, embedded: Tensor, slots: Tensor, frozen: bool = False) -> VisualWords:
+        """Project packed words, [visual words, width], and sort them into captions.
+
+        In `slots` [captions, most visual words], the number after the last word marks padding.
+        A caption with no visual word attends to one row of zeros, so it never gives NaN.
+        """
+        weight = self.key_value.weight.detach() if frozen else self.key_value.weight
+        projected = F.pad(F.linear(embedded, weight), (0, 0, 0, 1))
+        keys, values = take_rows(projected, slots).chunk(2, dim=-1)
+        bias = torch.where(slots == len(embedded), -torch.inf, 0.0).to(keys.dtype)
+        bias[:, 0] = 0
+        return VisualWords(keys, values, bias)
+
+
+def visual_groups(queries: Tensor, words: VisualWords) -> Tensor:
+    """Eq. 13: G [captions, 2K, width], from the projected rows of each caption's own clip."""
+    scores = queries @ words.keys.mT / queries.shape[-1] ** 0.5 + words.bias[:, None]
+    groups: Tensor = scores.softmax(-1) @ words.values
+    return groups
+
+
+def pairwise_similarity(queries: Tensor, unit_rows: Tensor, words: VisualWords) -> Tensor:
+    """Eq. 18 with G built anew from each clip's queries: [captions, clips].
+
+    G itself, [captions, clips, 2K, width], is never formed: it is a mix of a few values, so its
+    products and norms follow from theirs.
+    """
+    scores = torch.einsum("mid,knd->kmin", queries, words.keys) / queries.shape[-1] ** 0.5
+    mix = (scores + words.bias[:, None, None]).softmax(-1)
+    products = (mix * torch.einsum("mid,knd->kmin", unit_rows, words.values)).sum(-1)
+    gram = words.values @ words.values.mT
+    squared_norms = (torch.einsum("kmin,knj->kmij", mix, gram) * mix).sum(-1)
+    return (products * squared_norms.clamp_min(1e-12).rsqrt()).sum(-1)

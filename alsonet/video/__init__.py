@@ -1,0 +1,1 @@
+"""From a video file to rows of features."""

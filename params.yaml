@@ -1,0 +1,223 @@
+# Every setting, described in docs/settings.md. Keep to block style, without anchors:
+# `dvc exp run -S` rewrites this file.
+datasets:
+- sample
+seed: 0
+lambda1: 0.8
+lambda2: 1.0
+lambda3: 1.0
+
+runtime:
+  processes:
+  mixed_precision: auto
+  accelerate_config:
+
+# What a dataset gets unless its own section says otherwise.
+defaults:
+  extract:
+    appearance: auto
+    motion: auto
+    rows: 8
+    max_imported_rows: 60
+    image_size:
+    skip_unreadable: false
+  corpus:
+    max_length: 30
+    min_length:
+    min_word_count: 1
+    min_verb_clips: 2
+    verbs:
+  network:
+    width: 512
+    feed_forward: 2048
+    heads: 8
+    dropout: 0.5
+    frames: 8
+  method:
+    action_input: both
+    action_loss: cross_entropy
+    inter_loss: printed
+  train:
+    epochs: 50
+    captions_per_clip:
+    batch_size: 64
+    learning_rate: 0.0005
+    learning_rate_decay: 0.9
+    min_learning_rate: 0.00005
+    weight_decay: 0.0005
+    gradient_clip: 5.0
+    min_mask_ratio: 0.0
+    max_mask_ratio: 1.0
+  decode:
+    candidates: 6
+    alpha: 1.0
+    iterations: 5
+    words_per_pass: 1
+    beam_size: 5
+    beam_alpha: 1.0
+
+dataset:
+  sample:
+    generate:
+      seed: 0
+      train_clips: 280
+      val_clips: 40
+      test_clips: 100
+      captions_per_clip: 8
+    extract:
+      appearance: microsoft/resnet-50
+      motion: flow
+      image_size: 64
+    corpus:
+      max_length: 14
+    network:
+      width: 64
+      feed_forward: 128
+      heads: 4
+      dropout: 0.1
+    train:
+      epochs: 12
+      learning_rate: 0.004
+      learning_rate_decay: 0.85
+  msvd-clips:
+    extract:
+      appearance: google/siglip-base-patch16-224
+    corpus:
+      max_length: 20
+      min_length: 4
+    train:
+      epochs: 20
+      captions_per_clip: 10
+
+# Models that differ from ALSO-Net, as changes to `method`. The pipeline itself provides
+# `ar` (the teacher), `alsonet`, and the sweep's `lambda2-<value>`.
+variants:
+  nacf:
+    without:
+    - intra
+    - inter
+    - skeleton
+    - action
+  intra:
+    without:
+    - inter
+    - action
+  inter:
+    without:
+    - intra
+    - action
+  intra-inter:
+    without:
+    - action
+  appearance:
+    action_input: appearance
+  motion:
+    action_input: motion
+  printed:
+    action_loss: printed
+
+tables:
+  comparison:
+    baseline: nacf
+    rows:
+      ar:
+        model: ar
+      nacf:
+        model: nacf
+      alsonet:
+        model: alsonet
+      alsonet-l2r-npd:
+        model: alsonet
+        decoder: l2r-npd
+  ablation:
+    baseline: nacf
+    rows:
+      nacf:
+        model: nacf
+      intra:
+        model: intra
+      inter:
+        model: inter
+      intra-inter:
+        model: intra-inter
+      alsonet:
+        model: alsonet
+  action_predictor:
+    baseline: none
+    rows:
+      none:
+        model: intra-inter
+      appearance:
+        model: appearance
+      motion:
+        model: motion
+      both:
+        model: alsonet
+      printed:
+        model: printed
+  decoding:
+    baseline: npd
+    rows:
+      mp:
+        model: alsonet
+        decoder: mp
+      ef:
+        model: alsonet
+        decoder: ef
+      l2r:
+        model: alsonet
+        decoder: l2r
+      mp-npd:
+        model: alsonet
+        decoder: mp-npd
+      ef-npd:
+        model: alsonet
+        decoder: ef-npd
+      l2r-npd:
+        model: alsonet
+        decoder: l2r-npd
+      npd:
+        model: alsonet
+        decoder: npd
+  lambda2:
+    baseline: '1.0'
+    rows:
+      '0.2':
+        model: lambda2-0.2
+      '0.4':
+        model: lambda2-0.4
+      '0.6':
+        model: lambda2-0.6
+      '0.8':
+        model: lambda2-0.8
+      '1.0':
+        model: lambda2-1.0
+  latency:
+    baseline: ar
+    rows:
+      ar:
+        model: ar
+      nacf-mp-npd:
+        model: nacf
+        decoder: mp-npd
+      mp:
+        model: alsonet
+        decoder: mp
+      ef:
+        model: alsonet
+        decoder: ef
+      l2r:
+        model: alsonet
+        decoder: l2r
+      mp-npd:
+        model: alsonet
+        decoder: mp-npd
+      ef-npd:
+        model: alsonet
+        decoder: ef-npd
+      l2r-npd:
+        model: alsonet
+        decoder: l2r-npd
+      npd:
+        model: alsonet
+        decoder: npd

@@ -1,0 +1,103 @@
+"""Create `.venv` with everything that the pipeline needs. Uses the standard library alone."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NoReturn
+
+VENV = Path(".venv")
+PYTHON = VENV / "bin" / "python"
+SPACY_MODEL = "en_core_web_sm"
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        stop("Python 3.11 or later is needed", "make PYTHON=python3.11")
+    check_git()
+    java_is_missing = not succeeds("java", "-version") and not (VENV / "bin" / "java").exists()
+    if java_is_missing and not (conda() or can_use_apt()):
+        stop_without_java()
+    if not succeeds(PYTHON, "-m", "pip", "--version"):
+        if not succeeds(sys.executable, "-m", "venv", VENV):
+            stop("Python cannot create a virtual environment", "sudo apt-get install python3-venv")
+    if java_is_missing:
+        install_java()
+
+    print("Installing the Python packages, which takes some minutes", flush=True)
+    for packages in (["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
+        if not succeeds(PYTHON, "-m", "pip", "install", "-q", *packages, quiet=False):
+            stop("pip failed", f"{PYTHON} -m pip install {' '.join(packages)}")
+    if not succeeds(PYTHON, "-m", "pip", "show", SPACY_MODEL):
+        install_spacy_model()
+
+
+def check_git() -> None:
+    if not succeeds("git", "rev-parse", "HEAD"):
+        stop("DVC needs a git repository with a commit", "git init; git add .; git commit -m start")
+    if not succeeds("git", "var", "GIT_COMMITTER_IDENT"):
+        print("note: `dvc exp run` needs `git config user.name NAME` and `user.email` too")
+
+
+def install_java() -> None:
+    print("Installing Java, which scoring needs", flush=True)
+    if from_conda_forge(VENV.resolve() / "java", "openjdk=17"):
+        (VENV / "bin" / "java").unlink(missing_ok=True)
+        (VENV / "bin" / "java").symlink_to("../java/bin/java")
+    elif not (
+        can_use_apt()
+        and succeeds("apt-get", "update")
+        and succeeds("apt-get", "install", "-y", "default-jre-headless")
+    ):
+        stop_without_java()
+
+
+def install_spacy_model() -> None:
+    print("Installing spaCy's English model", flush=True)
+    if succeeds(PYTHON, "-m", "spacy", "download", SPACY_MODEL):
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        prefix = Path(folder, "model")
+        if not from_conda_forge(prefix, "--no-deps", f"spacy-model-{SPACY_MODEL}=3.8"):
+            stop("spaCy's model cannot be fetched", f"{PYTHON} -m spacy download {SPACY_MODEL}")
+        (site_packages,) = VENV.glob("lib/python*/site-packages")
+        home = next(prefix.rglob(f"{SPACY_MODEL}-*.dist-info")).parent
+        for part in home.glob(f"{SPACY_MODEL}*"):
+            shutil.copytree(part, site_packages / part.name, dirs_exist_ok=True)
+
+
+def from_conda_forge(prefix: Path, *packages: str) -> bool:
+    program = conda()
+    channel = ["--override-channels", "-c", "conda-forge"]
+    return bool(program and succeeds(program, "create", "-y", "-p", prefix, *channel, *packages))
+
+
+def conda() -> "str | None":
+    return next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+
+
+def can_use_apt() -> bool:
+    return os.geteuid() == 0 and shutil.which("apt-get") is not None
+
+
+def succeeds(*command: "str | Path", quiet: bool = True) -> bool:
+    try:
+        return subprocess.run(command, capture_output=quiet).returncode == 0
+    except FileNotFoundError:
+        return False
+
+
+def stop_without_java() -> NoReturn:
+    on_mac = sys.platform == "darwin"
+    line = "brew install --cask temurin" if on_mac else "sudo apt-get install default-jre-headless"
+    stop("scoring needs Java", line)
+
+
+def stop(problem: str, line: str) -> NoReturn:
+    sys.exit(f"error: {problem}. Run this, then `make` again: {line}")
+
+
+if __name__ == "__main__":
+    main()

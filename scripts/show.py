@@ -1,0 +1,26 @@
+"""Print tables in the terminal. Usage: python -m scripts.show TABLE@DATASET..."""
+
+import json
+
+import pandas as pd
+
+from alsonet.report.tables import HEADINGS, cell
+from stages.common import Paths, run
+
+SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "latency_ms")
+
+
+def main(*targets: str) -> None:
+    for table, dataset in (target.split("@") for target in targets):
+        path = Paths(dataset).metrics / f"{table}.json"
+        rows = json.loads(path.read_bytes())
+        columns = {
+            HEADINGS[metric]: [cell(values, metric) for values in rows.values()]
+            for metric in SHOWN
+            if any(metric in values for values in rows.values())
+        }
+        print(f"{path}\n{pd.DataFrame(columns, list(rows)).to_string()}")
+
+
+if __name__ == "__main__":
+    run(main)

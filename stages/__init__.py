@@ -1,0 +1,1 @@
+"""One script a DVC stage, run as `python -m stages.NAME`."""

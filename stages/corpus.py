@@ -1,0 +1,24 @@
+"""Build the vocabulary, visual words, verb list and length histograms of the usable clips."""
+
+from alsonet.datasets.folder import read_clips
+from alsonet.store.inventory import Inventory
+from alsonet.text.corpus import build_corpus
+from alsonet.text.settings import CorpusSettings
+from stages.common import Paths, run
+
+
+def main(dataset: str) -> None:
+    paths = Paths(dataset)
+    usable = set(Inventory.load(paths.inventory).usable)
+    clips = [clip for clip in read_clips(paths.data) if clip.name in usable]
+    corpus = build_corpus(clips, CorpusSettings.load(paths.settings("corpus")))
+    corpus.save(paths.corpus)
+    captions = sum(len(clip.captions) for clip in corpus.train.values())
+    print(
+        f"{dataset}: {len(corpus.train)} / {len(corpus.val)} / {len(corpus.test)} clips;"
+        f" {captions} training captions, {len(corpus.words)} words, {len(corpus.verbs)} verbs"
+    )
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,23 @@
+"""Time each decoder. The one stage whose output differs from run to run."""
+
+from alsonet.model.cpu import tune_cpu
+from alsonet.common.files import write_json
+from alsonet.experiments.latency import measure_latency
+from alsonet.experiments.table_plan import TablePlan
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from stages.common import Paths, run, write_csv
+
+
+def main(dataset: str) -> None:
+    tune_cpu()
+    paths = Paths(dataset)
+    table = TablePlan.load(paths.settings("tables/latency"))
+    clips = list(Corpus.load(paths.corpus).test)
+    results = measure_latency(table, paths.models, Features.load(paths.features), clips)
+    write_json(paths.metrics / "latency.json", results)
+    write_csv(paths.plots / "latency.csv", [{"row": row, **results[row]} for row in results])
+
+
+if __name__ == "__main__":
+    run(main)
