@@ -21,7 +21,7 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
     lemmas = {name: {v for c in found for v in tags[c].verbs} for name, found in captions.items()}
 
     train = [clip.name for clip in clips if clip.split == "train"]
-    train_captions = [caption[: settings.max_length] for n in train for caption in captions[n]]
+    train_captions = [caption for name in train for caption in captions[name]]
     vocabulary = Vocabulary(_frequent(train_captions, settings.min_word_count))
     if not vocabulary.words:
         raise InputError("params.yaml: no word is frequent enough; lower corpus.min_word_count")
@@ -56,7 +56,7 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
     return Corpus(
         words=list(vocabulary.words),
         verbs=verbs,
-        min_length=settings.min_length or min(map(len, train_captions)),
+        min_length=settings.min_length or min(settings.max_length, *map(len, train_captions)),
         max_length=settings.max_length,
         train={name: training_clip(name) for name in train},
         val=held_out("val"),

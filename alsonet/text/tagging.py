@@ -11,6 +11,8 @@ from alsonet.common.errors import InputError
 
 SPACY_MODEL = "en_core_web_sm"
 VISUAL_TAGS = {"NOUN", "PROPN", "VERB"}
+# spaCy's rules read "singing" as a form of "singe". MSVD writes "it's" as "it s".
+LEMMA_FIXES = {"singe": "sing", "swinge": "swing", "s": "be"}
 
 
 class Tags(NamedTuple):
@@ -31,7 +33,8 @@ def tag(captions: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], Tags]:
 
 
 def _tags(document: Doc) -> Tags:
+    lemmas = [LEMMA_FIXES.get(word.lemma_, word.lemma_) for word in document]
     # Without the parser, spaCy calls some forms of "be" verbs.
-    visual = [word for word in document if word.pos_ in VISUAL_TAGS and word.lemma_ != "be"]
-    verbs = frozenset(word.lemma_ for word in visual if word.pos_ == "VERB")
+    visual = [word for word in document if word.pos_ in VISUAL_TAGS and lemmas[word.i] != "be"]
+    verbs = frozenset(lemmas[word.i] for word in visual if word.pos_ == "VERB")
     return Tags(tuple(word.i for word in visual), verbs)
