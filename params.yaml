@@ -76,7 +76,7 @@ dataset:
       heads: 4
       dropout: 0.1
     train:
-      epochs: 12
+      epochs: 10
       learning_rate: 0.004
       learning_rate_decay: 0.85
   msvd-clips:

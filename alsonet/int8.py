@@ -48,9 +48,10 @@ def int8_passes(network: Network, teacher: Network) -> Passes:
         raise InputError("int8 decoding is for parallel models, and this one is autoregressive")
     frames = architecture.network.frames
     streams = tuple(torch.zeros(2, frames, architecture.streams[name]) for name in network.encoders)
-    memory = tuple(part.contiguous() for part in network.encode(
-        dict(zip(network.encoders, streams, strict=True))
-    ).memory)
+    memory = tuple(
+        part.contiguous()
+        for part in network.encode(dict(zip(network.encoders, streams, strict=True))).memory
+    )
     tokens = np.full((2, 3, architecture.max_length), VIS)
     example = (*memory, *pack(tokens, tokens == VIS, cpu))
     return Passes(

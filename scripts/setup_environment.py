@@ -20,9 +20,9 @@ def main() -> None:
     java_is_missing = not succeeds("java", "-version") and not (VENV / "bin" / "java").exists()
     if java_is_missing and not (conda() or can_use_apt()):
         stop_without_java()
-    if not succeeds(PYTHON, "-m", "pip", "--version"):
-        if not succeeds(sys.executable, "-m", "venv", VENV):
-            stop("Python cannot create a virtual environment", "sudo apt-get install python3-venv")
+    has_venv = succeeds(PYTHON, "-m", "pip", "--version")
+    if not has_venv and not succeeds(sys.executable, "-m", "venv", VENV):
+        stop("Python cannot create a virtual environment", "sudo apt-get install python3-venv")
     if java_is_missing:
         install_java()
 

@@ -1,9 +1,9 @@
 """Decode and score every row of one table."""
 
-from alsonet.model.cpu import tune_cpu
 from alsonet.common.files import write_json
 from alsonet.experiments.rows import run_table
 from alsonet.experiments.table_plan import TablePlan
+from alsonet.model.cpu import tune_cpu
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from stages.common import Paths, run, write_csv

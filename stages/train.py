@@ -6,10 +6,10 @@ from pathlib import Path
 
 from accelerate import Accelerator
 
-from alsonet.model.cpu import tune_cpu
 from alsonet.common.files import digest, write_text
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.experiments.fitting import fit
+from alsonet.model.cpu import tune_cpu
 from alsonet.model_folder import SKIPPED, TrainedModel
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
@@ -34,7 +34,12 @@ def main(dataset: str, name: str) -> None:
             print(f"{name}: skipped, {reason}")
         return
 
-    inputs = [paths.settings(f"models/{name}"), paths.settings("decode"), paths.corpus, paths.features]
+    inputs = [
+        paths.settings(f"models/{name}"),
+        paths.settings("decode"),
+        paths.corpus,
+        paths.features,
+    ]
     teacher = None
     if not job.autoregressive:
         inputs.append(paths.models / "ar")

@@ -8,7 +8,23 @@ from alsonet.datasets.clip import Clip
 from alsonet.datasets.msvd import read_msvd
 
 VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .3gp .mkv .webm .avi .gif .mpg .mpeg .ts .mts .flv .ogv .wmv".split()
+    [
+        ".mp4",
+        ".m4v",
+        ".mov",
+        ".3gp",
+        ".mkv",
+        ".webm",
+        ".avi",
+        ".gif",
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+        ".flv",
+        ".ogv",
+        ".wmv",
+    ]
 )
 
 
@@ -23,7 +39,8 @@ def files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
     """The files of `folder`, which may be absent, that end in one of `suffixes`."""
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() in suffixes and not path.name.startswith("."):
-            if files.setdefault(path.stem, path) != path:
-                raise InputError(f"{path}: {files[path.stem].name} is the same clip; keep one")
+        if path.suffix.lower() not in suffixes or path.name.startswith("."):
+            continue
+        if files.setdefault(path.stem, path) != path:
+            raise InputError(f"{path}: {files[path.stem].name} is the same clip; keep one")
     return files

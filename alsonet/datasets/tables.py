@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,9 +55,12 @@ def read_pairs(path: Path) -> list[Pair]:
 
 
 def _separator(lines: list[str]) -> str:
-    """A tab if most lines have one; otherwise the mark that most often follows the first word."""
+    """A tab if most lines have one; else a header's mark; else what usually follows the id."""
     if 2 * sum("\t" in line.strip() for line in lines) >= len(lines):
         return "\t"
+    for mark, line in product(",;|", lines[:HEADER_LINES]):
+        if _header_columns(line.split(mark)):
+            return mark
     marks = (re.match(r"\s*[^\s,;|]+\s*?([,;|]| (?![ ,;|]))", line) for line in lines)
     return Counter(mark[1] if mark else " " for mark in marks).most_common(1)[0][0]
 

@@ -10,9 +10,11 @@ DecoderName = Literal["beam", "npd", "mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r
 
 
 class DecodeSettings(Record):
-    candidates: int = Field(6, ge=1, le=32)  # the lengths that `npd` and the `-npd` forms try
+    candidates: int = Field(
+        default=6, ge=1, le=32
+    )  # the lengths that `npd` and the `-npd` forms try
     alpha: float = 1.0  # a candidate's score is divided by length^alpha
-    iterations: int = Field(5, ge=1, le=100)  # the passes of `mp` after the template
-    words_per_pass: int = Field(1, ge=1)  # q of `ef` and `l2r`
-    beam_size: int = Field(5, ge=1, le=32)
+    iterations: int = Field(default=5, ge=1, le=100)  # the passes of `mp` after the template
+    words_per_pass: int = Field(default=1, ge=1)  # q of `ef` and `l2r`
+    beam_size: int = Field(default=5, ge=1, le=32)
     beam_alpha: float = 1.0

@@ -17,6 +17,7 @@ from tqdm import tqdm
 
 from alsonet.decoding.generator import BATCH_CLIPS, Generator
 from alsonet.decoding.settings import DecoderName, DecodeSettings
+from alsonet.diagnostics.synthetic import DataShape, synthetic_dataset
 from alsonet.diagnostics.timing import seconds_each
 from alsonet.int8 import int8_passes
 from alsonet.model.network import Network
@@ -34,7 +35,6 @@ from alsonet.training.settings import (
     RuntimeSettings,
     paper_weights,
 )
-from alsonet.diagnostics.synthetic import DataShape, synthetic_dataset
 from alsonet.training.trainer import Trainer, build_network
 
 STEPS_A_ROUND = 5
@@ -168,4 +168,4 @@ def _operations(calls: list[Call]) -> float:
     with FlopCounterMode(display=False) as counter:
         for call in calls:
             call()
-    return counter.get_total_flops() / len(calls)
+    return float(counter.get_total_flops()) / len(calls)

@@ -12,7 +12,7 @@ RESAMPLES = 2000
 def intervals(scores: Scores, baseline: Scores | None = None) -> dict[str, float]:
     """`cider_low`, `cider_high` and the like; with a baseline, also `cider_diff` and its own."""
     own = _resampled(scores)
-    result = {}
+    result: dict[str, float] = {}
     for metric, values in own.items():
         result |= _bounds(metric, values)
     if baseline is not None:

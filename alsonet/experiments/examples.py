@@ -46,7 +46,9 @@ def write_examples(
             )
         )
     Examples(
-        backbones={name: recipe.backbone or "imported" for name, recipe in features.recipes.items()},
+        backbones={
+            name: recipe.backbone or "imported" for name, recipe in features.recipes.items()
+        },
         clip_counts={"train": len(corpus.train), "val": len(corpus.val), "test": len(names)},
         examples=examples,
     ).save(folder / "examples.json")
@@ -86,5 +88,7 @@ def _attention_by_stream(
 
 
 def _film_strip(video: Path) -> Image.Image:
-    frames = [ImageOps.pad(frame, FRAME_SIZE, color="white") for frame in even_frames(video, FRAMES)]
-    return Image.fromarray(np.hstack(frames))
+    frames = [
+        ImageOps.pad(frame, FRAME_SIZE, color="white") for frame in even_frames(video, FRAMES)
+    ]
+    return Image.fromarray(np.hstack([np.asarray(frame) for frame in frames]))

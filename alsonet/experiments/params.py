@@ -9,11 +9,11 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record
-from alsonet.sample.settings import SampleSettings
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.experiments.table_plan import Table, TablePlan
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.model.settings import NetworkSettings
+from alsonet.sample.settings import SampleSettings
 from alsonet.text.settings import CorpusSettings
 from alsonet.training.settings import (
     TEACHER_OBJECTIVE,
@@ -114,7 +114,8 @@ class Params(Record):
         return ObjectiveSettings(weights=weights, **method.model_dump(include=used))
 
     def _plans(self, models: set[str]) -> dict[str, TablePlan]:
-        plans, earlier = {}, {}
+        plans = {}
+        earlier: dict[str, object] = {}
         for name, table in self.tables.items():
             own_rows = []
             for key, row in table.rows.items():
@@ -125,10 +126,11 @@ class Params(Record):
                     raise InputError(f"{where}: its baseline is not a row of the table")
                 default = "beam" if row.model == TEACHER else "npd"
                 meaning = (row.model, row.decoder or default, row.decode)
-                if key not in earlier and name != "latency":
+                if name == "latency":  # it has no `rows/` files
+                    continue
+                if key not in earlier:
                     own_rows.append(key)
-                    earlier[key] = meaning
-                if earlier.get(key, meaning) != meaning:
+                if earlier.setdefault(key, meaning) != meaning:
                     raise InputError(f"{where}: an earlier table has another row of that name")
             plans[name] = TablePlan(**dict(table), seed=self.seed, own_rows=own_rows)
         return plans

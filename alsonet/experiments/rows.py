@@ -54,7 +54,9 @@ def verb_statistics(network: Network, corpus: Corpus, features: Features) -> dic
     """The action predictor's ranking, beside that of a predictor that knows only frequencies."""
     clips, logits = list(corpus.test), []
     for start in range(0, len(clips), BATCH_CLIPS):
-        batch = features.take(clips[start : start + BATCH_CLIPS], network.architecture.network.frames)
+        batch = features.take(
+            clips[start : start + BATCH_CLIPS], network.architecture.network.frames
+        )
         streams = {name: to_device(rows, network.device).float() for name, rows in batch.items()}
         logits.append(np.asarray(torch.as_tensor(network.encode(streams).verb_logits).cpu()))
     labels = np.zeros((len(clips), len(corpus.verbs)), bool)

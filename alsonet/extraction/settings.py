@@ -11,9 +11,9 @@ class ExtractSettings(Record):
     # `auto` imports the stream if the dataset has it, and else computes it in the default way.
     appearance: str = AUTO  # or `none`, or a transformers image model's name or folder
     motion: str = AUTO  # or `none`, or `flow`
-    rows: int = Field(8, ge=1, le=256)  # computed for each clip
-    max_imported_rows: int = Field(60, ge=1, le=4096)  # a longer clip is thinned evenly
-    image_size: int | None = Field(None, ge=16, le=1024)  # None: the image model's own
+    rows: int = Field(default=8, ge=1, le=256)  # computed for each clip
+    max_imported_rows: int = Field(default=60, ge=1, le=4096)  # a longer clip is thinned evenly
+    image_size: int | None = Field(default=None, ge=16, le=1024)  # None: the image model's own
     skip_unreadable: bool = False
 
     @field_validator("motion")

@@ -65,7 +65,7 @@ def pack(
 
 
 def group_rows(owners: np.ndarray, groups: int, padding: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Rows sorted by owner, as a table [groups, most rows] of row numbers; and each row's column."""
+    """Rows sorted by owner, as a table [groups, most rows] of their numbers; and their columns."""
     counts = np.bincount(owners, minlength=groups)
     columns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     table = np.full((groups, max(1, counts.max())), padding, np.int64)

@@ -17,17 +17,17 @@ TEMPLATE_MODELS = {"intra-inter": ORANGE, "alsonet": BLUE}
 
 def attention_figure(examples: Sequence[Example]) -> Figure:
     """Fig. 7: for each word, the share of cross-attention on each stream."""
-    figure, rows, bars = new_figure(3.6), -(-len(examples) // 2), {}
+    figure, rows = new_figure(3.6), -(-len(examples) // 2)
     for number, example in enumerate(examples, 1):
         axes = figure.add_subplot(rows, 2, number, title=example.clip, ylim=(0, 1))
         trace = example.traces["alsonet"]
         places, width = np.arange(len(trace.words)), 0.8 / len(trace.attention)
         for order, (stream, shares) in enumerate(trace.attention.items()):
             centres = places - 0.4 + (order + 0.5) * width
-            bars[stream] = axes.bar(centres, shares, width, color=STREAM_COLOURS[stream])
+            axes.bar(centres, shares, width, color=STREAM_COLOURS[stream], label=stream)
         axes.set_xticks(places, trace.words, rotation=30, ha="right", rotation_mode="anchor")
     figure.supylabel("Share of cross-attention", fontsize="medium")
-    figure.legend(bars.values(), bars, loc="outside upper center", ncols=2)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
 

@@ -14,7 +14,9 @@ def sweep_figure(results: Results) -> Figure:
     """Fig. 5, with the 95% interval where a metric has one."""
     table = pd.DataFrame(results).T
     figure = new_figure(1.9)
-    for metric, axes in zip(("bleu4", "meteor", "rouge_l", "cider"), figure.subplots(1, 4), strict=True):
+    for metric, axes in zip(
+        ("bleu4", "meteor", "rouge_l", "cider"), figure.subplots(1, 4), strict=True
+    ):
         axes.plot(table.index, table[metric], "o-", color=BLUE, markersize=3.5)
         if f"{metric}_low" in table:
             low, high = table[f"{metric}_low"], table[f"{metric}_high"]
@@ -40,7 +42,7 @@ def latency_figure(results: Results) -> Figure:
 
 def curves_figure(curves: Mapping[str, pd.DataFrame]) -> Figure:
     """A panel for each logged name, from each model's table of (epoch, curve, value)."""
-    names = list(dict.fromkeys(name for table in reversed(curves.values()) for name in table.curve))
+    names = list(dict.fromkeys(name for table in [*curves.values()][::-1] for name in table.curve))
     rows = -(-len(names) // 4)
     figure = new_figure(0.4 + 1.4 * rows)
     lines = {}
@@ -49,6 +51,8 @@ def curves_figure(curves: Mapping[str, pd.DataFrame]) -> Figure:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         for (model, table), colour in zip(curves.items(), (GREEN, ORANGE, BLUE), strict=False):
             points = table[table.curve == name]
-            (lines[model],) = axes.plot(points.epoch, points.value, ".-", color=colour, markersize=2)
+            (lines[model],) = axes.plot(
+                points.epoch, points.value, ".-", color=colour, markersize=2
+            )
     figure.legend(lines.values(), lines, loc="outside upper center", ncols=len(lines))
     return figure

@@ -93,7 +93,9 @@ def _note(name: str, table: Table, results: Results) -> str:
         "Brackets hold 95% bootstrap intervals over test clips, for one training seed.",
         f"Gains are paired, over the row {table.baseline}{''.join(own)}.",
     ]
-    sentences += [f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v]
+    sentences += [
+        f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v
+    ]
     with_verbs = [values for values in results.values() if "frequency_verb_p5" in values]
     if name == "action_predictor" and with_verbs:
         p5, mean_ap = (cell(with_verbs[0], f"frequency_verb_{key}") for key in ("p5", "map"))

@@ -52,11 +52,12 @@ def _outline(noun: str) -> np.ndarray:
         return -1j * np.exp(2j * np.pi * np.arange(corners) / corners)
 
     circle = 0.9 * regular(48)
-    return {
+    outlines: dict[str, np.ndarray] = {
         "ball": circle,
         "ring": circle,
         "box": 1.1 * regular(4) * np.exp(1j * np.pi / 4),
         "triangle": 1.1 * regular(3),
         "star": regular(10) * np.tile([1.15, 0.5], 5),
         "cross": np.outer(regular(4), [1 - 0.3j, 1 + 0.3j, 0.3 + 0.3j]).ravel(),
-    }[noun]
+    }
+    return outlines[noun]

@@ -8,7 +8,7 @@ from alsonet.common.records import Record
 
 
 class CorpusSettings(Record):
-    max_length: int = Field(30, ge=1, le=200)  # longer training captions are cut
+    max_length: int = Field(default=30, ge=1, le=200)  # longer training captions are cut
     min_length: PositiveInt | None = None  # of a written caption; None: the shortest in training
     min_word_count: PositiveInt = 1
     min_verb_clips: PositiveInt = 2

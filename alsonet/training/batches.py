@@ -124,7 +124,7 @@ def draw_masks(tokens: np.ndarray, job: Job, rng: np.random.Generator) -> np.nda
 def parallel_tasks(
     tokens: np.ndarray, is_visual: np.ndarray, masked: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Inputs and targets [captions, 2, positions]: the template (Eq. 11), then the cloze (Eq. 9)."""
+    """Inputs and targets [captions, 2, positions]: the template (Eq. 11) and the cloze (Eq. 9)."""
     inside = tokens != PAD
     inputs = [np.where(inside, VIS, PAD), np.where(masked, MASK, tokens)]
     targets = [np.where(inside & ~is_visual, MASK, tokens), np.where(masked, tokens, PAD)]

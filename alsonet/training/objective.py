@@ -7,11 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
-from alsonet.training import losses
 from alsonet.model.network import Network
-from alsonet.training.skeleton import Skeleton, VisualWords, pairwise_similarity, visual_groups
+from alsonet.training import losses
 from alsonet.training.batches import Batch
 from alsonet.training.settings import ObjectiveSettings
+from alsonet.training.skeleton import Skeleton, VisualWords, pairwise_similarity, visual_groups
 
 SKELETON_LOSSES = {"intra", "inter", "skeleton"}
 

@@ -14,14 +14,14 @@ MAX_PROCESSES = 64
 class TrainSettings(Record):
     epochs: PositiveInt = 50
     captions_per_clip: PositiveInt | None = None  # drawn afresh each epoch; None takes them all
-    batch_size: int = Field(64, ge=2, le=4096)  # in total, over all processes
+    batch_size: int = Field(default=64, ge=2, le=4096)  # in total, over all processes
     learning_rate: PositiveFloat = 5e-4
-    learning_rate_decay: float = Field(0.9, gt=0, le=1)
+    learning_rate_decay: float = Field(default=0.9, gt=0, le=1)
     min_learning_rate: NonNegativeFloat = 5e-5
     weight_decay: NonNegativeFloat = 5e-4
     gradient_clip: PositiveFloat = 5.0
-    min_mask_ratio: float = Field(0.0, ge=0, le=1)
-    max_mask_ratio: float = Field(1.0, ge=0, le=1)
+    min_mask_ratio: float = Field(default=0.0, ge=0, le=1)
+    max_mask_ratio: float = Field(default=1.0, ge=0, le=1)
 
     @model_validator(mode="after")
     def _ratios_in_order(self) -> Self:
@@ -35,7 +35,9 @@ class TrainSettings(Record):
 
 
 class RuntimeSettings(Record):
-    processes: int | None = Field(None, ge=1, le=MAX_PROCESSES)  # None: two GPUs if there are two
+    processes: int | None = Field(
+        default=None, ge=1, le=MAX_PROCESSES
+    )  # None: two GPUs if there are two
     mixed_precision: Literal["auto", "none", "fp16", "bf16"] = "auto"
     accelerate_config: Path | None = None
 
@@ -57,7 +59,7 @@ class ObjectiveSettings(Branches):
 class Job(Record):
     """One training."""
 
-    seed: int = Field(0, ge=0, lt=2**32)
+    seed: int = Field(default=0, ge=0, lt=2**32)
     autoregressive: bool = False
     network: NetworkSettings = NetworkSettings()
     objective: ObjectiveSettings

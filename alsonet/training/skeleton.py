@@ -55,4 +55,5 @@ def pairwise_similarity(queries: Tensor, unit_rows: Tensor, words: VisualWords) 
     products = (mix * torch.einsum("mid,knd->kmin", unit_rows, words.values)).sum(-1)
     gram = words.values @ words.values.mT
     squared_norms = (torch.einsum("kmin,knj->kmij", mix, gram) * mix).sum(-1)
-    return (products * squared_norms.clamp_min(1e-12).rsqrt()).sum(-1)
+    cosines: Tensor = products * squared_norms.clamp_min(1e-12).rsqrt()
+    return cosines.sum(-1)

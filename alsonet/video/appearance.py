@@ -54,7 +54,7 @@ def _load(name: str) -> tuple[Any, Any, bool]:
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
-        processor = AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)  # type: ignore[no-untyped-call]
+        processor = AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)
         model, report = transformers.AutoModel.from_pretrained(
             name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
         )

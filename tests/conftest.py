@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
+settings.load_profile("quick")
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # expected values are exact only on the CPU
+torch.set_num_threads(1)  # the tests' tensors are tiny
+
+
+@pytest.fixture
+def real_data():
+    folder = os.environ.get("ALSONET_TEST_DATA")
+    if not folder:
+        pytest.skip("needs real MSVD files: set ALSONET_TEST_DATA (see docs/development.md)")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def image_model(tmp_path_factory):
+    """A tiny ResNet with random weights, as a transformers folder."""
+    import transformers
+
+    folder = tmp_path_factory.mktemp("image-model")
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 24], depths=[1, 1])
+    transformers.ResNetModel(config).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 32}}'
+    )
+    return folder

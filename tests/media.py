@@ -1,0 +1,37 @@
+"""Write small videos for the tests."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+
+CODECS = {
+    ".mp4": "libx264",
+    ".mkv": "libx264",
+    ".ts": "libx264",
+    ".avi": "mpeg4",
+    ".webm": "libvpx",
+}
+
+
+def grey_frames(levels, height=32, width=48):
+    return [np.full((height, width, 3), level, np.uint8) for level in levels]
+
+
+def noisy_frames(count):
+    return np.random.default_rng(0).integers(0, 256, (count, 32, 48, 3), np.uint8)
+
+
+def write_video(path, frames, ticks=None, rotation=0, options=None):
+    """Ten ticks a second; by default one frame a tick."""
+    with av.open(path, "w", options=options) as container:
+        stream = container.add_stream(CODECS[path.suffix], 10)
+        stream.height, stream.width = frames[0].shape[:2]
+        if rotation:
+            stream.set_display_rotation(rotation)
+        for tick, pixels in zip(ticks or range(len(frames)), frames, strict=True):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
+            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path

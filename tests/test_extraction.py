@@ -1,0 +1,146 @@
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+from media import noisy_frames, write_video
+
+from alsonet.common.errors import InputError
+from alsonet.common.files import digest
+from alsonet.extraction.extract import extract
+from alsonet.extraction.settings import ExtractSettings
+from alsonet.sample.generate import generate_sample
+from alsonet.sample.settings import SampleSettings
+from alsonet.store.features import Features
+from alsonet.video.motion import FlowBackbone
+
+SMALL = SampleSettings(train_clips=4, val_clips=2, test_clips=2, captions_per_clip=2)
+CLIPS = [f"clip{number:04}" for number in range(1, 9)]
+
+
+@pytest.fixture
+def data(tmp_path):
+    generate_sample(tmp_path / "data", SMALL)
+    return tmp_path / "data"
+
+
+def run(data, **settings):
+    store = data.parent / "features.h5"
+    settings = ExtractSettings(**{"appearance": "none", **settings})
+    return extract(data, settings, store, data.parent / "cache"), Features.load(store)
+
+
+def write_npy(data, arrays):
+    (data / "motion").mkdir()
+    for name, array in arrays.items():
+        np.save(data / "motion" / name, array)
+
+
+def test_the_sample_is_seeded(data, tmp_path):
+    generate_sample(tmp_path / "again", SMALL)
+    generate_sample(tmp_path / "other", SMALL.model_copy(update={"seed": 1}))
+    assert digest([data]) == digest([tmp_path / "again"]) != digest([tmp_path / "other"])
+
+
+def test_both_streams_are_computed_and_the_data_is_untouched(data, image_model):
+    before = digest([data]), sorted(data.rglob("*"))
+    inventory, features = run(data, appearance=str(image_model), rows=3)
+    assert inventory.usable == CLIPS
+    assert features.take(CLIPS, 3)["appearance"].shape == (8, 3, 24)
+    assert features.recipes["motion"].backbone == "flow"
+    assert (digest([data]), sorted(data.rglob("*"))) == before
+
+
+def test_clips_that_lack_something_are_listed_not_filled(data):
+    (data / "videos" / "clip0002.mp4").rename(data / "videos" / "stranger.MP4")
+    with h5py.File(data / "appearance.h5", "w") as file:
+        file["max_len"] = 60
+        for number in (1, 2, 4, 5, 6, 7, 8):
+            file[f"vid{number}"] = np.full(5, number, np.float64)
+    inventory, features = run(data, appearance="auto")
+    assert inventory.left_out == {
+        "no captions": ["stranger"],
+        "no video": ["clip0002"],
+        "no appearance": ["clip0003"],
+    }
+    assert list(features.clip_numbers) == inventory.usable == [CLIPS[0], *CLIPS[3:]]
+    assert features.take(["clip0004"], 2)["appearance"].tolist() == [[[4] * 5] * 2]
+
+
+def test_a_stream_is_imported_unless_a_setting_names_its_backbone(data):
+    write_npy(data, dict.fromkeys(CLIPS, np.arange(100.0).reshape(100, 1, 1, 1) * np.ones(3)))
+    _, imported = run(data, max_imported_rows=4)
+    assert imported.recipes["motion"].backbone is None
+    assert imported.take(CLIPS[:1], 4)["motion"][0, :, 0].tolist() == [12, 37, 62, 87]
+    assert run(data, motion="flow")[1].recipes["motion"].backbone == "flow"
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (np.full((2, 3), np.nan), "NaN"),
+        (np.ones((2, 4)), "4 wide, but earlier clips are 3"),
+        (np.ones((0, 3)), "shape"),
+        (np.ones((2, 2, 3)), "shape"),
+        (np.full((2, 3), 1e6), "limit"),
+        (np.array([{"pickled": 1}]), "not a whole numeric array"),
+        (np.array(["text"]), "not numbers"),
+    ],
+)
+def test_bad_features_name_the_file_and_the_cause(data, bad, cause):
+    write_npy(data, dict.fromkeys(CLIPS, np.ones((2, 3))) | {"clip0003": bad})
+    with pytest.raises(InputError, match=f"clip0003.npy: .*{cause}"):
+        run(data)
+    assert not (data.parent / "features.h5").exists()
+
+
+def test_features_of_other_clips_and_a_broken_store_are_refused(data):
+    write_npy(data, {"unrelated": np.ones(3)})
+    with pytest.raises(InputError, match="motion: matches no clip; it holds 'unrelated'"):
+        run(data)
+    shutil.rmtree(data / "motion")
+    (data / "motion.h5").write_bytes(b"\x89HDF\r\n\x1a\n")
+    with pytest.raises(InputError, match=r"motion.h5: not HDF5, or cut short"):
+        run(data)
+
+
+def test_an_unreadable_video_stops_the_run_unless_it_may_be_skipped(data):
+    (data / "videos" / "clip0002.mp4").write_bytes(b"")
+    with pytest.raises(InputError, match=r"clip0002.mp4: the file is empty"):
+        run(data)
+    assert run(data, skip_unreadable=True)[0].left_out == {"an unreadable video": ["clip0002"]}
+
+
+def test_no_finished_clip_is_done_again(data, monkeypatch):
+    read, seen, stop_at = FlowBackbone.read, [], {"clip0006"}
+
+    def watched(self, path):
+        if path.stem in stop_at:
+            raise KeyboardInterrupt
+        seen.append(path.stem)
+        return read(self, path)
+
+    def clips_read(**settings):
+        seen.clear()
+        run(data, **settings)
+        return sorted(seen)
+
+    monkeypatch.setattr(FlowBackbone, "read", watched)
+    (data / "videos" / "clip0001.mp4").rename(data / "later.mp4")
+    with pytest.raises(KeyboardInterrupt):
+        run(data)
+    stop_at.clear()
+    assert clips_read() == CLIPS[5:]
+    (data / "later.mp4").rename(data / "videos" / "clip0001.mp4")
+    write_video(data / "videos" / "clip0003.mp4", noisy_frames(5))
+    assert clips_read() == ["clip0001", "clip0003"]
+    assert clips_read(rows=2) == CLIPS
+
+
+def test_a_missing_dataset_and_an_empty_split_are_named(data):
+    with pytest.raises(InputError, match="absent: no such dataset folder"):
+        run(data / "absent")
+    for clip in CLIPS[4:6]:
+        (data / "videos" / f"{clip}.mp4").unlink()
+    with pytest.raises(InputError, match="no val clip"):
+        run(data)

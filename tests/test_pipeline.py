@@ -1,0 +1,207 @@
+"""The whole pipeline, from video to the results page. It runs once; each test starts from there."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import h5py
+import numpy as np
+import pytest
+from project import ROOT, Project, stages_run
+
+from alsonet.common.files import digest
+
+pytestmark = pytest.mark.slow
+
+ROWS = {
+    "comparison": ["ar", "nacf", "alsonet", "alsonet-l2r-npd"],
+    "ablation": ["nacf", "intra", "inter", "intra-inter", "alsonet"],
+    "action_predictor": ["none", "appearance", "motion", "both", "printed"],
+    "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd"],
+    "lambda2": ["0.2", "0.4", "0.6", "0.8", "1.0"],
+}
+HEADLINE = ("bleu4", "meteor", "rouge_l", "cider")
+
+
+@pytest.fixture(scope="module")
+def reproduced(tmp_path_factory, image_model):
+    project = Project(tmp_path_factory.mktemp("project"), image_model)
+    project.run("dvc repro")
+    project.commit()
+    return project
+
+
+@pytest.fixture
+def project(reproduced):
+    head = reproduced.run("git rev-parse HEAD").stdout.strip()
+    yield reproduced
+    if reproduced.run(f"git diff --stat {head}; git status --porcelain").stdout:
+        reproduced.run(f"git reset -q --hard {head} && git clean -qfd && dvc checkout -f")
+
+
+def test_every_table_has_its_rows_and_intervals(project):
+    for table, rows in ROWS.items():
+        results = project.read(f"metrics/sample/{table}.json")
+        assert list(results) == rows
+        assert sum("cider_diff_low" not in values for values in results.values()) == 1
+        for row, values in results.items():
+            assert values["cider_low"] <= values["cider"] <= values["cider_high"]
+            assert project.read(f"metrics/sample/rows/{row}.json") == {
+                m: values[m] for m in HEADLINE
+            }
+    assert len(project.read("metrics/sample/latency.json")) == 9
+    page = (project.folder / "reports/sample/index.html").read_text()
+    assert page.count("data:image/png") == 6
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+
+
+def test_a_second_make_runs_nothing_and_shows_the_metrics(project):
+    result = project.run("make")
+    assert stages_run(result) == set()
+    assert "metrics/sample/rows/alsonet.json" in result.stdout
+    assert max(map(len, project.run("dvc metrics show").stdout.splitlines())) <= 100
+
+
+def test_caption_agrees_with_the_pipeline_and_names_each_bad_video(project, tmp_path):
+    expected = project.read("work/sample/captions/comparison/alsonet.json")
+    videos = [f"data/sample/videos/{clip}.mp4" for clip in expected]
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "cut.mp4").write_bytes((project.folder / videos[0]).read_bytes()[:900])
+    bad = [f"{tmp_path}/{name}.mp4" for name in ("missing", "empty", "cut")]
+    command = "python -m alsonet caption --model models/sample/alsonet --json"
+    result = project.run(" ".join([command, *bad, *videos]), check=False)
+    assert [json.loads(line) for line in result.stdout.splitlines()] == [
+        {"video": video, "caption": text}
+        for video, text in zip(videos, expected.values(), strict=True)
+    ]
+    assert result.returncode == 1
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == bad
+
+
+def test_the_researchers_commands(project):
+    sweep = project.read("metrics/sample/lambda2.json")
+    ran = stages_run(project.run("dvc exp run -S lambda2=0.6"))
+    variants = ("intra", "inter", "intra-inter", "appearance", "motion", "printed")
+    heavy = {
+        s for s in ran if s.split("@")[0] in ("extract", "corpus", "teacher", "train", "sweep")
+    }
+    assert heavy == {f"train@sample-{variant}" for variant in variants}
+    assert project.read("metrics/sample/lambda2.json") == sweep
+    assert project.read("metrics/sample/rows/alsonet.json") == {
+        m: sweep["0.6"][m] for m in HEADLINE
+    }
+
+    difference = project.run("dvc metrics diff").stdout
+    assert "rows/alsonet.json" in difference
+    assert "rows/nacf.json" not in difference
+    assert max(map(len, difference.splitlines())) <= 100
+    listing = project.run("make experiments").stdout
+    assert "0.6" in listing
+    assert max(map(len, listing.splitlines())) <= 100
+
+    plots = project.run("dvc plots show")
+    assert plots.stderr == ""
+    page = (project.folder / "dvc_plots/index.html").read_text()
+    for name in [*ROWS, "latency", "training of alsonet"]:
+        assert f"sample, {name}" in page
+    assert len(list((project.folder / "dvc_plots/static").glob("*.png"))) == 6
+
+
+def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
+    project.run("dvc exp run --queue -S seed=0,1 comparison@sample && dvc exp run --run-all")
+    project.run("make seeds")
+    seeds = project.read("metrics/sample/seeds.json")
+    assert (seeds["alsonet"]["seeds"], seeds["intra"]["seeds"]) == (2, 1)
+    first = project.read("metrics/sample/rows/alsonet.json")["cider"]
+    spread = abs(seeds["alsonet"]["cider"] - first) * 2**0.5
+    assert seeds["alsonet"]["cider_std"] == pytest.approx(spread, abs=0.02)
+    assert spread > 0
+
+
+def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(project, tmp_path):
+    data = tmp_path / "disk"
+    shutil.copytree(project.folder / "data/sample", data, ignore=shutil.ignore_patterns("videos"))
+    with h5py.File(data / "appearance.h5", "w") as file:
+        for number in range(1, 41):
+            file[f"vid{number}"] = np.random.default_rng(number).normal(size=(3, 5))
+    before = digest([data])
+    (project.folder / "data/mine").symlink_to(data)
+    network = {"width": 8, "feed_forward": 8}
+    mine = {"mine": {"network": network, "train": {"epochs": 2}}}
+    project.change_params({"datasets": ["sample", "mine"], "dataset": mine})
+    project.run("git add -f data/mine")
+    project.commit()
+
+    project.run("dvc exp run --temp -n two -S runtime.processes=2 train@mine-motion")
+    assert not (project.folder / "models/mine").exists()
+    project.run("dvc exp apply two")
+    assert "no motion stream" in (project.folder / "models/mine/motion/skipped.txt").read_text()
+    assert project.read("models/mine/ar/model.json")["architecture"]["streams"] == {"appearance": 5}
+    assert digest([data]) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"datasets": ["absent"]}, "error: data/absent: no such"),
+        ({"defaults": {"train": {"epoch": 1}}}, "error: params.yaml: defaults.train: unknown"),
+    ],
+)
+def test_a_missing_dataset_and_an_unknown_setting_give_one_line(project, changes, message):
+    project.change_params(changes)
+    for command in ("dvc repro", "make"):
+        result = project.run(command, check=False)
+        assert result.returncode != 0
+        assert result.stderr.startswith(message)
+        assert len(result.stderr.splitlines()) == 2  # the second is DVC's or make's own
+
+
+def test_a_killed_training_resumes_unless_its_code_has_changed(project):
+    def kill_after_an_epoch():
+        known = set(project.folder.glob("work/sample/resume/ar/*.pt"))
+        process = subprocess.Popen(
+            ["dvc", "repro", "-q", "teacher@sample"],
+            cwd=project.folder,
+            env=project.environment,
+            start_new_session=True,
+        )
+        while set(project.folder.glob("work/sample/resume/ar/*.pt")) == known:
+            assert process.poll() is None, "the training ended before it could be killed"
+            time.sleep(0.01)
+        os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    project.change_params({"dataset": {"sample": {"train": {"epochs": 30}}}})
+    outputs = [project.folder / "models/sample/ar", project.folder / "plots/sample/curves/ar.csv"]
+    kill_after_an_epoch()
+    with (project.folder / "alsonet/training/losses.py").open("a") as file:
+        file.write("# changed\n")
+    assert "resuming" not in project.run("python -m stages.train sample ar").stderr
+    unbroken = digest(outputs)
+    kill_after_an_epoch()
+    assert "resuming after epoch" in project.run("dvc repro teacher@sample").stderr
+    assert digest(outputs) == unbroken
+
+
+def test_the_example_of_extending_md(project):
+    blocks = re.findall(
+        r"```diff\n--- (\S+)\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.S
+    )
+    for name, block in blocks:
+        lines, text = block.splitlines(keepends=True), (project.folder / name).read_text()
+        old = "".join(line[1:] for line in lines if line[0] == " ")
+        assert text.count(old) == 1, old
+        (project.folder / name).write_text(text.replace(old, "".join(line[1:] for line in lines)))
+    assert len({name for name, _ in blocks}) <= 3
+
+    result = project.run("make comparison")
+    assert not stages_run(result) & {"extract@sample", "corpus@sample", "train@sample-intra"}
+    rows = project.read("metrics/sample/comparison.json")
+    gain = rows["smoothed"]["cider"] - rows["alsonet"]["cider"]
+    assert rows["smoothed"]["cider_diff"] == pytest.approx(gain, abs=0.02)
+    assert rows["smoothed"]["cider_diff_low"] <= rows["smoothed"]["cider_diff_high"]
+    assert ",smoothing," in (project.folder / "plots/sample/curves/smoothed.csv").read_text()
