@@ -29,13 +29,14 @@ class Project:
         self.environment = os.environ | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "OMP_NUM_THREADS": "1",
-            "MAKEFLAGS": "--old-file=.venv/.ready --no-print-directory",  # never set up again
+            "MAKEFLAGS": "--no-print-directory",
         }
         for name in COPIED:
             (folder / name).parent.mkdir(exist_ok=True)
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, folder / name)
         (folder / ".venv/bin").mkdir(parents=True)
-        (folder / ".venv/bin/activate").touch()
+        (folder / ".venv/bin/activate").touch()  # the tests' own environment stands in
+        (folder / ".venv/.ready").touch()
         params = yaml.safe_load((ROOT / "params.yaml").read_text())
         tiny = merge(TINY, {"extract": {"appearance": str(image_model)}})
         self.write_params(merge(params, {"dataset": {"sample": tiny}}))
