@@ -12,7 +12,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
-from alsonet.decoding.passes import Encode, Passes, Predict, Score
+from alsonet.decoding.passes import Encode, Passes, Predict, Rescore
 from alsonet.model.network import Network
 from alsonet.model.packing import pack
 from alsonet.store.vocabulary import VIS
@@ -48,17 +48,13 @@ def int8_passes(network: Network, teacher: Network) -> Passes:
         raise InputError("int8 decoding is for parallel models, and this one is autoregressive")
     frames = architecture.network.frames
     streams = tuple(torch.zeros(2, frames, architecture.streams[name]) for name in network.encoders)
-    memory = tuple(
-        part.contiguous()
-        for part in network.encode(dict(zip(network.encoders, streams, strict=True))).memory
-    )
+    *memory, _ = Encode(network)(*streams)
     tokens = np.full((2, 3, architecture.max_length), VIS)
-    example = (*memory, *pack(tokens, tokens == VIS, cpu))
+    packed = pack(tokens, tokens == VIS, cpu)
     return Passes(
         encode=Int8Pass(Encode(network), streams),
-        predict=Int8Pass(Predict(network), example),
-        teacher_encode=Int8Pass(Encode(teacher), streams),
-        teacher_score=Int8Pass(Score(teacher), (torch.arange(2), torch.arange(2), *example)),
+        predict=Int8Pass(Predict(network), (*memory, *packed)),
+        rescore=Int8Pass(Rescore(teacher), (torch.arange(2), torch.arange(2), *streams, *packed)),
     )
 
 
@@ -70,13 +66,16 @@ def _export(module: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
             tuple(inputs.values()),
             path,
             input_names=list(inputs),
-            dynamic_axes={
-                name: {axis: f"{name}_{axis}" for axis in range(tensor.ndim)}
-                for name, tensor in inputs.items()
-            },
+            dynamic_axes={name: _varying_axes(name, tensor) for name, tensor in inputs.items()},
             opset_version=20,
             dynamo=False,
         )
+
+
+def _varying_axes(name: str, tensor: Tensor) -> dict[int, str]:
+    """Features and memories vary only in their number of clips; index tables, in every way."""
+    axes = range(1 if tensor.is_floating_point() else tensor.ndim)
+    return {axis: f"{name}_{axis}" for axis in axes}
 
 
 def _quantise(source: Path, target: Path) -> None:

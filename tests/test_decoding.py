@@ -118,7 +118,7 @@ def test_one_mask_a_pass_and_then_the_templates_words_once(decoder):
 def test_only_the_npd_forms_ask_the_teacher(decoder):
     model, clips = model_and_clips()
     generator, calls = model.generator(), []
-    generator.passes.teacher_score.register_forward_hook(lambda *_: calls.append(1))
+    generator.passes.rescore.register_forward_hook(lambda *_: calls.append(1))
     generator.generate(clips, decoder)
     assert len(calls) == decoder.endswith("npd")
 

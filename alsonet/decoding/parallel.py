@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from copy import deepcopy
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from alsonet.decoding.passes import Passes
@@ -70,10 +69,10 @@ def teacher_log_probs(passes: Passes, streams: Sequence[Tensor], tokens: np.ndar
     wanted = inside & (first_alike == np.arange(tokens.shape[1])[:, None])
     query_numbers = wanted.cumsum().reshape(wanted.shape) - 1
     queries = np.take_along_axis(query_numbers, first_alike, axis=1)
-    (scores,) = passes.teacher_score(
+    (scores,) = passes.rescore(
         to_device(queries[inside], device),
         to_device(tokens[inside], device),
-        *passes.teacher_encode(*streams),
+        *streams,
         *pack(inputs, wanted, device, causal=True),
     )
     return _spread(scores, inside)
@@ -86,7 +85,7 @@ def _predict(
     return [_spread(output, places) for output in outputs]
 
 
-def _spread(values: torch.Tensor, places: np.ndarray) -> np.ndarray:
+def _spread(values: Tensor, places: np.ndarray) -> np.ndarray:
     """Put packed values back in their places, with zeros (`<pad>`) elsewhere."""
     packed = values.cpu().numpy()
     spread = np.zeros(places.shape, packed.dtype)

@@ -3,14 +3,14 @@
 Keeping them free of control flow lets `int8.py` hand the very same ones to ONNX Runtime.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from torch import Tensor, nn
 
 from alsonet.model.decoder import Memory
-from alsonet.model.network import Network
+from alsonet.model.network import Encoding, Network
 from alsonet.model.packing import Packed
 from alsonet.store.vocabulary import FIRST_WORD, MASK
 
@@ -18,39 +18,44 @@ Pass = Callable[..., tuple[Tensor, ...]]
 
 
 class NetworkPass(nn.Module):
+    """Takes records field by field, because an exported graph knows only tensors."""
+
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 
-    def log_probs(self, tensors: tuple[Tensor, ...]) -> Tensor:
-        """[queries, vocabulary], from the fields of a `Memory` and then of a `Packed`."""
-        decoder, split = self.network.decoder, len(Memory._fields)
-        states = decoder(Memory(*tensors[:split]), Packed(*tensors[split:]))
-        logits: Tensor = decoder.to_logits(states)
+    def encode(self, streams: Sequence[Tensor]) -> Encoding:
+        return self.network.encode(dict(zip(self.network.encoders, streams, strict=True)))
+
+    def log_probs(self, memory: Memory, packed: Sequence[Tensor]) -> Tensor:
+        decoder = self.network.decoder
+        logits: Tensor = decoder.to_logits(decoder(memory, Packed(*packed)))
         return logits.log_softmax(-1)
 
 
 class Encode(NetworkPass):
     def forward(self, *streams: Tensor) -> tuple[Tensor, ...]:
-        """The fields of `Memory`, then the length logits if the network has them."""
-        encoding = self.network.encode(dict(zip(self.network.encoders, streams, strict=True)))
-        if encoding.length_logits is None:
-            return tuple(encoding.memory)
+        """The clips' `Memory`, then their length logits."""
+        encoding = self.encode(streams)
+        assert encoding.length_logits is not None
         return (*encoding.memory, encoding.length_logits)
 
 
 class Predict(NetworkPass):
-    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, keys: Tensor, values: Tensor, summary: Tensor, *packed: Tensor
+    ) -> tuple[Tensor, ...]:
         """At each query: the likeliest real word, its log-probability, and that of `<mask>`."""
-        log_probs = self.log_probs(tensors)
+        log_probs = self.log_probs(Memory(keys, values, summary), packed)
         best, word = log_probs[:, FIRST_WORD:].max(-1)
         return word + FIRST_WORD, best, log_probs[:, MASK]
 
 
-class Score(NetworkPass):
-    def forward(self, queries: Tensor, words: Tensor, *tensors: Tensor) -> tuple[Tensor, ...]:
-        """The log-probability of each of `words` at its query."""
-        log_probs = self.log_probs(tensors)
+class Rescore(NetworkPass):
+    def forward(self, queries: Tensor, words: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
+        """The log-probability of each word at its query, from the streams and a `Packed`."""
+        split = len(self.network.encoders)
+        log_probs = self.log_probs(self.encode(inputs[:split]).memory, inputs[split:])
         return (log_probs.flatten()[queries * log_probs.shape[1] + words],)
 
 
@@ -58,9 +63,8 @@ class Score(NetworkPass):
 class Passes:
     encode: Pass
     predict: Pass
-    teacher_encode: Pass
-    teacher_score: Pass
+    rescore: Pass
 
     @classmethod
     def of(cls, network: Network, teacher: Network) -> Self:
-        return cls(Encode(network), Predict(network), Encode(teacher), Score(teacher))
+        return cls(Encode(network), Predict(network), Rescore(teacher))

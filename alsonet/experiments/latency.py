@@ -11,23 +11,31 @@ from alsonet.experiments.table_plan import Table
 from alsonet.model_folder import TrainedModel
 from alsonet.store.features import Features
 
-MAX_CLIPS = 100
+MAX_CLIPS = 32
+ROUNDS = 3  # after one more to warm up
 
 
 def measure_latency(
     table: Table, models: Path, features: Features, clips: list[str]
 ) -> dict[str, dict[str, float]]:
     """The median over clips in milliseconds, with its quartiles."""
-    results = {}
-    for name, row in tqdm(table.rows.items(), "timing", unit="row"):
+    calls = {}
+    for name, row in table.rows.items():
         model = TrainedModel.load(models / row.model)
         generator = model.generator(model.card.decode.model_copy(update=row.decode))
         frames = model.card.architecture.network.frames
-        calls = [
+        calls[name] = [
             partial(generator.generate, features.take([clip], frames), row.decoder)
             for clip in clips[:MAX_CLIPS]
         ]
-        seconds_each(calls)  # warms up each shape
-        low, middle, high = (1000 * np.percentile(seconds_each(calls), [25, 50, 75])).round(2)
+    # The rows take turns, so that a slow spell of the machine touches them alike.
+    rounds = [
+        {name: seconds_each(each) for name, each in calls.items()}
+        for _ in tqdm(range(1 + ROUNDS), "timing", unit="round")
+    ]
+    results = {}
+    for name in calls:
+        by_clip = 1000 * np.median([times[name] for times in rounds[1:]], axis=0)
+        low, middle, high = np.percentile(by_clip, [25, 50, 75]).round(2)
         results[name] = {"latency_ms": middle, "latency_ms_q1": low, "latency_ms_q3": high}
     return results
