@@ -26,8 +26,7 @@ $(TABLES): $(READY)
 	@$(call repro,$@) && python -m scripts.show $$targets
 
 experiments: $(READY) ## this commit's experiments, in a table that fits the terminal
-	@$(IN_VENV) dvc exp show --no-pager --precision 4 --drop '.*' \
-		--keep '^(Experiment|State|seed|lambda\d|.*/(nacf|alsonet).json:cider)$$'
+	@$(IN_VENV) python -m scripts.experiments
 
 seeds: $(READY) ## mean and spread of the experiments that differ only in their seed
 	@$(IN_VENV) python -m scripts.seeds $(DATASETS)

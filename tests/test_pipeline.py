@@ -100,7 +100,8 @@ def test_the_researchers_commands(project):
     assert "rows/nacf.json" not in difference
     assert max(map(len, difference.splitlines())) <= 100
     listing = project.run("make experiments").stdout
-    assert "0.6" in listing
+    assert "lambda2=0.6" in listing
+    assert str(sweep["0.6"]["cider"]) in listing
     assert max(map(len, listing.splitlines())) <= 100
 
     plots = project.run("dvc plots show")
@@ -138,7 +139,7 @@ def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(proje
 
     project.run("dvc exp run --temp -n two -S runtime.processes=2 train@mine-motion")
     assert not (project.folder / "models/mine").exists()
-    project.run("dvc exp apply two")
+    project.run("dvc exp apply two", check=False)  # it misses the stages that never ran
     assert "no motion stream" in (project.folder / "models/mine/motion/skipped.txt").read_text()
     assert project.read("models/mine/ar/model.json")["architecture"]["streams"] == {"appearance": 5}
     assert digest([data]) == before
