@@ -1,5 +1,7 @@
 """The packed training step against the plain reference, and where its gradients go."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 import reference
@@ -118,6 +120,17 @@ def test_dropping_a_loss_removes_exactly_its_gradient(dropped):
     found = whole(batch)
     expected = gradients(whole, found["total"] - WEIGHTS[dropped] * found[dropped])
     torch.testing.assert_close(gradients(less, less(batch)["total"]), expected)
+
+
+@pytest.mark.parametrize(
+    "without",
+    [c for n in range(5) for c in combinations(["intra", "inter", "skeleton", "action"], n)],
+)
+def test_no_variant_has_an_unused_weight(without):
+    weights = {name: weight for name, weight in WEIGHTS.items() if name not in without}
+    objective, batch, *_ = objective_and_batch(job_with(weights))
+    objective(batch)["total"].backward()
+    assert all(w.grad is not None for w in objective.parameters() if w.requires_grad)
 
 
 def test_captions_with_no_visual_word_add_nothing_and_give_no_nan():

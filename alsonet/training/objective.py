@@ -13,7 +13,7 @@ from alsonet.training.batches import Batch
 from alsonet.training.settings import ObjectiveSettings
 from alsonet.training.skeleton import Skeleton, VisualWords, pairwise_similarity, visual_groups
 
-SKELETON_LOSSES = {"intra", "inter", "skeleton"}
+ALIGNMENT_LOSSES = {"intra", "inter"}
 
 
 class Objective(nn.Module):
@@ -24,8 +24,10 @@ class Objective(nn.Module):
         for name in settings.weights.keys() - LOSSES.keys():
             raise InputError(f"params.yaml: unknown loss '{name}' (known: {', '.join(LOSSES)})")
         self.network, self.settings = network, settings
-        if SKELETON_LOSSES & settings.weights.keys():
-            self.skeleton = Skeleton(network.architecture.network.width)
+        aligned = bool(ALIGNMENT_LOSSES & settings.weights.keys())
+        if aligned or "skeleton" in settings.weights:
+            # Only alignment trains it, and two processes refuse a weight that gets no gradient.
+            self.skeleton = Skeleton(network.architecture.network.width).requires_grad_(aligned)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """This process's part of each mean over the whole batch, with their sum as `total`."""
