@@ -73,11 +73,10 @@ def run_benchmark(
     for name in rates:
         value = 1000 * seconds[name] if name.endswith("_ms") else tasks[name].items / seconds[name]
         results[name] = round(value, 2)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return results | {
         "matmul_gflops": round(machine_rate / 1e9, 1),
         "matmul_share": {name: round(rate / machine_rate, 2) for name, rate in rates.items()},
-        "peak_memory_mb": round(peak / (2**20 if sys.platform == "darwin" else 2**10)),
+        "peak_memory_mb": peak_memory_mb(),
         "shape": {
             **asdict(shape),
             "width": network.width,
@@ -87,6 +86,11 @@ def run_benchmark(
         "device": torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine(),
         "threads": torch.get_num_threads(),
     }
+
+
+def peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def benchmark_tasks(job: Job, shape: DataShape) -> dict[str, Task]:
