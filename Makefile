@@ -1,4 +1,5 @@
-# `make help` lists the targets. DATASETS=x picks datasets; the default is those of params.yaml.
+# `make help` lists the targets.
+## Add DATASETS=x to pick datasets; the default is those of params.yaml.
 PYTHON ?= python3
 DATASETS ?=
 TABLES := comparison ablation action_predictor decoding lambda2 latency

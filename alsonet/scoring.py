@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.msvd import canonical_id, read_captions, read_name_map
+from alsonet.datasets.msvd import read_captions, read_name_map
+from alsonet.datasets.names import clip_name
 from alsonet.datasets.tables import read_pairs
 from alsonet.evaluation.scores import score_systems
 
@@ -19,11 +20,11 @@ def score_files(predictions: Path, reference_files: Sequence[Path]) -> dict[str,
 
     pairs = read_pairs(predictions)
     ids: dict[str, str] = {}
-    if any(canonical_id(pair.key) not in references for pair in pairs):
+    if any(clip_name(pair.key) not in references for pair in pairs):
         ids = {n: key for path in reference_files for key, n in read_name_map(path.parent).items()}
     captions: dict[str, str] = {}
     for line, key, text in pairs:
-        clip = ids.get(key, canonical_id(key))
+        clip = ids.get(clip_name(key), clip_name(key))
         if clip not in references:
             raise InputError(
                 f"{predictions}: line {line}: id '{key}' has no references;"

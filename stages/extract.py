@@ -16,7 +16,7 @@ def main(dataset: str) -> None:
     inventory.save(paths.inventory)
     print(f"{dataset}: {len(inventory.usable)} usable clips")
     for reason, clips in inventory.left_out.items():
-        print(f"{dataset}: left out {len(clips)} with {reason}, listed in {paths.inventory}")
+        print(f"  left out {len(clips)} with {reason}, such as '{clips[0]}'; see {paths.inventory}")
 
 
 if __name__ == "__main__":

@@ -67,6 +67,27 @@ def test_clips_that_lack_something_are_listed_not_filled(data):
     assert features.take(["clip0004"], 2)["appearance"].tolist() == [[[4] * 5] * 2]
 
 
+@pytest.mark.parametrize(
+    ("written", "stored"),
+    [
+        ("caf\u00e9 1", "cafe\u0301 1"),
+        ("cafe\u0301 1", "caf\u00e9 1"),
+        ("take.2.MP4", "take.2"),
+        ("C:\\clips\\a.mp4", "a"),
+        ("Video7", "Video7"),
+    ],
+)
+def test_a_name_matches_however_it_is_spelt(data, written, stored):
+    (data / "youtube_mapping.txt").unlink()
+    for split in ("train", "val", "test"):
+        name = written if split == "train" else f"clip000{len(split)}"
+        (data / f"sents_{split}_lc_nopunc.txt").write_text(f"{name}\ta ball\n")
+    (data / "videos" / "clip0001.mp4").rename(data / "videos" / f"{stored}.mp4")
+    with h5py.File(data / "appearance.h5", "w") as file:
+        file.update(dict.fromkeys([stored, *CLIPS], np.ones(3)))
+    assert len(run(data, appearance="auto")[0].usable) == 3
+
+
 def test_a_stream_is_imported_unless_a_setting_names_its_backbone(data):
     write_npy(data, dict.fromkeys(CLIPS, np.arange(100.0).reshape(100, 1, 1, 1) * np.ones(3)))
     _, imported = run(data, max_imported_rows=4)

@@ -43,7 +43,7 @@ def test_no_character_in_a_caption_swallows_or_splits_a_line(tmp_path):
         ("", "holds no lines"),
         (CLEAN + "vid3\n", "line 4 is not an id and a text"),
         (CLEAN + "\ta caption\n", "line 4 is not an id and a text"),
-        (CLEAN + "vid3\ta\tb\n", "line 4 is not an id and a text"),
+        (CLEAN + "vid3\ta\tb\n", "line 4 has 3 columns, not 2"),
         (CLEAN + "vid3\t" + "long " * 500, "line 4 is over the limit"),
     ],
 )

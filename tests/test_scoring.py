@@ -76,7 +76,9 @@ def test_score_joins_reference_files_maps_names_and_warns_of_gaps(tmp_path, scor
         write_pairs(tmp_path / "two.txt", [*pairs[4:], ("vid4", "a hen")]),
     ]
     write_pairs(tmp_path / "youtube_mapping.txt", [(f"name-{c}", c) for c in CAPTIONS])
-    path = write_pairs(tmp_path / "p.tsv", [(f"name-{c}", text) for c, text in CAPTIONS.items()])
+    path = write_pairs(
+        tmp_path / "p.tsv", [(f"a/name-{c}.mp4", text) for c, text in CAPTIONS.items()]
+    )
     result = score(path, "--references", *files, "--json")
     assert json.loads(result.stdout) == pytest.approx(scores["clean"].summary, abs=1e-3)
     assert "no caption for 1 of 4 clips" in result.stderr

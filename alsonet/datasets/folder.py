@@ -6,26 +6,7 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.msvd import read_msvd
-
-VIDEO_SUFFIXES = frozenset(
-    [
-        ".mp4",
-        ".m4v",
-        ".mov",
-        ".3gp",
-        ".mkv",
-        ".webm",
-        ".avi",
-        ".gif",
-        ".mpg",
-        ".mpeg",
-        ".ts",
-        ".mts",
-        ".flv",
-        ".ogv",
-        ".wmv",
-    ]
-)
+from alsonet.datasets.names import clip_name
 
 
 def read_clips(folder: Path) -> list[Clip]:
@@ -35,12 +16,12 @@ def read_clips(folder: Path) -> list[Clip]:
     return read_msvd(folder)
 
 
-def files_by_stem(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+def files_by_clip(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
     """The files of `folder`, which may be absent, that end in one of `suffixes`."""
     files: dict[str, Path] = {}
     for path in sorted(folder.iterdir()) if folder.is_dir() else ():
         if path.suffix.lower() not in suffixes or path.name.startswith("."):
             continue
-        if files.setdefault(path.stem, path) != path:
-            raise InputError(f"{path}: {files[path.stem].name} is the same clip; keep one")
+        if (first := files.setdefault(clip_name(path.stem), path)) != path:
+            raise InputError(f"{path}: {first.name} is the same clip; keep one")
     return files

@@ -1,14 +1,13 @@
 """MSVD's `sents_{train,val,test}_lc_nopunc.txt`, with the map from `vidN` to video names."""
 
-import re
 from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Clip
+from alsonet.datasets.names import NUMBERED_ID, clip_name
 from alsonet.datasets.tables import read_pairs
 
 NAME_MAP = "youtube_mapping.txt"
-NUMBERED_ID = re.compile(r"vid(eo)?\d+", re.IGNORECASE)
 
 
 def read_msvd(folder: Path) -> list[Clip]:
@@ -32,7 +31,7 @@ def read_captions(path: Path, names: dict[str, str] | None = None) -> dict[str, 
     known = {*names, *names.values()} if names else None
     captions: dict[str, list[str]] = {}
     for line, key, text in read_pairs(path):
-        key = canonical_id(key)
+        key = clip_name(key)
         if known is not None and key not in known:
             raise InputError(f"{path}: line {line}: id '{key}' is not in {NAME_MAP}")
         captions.setdefault(key, []).append(text)
@@ -52,14 +51,9 @@ def read_name_map(folder: Path) -> dict[str, str]:
             raise InputError(f"{path}: line {line} is not a video name and an id such as vid1")
         if name.startswith("#"):
             raise InputError(f"{path}: line {line}: a spreadsheet has replaced a name by {name}")
-        if names.setdefault(canonical_id(key), name) != name:
+        if names.setdefault(clip_name(key), clip_name(name)) != clip_name(name):
             raise InputError(f"{path}: line {line}: {key} already stands for another video")
     return names
-
-
-def canonical_id(key: str) -> str:
-    """`VID1` is `vid1`. Video names keep their case, which tells YouTube's ids apart."""
-    return key.lower() if NUMBERED_ID.fullmatch(key) else key
 
 
 def _find(folder: Path, pattern: str) -> Path | None:

@@ -45,7 +45,12 @@ def read_pairs(path: Path) -> list[Pair]:
 
     pairs = []
     for number, cells in rows.items():
-        if not max(columns) < len(cells) <= width or not all(cells[c] for c in columns):
+        if len(cells) > width:
+            raise InputError(
+                f"{path}: line {number} has {len(cells)} columns, not {width}; put quotation marks"
+                f" around a caption that holds {separator!r}, or name the columns in a header"
+            )
+        if len(cells) <= max(columns) or not all(cells[c] for c in columns):
             raise InputError(
                 f"{path}: line {number} is not an id and a text, separated by {separator!r}:"
                 f" {lines[number][:60]!r}"

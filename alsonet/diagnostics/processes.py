@@ -121,4 +121,6 @@ if __name__ == "__main__":
         findings = compare()
         for finding, passed in findings.items():
             print("ok    " if passed else "FAILED", finding)
+        if not torch.cuda.is_available():
+            print("PyTorch finds no GPU on this machine, so only the CPU was checked.")
         sys.exit(not all(findings.values()))

@@ -8,7 +8,8 @@ import numpy as np
 
 from alsonet.common.errors import InputError, print_error
 from alsonet.datasets.clip import SPLITS, Clip
-from alsonet.datasets.folder import VIDEO_SUFFIXES, files_by_stem, read_clips
+from alsonet.datasets.folder import files_by_clip, read_clips
+from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.extraction.computed import compute_stream
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.settings import AUTO, NONE, ExtractSettings
@@ -22,7 +23,7 @@ DEFAULT_BACKBONES = {"appearance": "google/siglip-base-patch16-224", "motion": F
 def extract(folder: Path, settings: ExtractSettings, store: Path, cache: Path) -> Inventory:
     """Write `store` for the clips that have captions and every stream. `folder` is only read."""
     clips = read_clips(folder)
-    videos = files_by_stem(folder / "videos", VIDEO_SUFFIXES)
+    videos = files_by_clip(folder / "videos", VIDEO_SUFFIXES)
     recipes = choose_recipes(folder, settings, has_videos=bool(videos))
     with ExitStack() as closing:
         imports = {
@@ -30,10 +31,12 @@ def extract(folder: Path, settings: ExtractSettings, store: Path, cache: Path) -
             for stream, recipe in recipes.items()
             if recipe.backbone is None and (path := find_import(folder, stream))
         }
-        keys = {stream: _match(clips, found.names, found.path) for stream, found in imports.items()}
+        keys = {
+            stream: _match(clips, found.entries, found.path) for stream, found in imports.items()
+        }
         if len(imports) < len(recipes):
             keys = {"video": _match(clips, videos, folder / "videos"), **keys}
-        on_disk = set(videos).union(*(found.names for found in imports.values()))
+        on_disk = set(videos).union(*(found.entries for found in imports.values()))
         left_out = {"no captions": sorted(on_disk - {n for clip in clips for n in clip.names})}
         for source, found in keys.items():
             left_out[f"no {source}"] = [clip.name for clip in clips if clip.name not in found]

@@ -9,7 +9,8 @@ import h5py
 import numpy as np
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.datasets.folder import files_by_stem
+from alsonet.datasets.folder import files_by_clip
+from alsonet.datasets.names import clip_name
 from alsonet.store.features import FEATURE_TYPE
 
 MAX_WIDTH = 65536
@@ -29,15 +30,15 @@ class ImportedStream:
     def __init__(self, path: Path, max_rows: int, closing: ExitStack) -> None:
         self.path, self.max_rows = path, max_rows
         self.width: int | None = None
-        self.entries: Mapping[str, Any]
+        self.entries: Mapping[str, Any]  # clip -> its `.npy` file, or its key in the HDF5 file
         if path.is_dir():
-            self.entries = files_by_stem(path, {".npy"})
-            self.names = set(self.entries)
+            self.entries = files_by_clip(path, {".npy"})
             return
         try:
-            self.entries = closing.enter_context(h5py.File(path, "r", locking=False))
+            file = closing.enter_context(h5py.File(path, "r", locking=False))
             # Entries such as `max_len` are single numbers, not clips.
-            self.names = {name for name, item in self.entries.items() if getattr(item, "ndim", 0)}
+            self.entries = {clip_name(k): k for k, item in file.items() if getattr(item, "ndim", 0)}
+            self.file = file
         except (OSError, RuntimeError) as error:
             raise InputError(f"{path}: not HDF5, or cut short ({first_line(error)})") from None
 
@@ -48,6 +49,8 @@ class ImportedStream:
         try:
             if isinstance(entry, Path):
                 entry = np.lib.format.open_memmap(entry, mode="r")  # never unpickles
+            else:
+                entry = self.file[entry]
             rows = self._thinned(entry, str(source))
         except (OSError, ValueError, EOFError) as error:
             raise InputError(f"{source}: not a whole numeric array ({first_line(error)})") from None

@@ -66,7 +66,7 @@ def train(
             progress.history.append(
                 {"epoch": epoch + 1, **losses, "learning_rate": rate, "validation_cider": score}
             )
-            bar.set_postfix(epoch=epoch + 1, loss=losses["total"], cider=score, refresh=False)
+            bar.set_postfix(epoch=epoch + 1, loss=losses["total"], val=score, refresh=False)
             if resume_file is not None and is_main:
                 _save(trainer, progress, resume_file)
     trainer.network.load_state_dict(progress.best_weights)

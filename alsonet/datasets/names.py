@@ -1,0 +1,22 @@
+"""One spelling for a clip's name, whether a captions file, a folder or an HDF5 file gives it."""
+
+import re
+import unicodedata
+from pathlib import PureWindowsPath
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".gif"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".flv", ".ogv", ".wmv"}
+)
+NUMBERED_ID = re.compile(r"vid(eo)?\d+", re.IGNORECASE)
+
+
+def clip_name(text: str) -> str:
+    """Without a video's folder and extension, and with accents composed, which a Mac may not do.
+
+    `VID1` is `vid1`. Other names keep their case, which tells YouTube's ids apart.
+    """
+    name = unicodedata.normalize("NFC", text)
+    if "." in name and (path := PureWindowsPath(name)).suffix.lower() in VIDEO_SUFFIXES:
+        name = path.stem  # a Windows path splits at both kinds of slash
+    return name.lower() if NUMBERED_ID.fullmatch(name) else name
