@@ -23,12 +23,14 @@ stages:
       - stages/configure.py
       - stages/common.py
       - alsonet/common
+      - alsonet/datasets/settings.py
       - alsonet/decoding/settings.py
       - alsonet/experiments/params.py
       - alsonet/experiments/table_plan.py
       - alsonet/extraction/settings.py
       - alsonet/model/settings.py
       - alsonet/sample/settings.py
+      - alsonet/store/streams.py
       - alsonet/text/settings.py
       - alsonet/training/settings.py
       params:
@@ -49,6 +51,7 @@ stages:
       cmd: python -m stages.extract ${item}
       deps:
       - data/${item}
+      - work/${item}/settings/columns.json
       - work/${item}/settings/extract.json
       - stages/extract.py
       - stages/common.py
@@ -57,10 +60,13 @@ stages:
       - alsonet/extraction
       - alsonet/store/features.py
       - alsonet/store/inventory.py
+      - alsonet/store/streams.py
       - alsonet/video
       outs:
       - work/${item}/features.h5
       - work/${item}/inventory.json
+      - metrics/${item}/backbones.json:
+          cache: false
 
   corpus:
     foreach: ${datasets}
@@ -68,6 +74,7 @@ stages:
       cmd: python -m stages.corpus ${item}
       deps:
       - data/${item}
+      - work/${item}/settings/columns.json
       - work/${item}/settings/corpus.json
       - work/${item}/inventory.json
       - stages/corpus.py
@@ -100,6 +107,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       - alsonet/text/tokens.py
       - alsonet/training
@@ -134,6 +142,7 @@ stages:
     - alsonet/model_folder.py
     - alsonet/store/corpus.py
     - alsonet/store/features.py
+    - alsonet/store/streams.py
     - alsonet/store/vocabulary.py
     - alsonet/text/tokens.py
     - alsonet/training
@@ -169,6 +178,7 @@ stages:
     - alsonet/model_folder.py
     - alsonet/store/corpus.py
     - alsonet/store/features.py
+    - alsonet/store/streams.py
     - alsonet/store/vocabulary.py
     - alsonet/text/tokens.py
     - alsonet/training
@@ -224,6 +234,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       outs:
       - work/${item}/captions/comparison
@@ -268,6 +279,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       outs:
       - work/${item}/captions/ablation
@@ -310,6 +322,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       outs:
       - work/${item}/captions/action_predictor
@@ -352,6 +365,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       outs:
       - work/${item}/captions/decoding
@@ -402,6 +416,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       outs:
       - work/${item}/captions/lambda2
@@ -446,6 +461,7 @@ stages:
       - alsonet/model_folder.py
       - alsonet/store/corpus.py
       - alsonet/store/features.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       outs:
       - metrics/${item}/latency.json:
@@ -465,6 +481,7 @@ stages:
       - models/${item}/intra-inter
       - models/${item}/alsonet
       - data/${item}
+      - work/${item}/settings/columns.json
       - work/${item}/inventory.json
       - work/${item}/corpus.json
       - work/${item}/features.h5

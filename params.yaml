@@ -14,12 +14,19 @@ runtime:
 
 # What a dataset gets unless its own section says otherwise.
 defaults:
+  columns:
+    video:
+    caption:
+    split:
   extract:
     appearance: auto
     motion: auto
+    auto_appearance: google/siglip-base-patch16-224
+    auto_motion: flow
     rows: 8
     max_imported_rows: 60
     image_size:
+    categories: true
     skip_unreadable: false
   corpus:
     max_length: 30
@@ -40,6 +47,7 @@ defaults:
   train:
     epochs: 50
     captions_per_clip:
+    min_epoch_steps: 20
     batch_size: 64
     learning_rate: 0.0005
     learning_rate_decay: 0.9
@@ -88,6 +96,51 @@ dataset:
     train:
       epochs: 20
       captions_per_clip: 10
+  msvd-vgg:
+    corpus:
+      max_length: 20
+      min_length: 4
+    train:
+      epochs: 15
+      captions_per_clip: 5
+  # The paper's settings. For its own motion stream, set `motion` to the Kinetics file's path.
+  msvd:
+    extract:
+      motion: auto
+      auto_appearance: microsoft/resnet-101
+      auto_motion: MCG-NJU/videomae-base-finetuned-kinetics
+      rows: 60
+    corpus:
+      max_length: 20
+      min_length: 4
+  msrvtt:
+    extract:
+      motion: auto
+      auto_appearance: microsoft/resnet-101
+      auto_motion: MCG-NJU/videomae-base-finetuned-kinetics
+      rows: 60
+    corpus:
+      min_length: 4
+      min_word_count: 3
+    train:
+      min_mask_ratio: 0.35
+      max_mask_ratio: 0.9
+    decode:
+      alpha: 1.35
+  vatex:
+    extract:
+      motion: auto
+      auto_appearance: microsoft/resnet-101
+      auto_motion: MCG-NJU/videomae-base-finetuned-kinetics
+      rows: 60
+    corpus:
+      min_length: 4
+      min_word_count: 3
+    train:
+      min_mask_ratio: 0.35
+      max_mask_ratio: 0.9
+    decode:
+      alpha: 1.35
 
 # Models that differ from ALSO-Net, as changes to `method`. The pipeline itself provides
 # `ar` (the teacher), `alsonet`, and the sweep's `lambda2-<value>`.

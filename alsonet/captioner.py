@@ -10,6 +10,7 @@ from alsonet.common.errors import InputError
 from alsonet.decoding.generator import Caption
 from alsonet.model_folder import TrainedModel
 from alsonet.store.features import Stream
+from alsonet.store.streams import CATEGORY
 from alsonet.video.embedding import embed_videos, load_backbone
 
 
@@ -18,7 +19,8 @@ class Captioner:
 
     def __init__(self, folder: str | Path, *, int8: bool = False) -> None:
         model = TrainedModel.load(Path(folder), torch.device("cpu") if int8 else None)
-        for stream, recipe in model.card.features.items():
+        recipes = {name: model.card.features[name] for name in model.card.architecture.streams}
+        for stream, recipe in recipes.items():
             if recipe.backbone is None:
                 raise InputError(
                     f"{folder}: its {stream} stream was imported, so it cannot be computed from a"
@@ -31,13 +33,16 @@ class Captioner:
             passes = int8_passes(model.network, model.teacher)
         self._generator = model.generator(passes=passes)
         self._frames = model.card.architecture.network.frames
-        self._backbones = {name: load_backbone(r) for name, r in model.card.features.items()}
+        self._backbones = {name: load_backbone(name, recipe) for name, recipe in recipes.items()}
+        # A new video has no category, so it gets them all, evenly.
+        count = model.card.architecture.category_count
+        self._category = {CATEGORY: np.full((1, self._frames, count), 1 / count)} if count else {}
 
     def caption_each(self, videos: Sequence[str | Path]) -> Iterator[Caption | InputError]:
         """Each video's caption, or the reason that it has none, in the order given."""
         streams = [embed_videos(each, map(Path, videos)) for each in self._backbones.values()]
         for outcomes in zip(*streams, strict=True):
-            features = {}
+            features = dict(self._category)
             for name, rows in zip(self._backbones, outcomes, strict=True):
                 if isinstance(rows, InputError):
                     yield rows

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -17,6 +17,7 @@ app = typer.Typer(
 )
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
+Column = Annotated[str | None, typer.Option(metavar="NAME", help="Its name in the caption sheet.")]
 
 
 @app.command()
@@ -50,21 +51,58 @@ def caption(
 @app.command(context_settings={"allow_extra_args": True})
 def score(
     context: typer.Context,
-    predictions: Annotated[Path, typer.Argument(help="Lines of an id, a tab and a caption.")],
+    predictions: Annotated[Path, typer.Argument(help="A table or JSON of ids and captions.")],
     references: Annotated[
-        list[Path], typer.Option(metavar="FILE...", help="Files of the same form.")
+        list[Path],
+        typer.Option(metavar="FILE...", help="The same, or a dataset's files or folder."),
     ],
     as_json: AsJson = False,
+    video_column: Column = None,
+    caption_column: Column = None,
 ) -> None:
     """Score captions with BLEU, METEOR, ROUGE-L and CIDEr."""
+    from alsonet.datasets.settings import Columns
     from alsonet.scoring import score_files
 
+    columns = Columns(video=video_column, caption=caption_column)
     with one_line_errors():
-        scores = score_files(predictions, [*references, *map(Path, context.args)])
+        scores = score_files(predictions, [*references, *map(Path, context.args)], columns)
     if as_json:
         print(json.dumps({name: round(value, 4) for name, value in scores.items()}))
     else:
         print("\n".join(f"{name:<8}{value:7.2f}" for name, value in scores.items()))
+
+
+@app.command()
+def inspect(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Such as data/mine.")],
+    as_json: AsJson = False,
+    video_column: Column = None,
+    caption_column: Column = None,
+    split_column: Column = None,
+) -> None:
+    """Say what a dataset's folder holds, before any long work."""
+    from alsonet.datasets.settings import Columns
+    from alsonet.inspection import describe, inspect_folder
+
+    columns = Columns(video=video_column, caption=caption_column, split=split_column)
+    with one_line_errors():
+        found = inspect_folder(folder, columns)
+    print(json.dumps(found) if as_json else describe(found))
+
+
+@app.command()
+def download(
+    dataset: Annotated[Literal["msvd"], typer.Argument(metavar="msvd")],
+    to: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")] = Path("data/msvd"),
+    url: Annotated[str | None, typer.Option(help="A mirror that holds the two files.")] = None,
+) -> None:
+    """Download a dataset's videos and captions."""
+    from alsonet.download import download_msvd
+
+    with one_line_errors():
+        count = download_msvd(to, url)
+    print(f"{to}: {count} videos of {dataset}")
 
 
 @app.command()

@@ -47,7 +47,7 @@ def int8_passes(network: Network, teacher: Network) -> Passes:
     if architecture.autoregressive:
         raise InputError("int8 decoding is for parallel models, and this one is autoregressive")
     frames = architecture.network.frames
-    streams = tuple(torch.zeros(2, frames, architecture.streams[name]) for name in network.encoders)
+    streams = tuple(torch.zeros(2, frames, width) for width in architecture.input_widths.values())
     *memory, _ = Encode(network)(*streams)
     tokens = np.full((2, 3, architecture.max_length), VIS)
     packed = pack(tokens, tokens == VIS, cpu)

@@ -5,44 +5,65 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.msvd import read_captions, read_name_map
+from alsonet.datasets.clip import Clip
+from alsonet.datasets.msvd import ids_by_name, read_name_map
 from alsonet.datasets.names import clip_name
-from alsonet.datasets.tables import read_pairs
+from alsonet.datasets.settings import Columns
+from alsonet.datasets.tables import USUAL_COLUMNS, read_pairs
 from alsonet.evaluation.scores import score_systems
+from alsonet.references import read_references
 
 
-def score_files(predictions: Path, reference_files: Sequence[Path]) -> dict[str, float]:
-    """Score the predicted clips. A name map beside the references lets names stand for ids."""
+def score_files(
+    predictions: Path, reference_files: Sequence[Path], columns: Columns = USUAL_COLUMNS
+) -> dict[str, float]:
+    """Score the predicted clips. `columns` are those of the references."""
+    files = {path.resolve(): path for path in reference_files}.values()
+    clips = [clip for path in files for clip in read_references(path, columns)]
+    known = {name: clip.name for clip in reversed(clips) for name in clip.names}
     references: dict[str, list[str]] = {}
-    for path in dict.fromkeys(reference_files):
-        for clip, texts in read_captions(path).items():
-            references.setdefault(clip, []).extend(texts)
+    for clip in clips:
+        references.setdefault(known[clip.name], []).extend(clip.references)
 
     pairs = read_pairs(predictions)
-    ids: dict[str, str] = {}
-    if any(clip_name(pair.key) not in references for pair in pairs):
-        ids = {n: key for path in reference_files for key, n in read_name_map(path.parent).items()}
+    if any(clip_name(pair.key) not in known for pair in pairs):
+        for folder in {path.parent for path in files}:
+            known = _through_name_map(folder, known) | known
+    if unknown := [pair for pair in pairs if clip_name(pair.key) not in known]:
+        others = f", nor have {len(unknown) - 1} more" if len(unknown) > 1 else ""
+        raise InputError(
+            f"{predictions}: {unknown[0].place}: id '{unknown[0].key}' has no references{others};"
+            f" theirs look like '{clips[0].name}'"
+        )
     captions: dict[str, str] = {}
-    for line, key, text in pairs:
-        clip = ids.get(clip_name(key), clip_name(key))
-        if clip not in references:
-            raise InputError(
-                f"{predictions}: line {line}: id '{key}' has no references;"
-                f" theirs look like '{next(iter(references))}'"
-            )
-        if clip in captions:
-            raise InputError(f"{predictions}: line {line}: a second caption for '{key}'")
-        captions[clip] = text
+    for place, key, text, _ in pairs:
+        if known[clip_name(key)] in captions:
+            raise InputError(f"{predictions}: {place}: a second caption for '{key}'")
+        captions[known[clip_name(key)]] = text
 
-    if missing := [clip for clip in references if clip not in captions]:
+    _warn_of_gaps(predictions, {known[clip.name]: clip for clip in clips}, captions)
+    scored = {name: texts for name, texts in references.items() if name in captions}
+    return score_systems({"predictions": captions}, scored)["predictions"].summary
+
+
+def _through_name_map(folder: Path, known: dict[str, str]) -> dict[str, str]:
+    """Every name that MSVD's maps give to a known clip -> the name of its references."""
+    groups = ((name, *ids) for name, ids in ids_by_name(read_name_map(folder)).items())
+    return {
+        other: known[name] for names in groups for name in names if name in known for other in names
+    }
+
+
+def _warn_of_gaps(predictions: Path, clips: dict[str, Clip], captions: dict[str, str]) -> None:
+    splits = {clips[name].split for name in captions}
+    expected = [name for name, clip in clips.items() if clip.split in splits]
+    if missing := [name for name in expected if name not in captions]:
         _warn(
-            f"{predictions}: no caption for {len(missing)} of {len(references)} clips, such as"
+            f"{predictions}: no caption for {len(missing)} of {len(expected)} clips, such as"
             f" '{missing[0]}'; scoring the other {len(captions)}"
         )
     if len(captions) == 1:
         _warn("CIDEr is 0 on one clip, because it weighs words by how few clips use them")
-    scored = {clip: references[clip] for clip in references if clip in captions}
-    return score_systems({"predictions": captions}, scored)["predictions"].summary
 
 
 def _warn(message: str) -> None:

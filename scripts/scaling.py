@@ -43,7 +43,7 @@ def main(factor: str, captions_per_clip: str = "1") -> None:
         corpus = Corpus.load(Path(folder, "corpus.json"))
     job = Job(
         objective=ObjectiveSettings(weights=paper_weights(0.8, 1, 1)),
-        train=TrainSettings(captions_per_clip=int(captions_per_clip)),
+        train=TrainSettings(captions_per_clip=int(captions_per_clip), min_epoch_steps=1),
     )
     trainer = Trainer(job, corpus, features, start_accelerator(RuntimeSettings()))
     list(islice(trainer.run_epoch(0), 3))  # warms up

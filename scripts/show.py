@@ -4,7 +4,7 @@ import json
 
 import pandas as pd
 
-from alsonet.report.tables import HEADINGS, cell
+from alsonet.report.tables import HEADINGS, cell, features_note
 from stages.common import Paths, run
 
 SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "latency_ms")
@@ -20,6 +20,7 @@ def main(*targets: str) -> None:
             if any(metric in values for values in rows.values())
         }
         print(f"{path}\n{pd.DataFrame(columns, list(rows)).to_string()}")
+        print(features_note(json.loads(Paths(dataset).backbones.read_bytes())))
 
 
 if __name__ == "__main__":

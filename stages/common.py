@@ -22,6 +22,7 @@ class Paths:
         self.plots = Path("plots", dataset)
         self.report = Path("reports", dataset)
         self.features = self.work / "features.h5"
+        self.backbones = self.metrics / "backbones.json"
         self.inventory = self.work / "inventory.json"
         self.corpus = self.work / "corpus.json"
 

@@ -1,6 +1,7 @@
 """Build the vocabulary, visual words, verb list and length histograms of the usable clips."""
 
-from alsonet.datasets.folder import read_clips
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.settings import Columns
 from alsonet.store.inventory import Inventory
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
@@ -10,7 +11,8 @@ from stages.common import Paths, run
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     usable = set(Inventory.load(paths.inventory).usable)
-    clips = [clip for clip in read_clips(paths.data) if clip.name in usable]
+    annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
+    clips = [clip for clip in annotations.clips if clip.name in usable]
     corpus = build_corpus(clips, CorpusSettings.load(paths.settings("corpus")))
     corpus.save(paths.corpus)
     captions = sum(len(clip.captions) for clip in corpus.train.values())

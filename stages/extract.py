@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+from alsonet.common.files import write_json
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.settings import Columns
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
+from alsonet.store.features import Features
 from stages.common import Paths, run
 
 CACHE = Path("work", ".feature-cache")  # no DVC output, which would be deleted before each run
@@ -12,8 +16,12 @@ CACHE = Path("work", ".feature-cache")  # no DVC output, which would be deleted 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     settings = ExtractSettings.load(paths.settings("extract"))
-    inventory = extract(paths.data, settings, paths.features, CACHE)
+    annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
+    for note in annotations.notes:
+        print(f"note: {note}")
+    inventory = extract(paths.data, annotations, settings, paths.features, CACHE)
     inventory.save(paths.inventory)
+    write_json(paths.backbones, Features.load(paths.features).sources)
     print(f"{dataset}: {len(inventory.usable)} usable clips")
     for reason, clips in inventory.left_out.items():
         print(f"  left out {len(clips)} with {reason}, such as '{clips[0]}'; see {paths.inventory}")

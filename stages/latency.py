@@ -13,7 +13,7 @@ def main(dataset: str) -> None:
     tune_cpu()
     paths = Paths(dataset)
     table = TablePlan.load(paths.settings("tables/latency"))
-    clips = list(Corpus.load(paths.corpus).test)
+    clips = Corpus.load(paths.corpus).test_clips()
     results = measure_latency(table, paths.models, Features.load(paths.features), clips)
     write_json(paths.metrics / "latency.json", results)
     write_csv(paths.plots / "latency.csv", [{"row": row, **results[row]} for row in results])

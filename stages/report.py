@@ -45,7 +45,13 @@ def main(dataset: str) -> None:
         save_figure(figure, paths.plots / f"{name}.png")
 
     tables = [
-        results_table(dataset, name, TablePlan.load(paths.settings(f"tables/{name}")), rows)
+        results_table(
+            dataset,
+            name,
+            TablePlan.load(paths.settings(f"tables/{name}")),
+            rows,
+            examples.backbones,
+        )
         for name, rows in results.items()
     ]
     pictures = {title: paths.plots / f"{name}.png" for name, title in FIGURE_TITLES.items()}

@@ -19,7 +19,7 @@ TINY = {
     "generate": {"train_clips": 24, "val_clips": 4, "test_clips": 12, "captions_per_clip": 4},
     "extract": {"image_size": None, "rows": 4},
     "network": {"width": 16, "feed_forward": 32, "heads": 2, "frames": 4},
-    "train": {"epochs": 3, "batch_size": 16, "learning_rate": 0.02},
+    "train": {"epochs": 3, "min_epoch_steps": 1, "batch_size": 16, "learning_rate": 0.02},
 }
 
 

@@ -48,7 +48,8 @@ def test_masks_keep_to_the_ratio_and_hide_one_word_at_least(one, other, seed):
 
 @given(st.integers(2, 25), st.sampled_from([None, 1, 3, 9]), seeds)
 def test_an_epoch_takes_each_clips_quota_once_on_any_number_of_processes(batch, quota, seed):
-    job = job_with(seed=seed, train=TrainSettings(batch_size=batch, captions_per_clip=quota))
+    train = TrainSettings(batch_size=batch, captions_per_clip=quota, min_epoch_steps=1)
+    job = job_with(seed=seed, train=train)
     data = TrainingSet(CORPUS, FEATURES, job)
     plan = data.epoch_plan(0)
     chosen = np.concatenate(plan)
@@ -56,6 +57,14 @@ def test_an_epoch_takes_each_clips_quota_once_on_any_number_of_processes(batch, 
     assert set(np.bincount(data.clip_of_caption[chosen])) == {min(quota or 4, 4)}
     assert all(len(step) == batch for step in plan[:-1]) and len(plan[-1]) >= 2
     assert list(map(list, plan)) == list(map(list, data.epoch_plan(0, processes=2)))
+
+
+@given(st.integers(1, 30))
+def test_few_captions_are_gone_over_evenly_until_the_epoch_has_its_steps(steps):
+    job = job_with(train=TrainSettings(batch_size=10, min_epoch_steps=steps))
+    plan = TrainingSet(CORPUS, FEATURES, job).epoch_plan(0)
+    assert len(plan) == steps + steps % 2
+    assert np.bincount(np.concatenate(plan)).tolist() == [len(plan) // 2] * 20
 
 
 def test_captions_are_drawn_afresh_each_epoch():

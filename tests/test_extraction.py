@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import h5py
@@ -7,6 +8,7 @@ from media import noisy_frames, write_video
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest
+from alsonet.datasets.folder import read_annotations
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.sample.generate import generate_sample
@@ -27,7 +29,8 @@ def data(tmp_path):
 def run(data, **settings):
     store = data.parent / "features.h5"
     settings = ExtractSettings(**{"appearance": "none", **settings})
-    return extract(data, settings, store, data.parent / "cache"), Features.load(store)
+    inventory = extract(data, read_annotations(data), settings, store, data.parent / "cache")
+    return inventory, Features.load(store)
 
 
 def write_npy(data, arrays):
@@ -79,13 +82,14 @@ def test_clips_that_lack_something_are_listed_not_filled(data):
 )
 def test_a_name_matches_however_it_is_spelt(data, written, stored):
     (data / "youtube_mapping.txt").unlink()
-    for split in ("train", "val", "test"):
-        name = written if split == "train" else f"clip000{len(split)}"
-        (data / f"sents_{split}_lc_nopunc.txt").write_text(f"{name}\ta ball\n")
+    splits = {"train": [written, CLIPS[1]], "val": CLIPS[2:4], "test": CLIPS[4:5]}
+    for split, names in splits.items():
+        lines = "".join(f"{name}\ta ball\n" for name in names)
+        (data / f"sents_{split}_lc_nopunc.txt").write_text(lines)
     (data / "videos" / "clip0001.mp4").rename(data / "videos" / f"{stored}.mp4")
     with h5py.File(data / "appearance.h5", "w") as file:
         file.update(dict.fromkeys([stored, *CLIPS], np.ones(3)))
-    assert len(run(data, appearance="auto")[0].usable) == 3
+    assert len(run(data, appearance="auto")[0].usable) == 5
 
 
 def test_a_stream_is_imported_unless_a_setting_names_its_backbone(data):
@@ -163,5 +167,50 @@ def test_a_missing_dataset_and_an_empty_split_are_named(data):
         run(data / "absent")
     for clip in CLIPS[4:6]:
         (data / "videos" / f"{clip}.mp4").unlink()
-    with pytest.raises(InputError, match="no val clip"):
+    with pytest.raises(InputError, match="0 val clip"):
         run(data)
+
+
+def write_published(data, first_id):
+    (data / "feats").mkdir()
+    for name in ("image_R101_fixed60", "motion_resnext101_kinetics_fixed60", "audio_vggish"):
+        with h5py.File(data / "feats" / f"{name}.hdf5", "w") as file:
+            file["max_len"] = 60
+            file.update({f"video{n + first_id}": np.full((3, 4), n) for n in range(8)})
+
+
+def test_published_files_import_through_their_own_name_map(data):
+    write_published(data, first_id=0)
+    with pytest.raises(InputError, match=r"matches no clip.*msvd_mapping.txt"):
+        run(data, appearance="auto")
+    (data / "msvd_mapping.txt").write_text("".join(f"{c} video{n}\n" for n, c in enumerate(CLIPS)))
+    _, features = run(data, appearance="auto")
+    for rows in features.take(CLIPS, 1).values():
+        assert rows[:, 0, 0].tolist() == list(range(8))
+    assert features.sources["appearance"] == "imported from image_R101_fixed60.hdf5"
+
+
+def test_features_that_count_from_1_under_a_map_from_0_are_refused(data):
+    write_published(data, first_id=1)
+    (data / "msvd_mapping.txt").write_text("".join(f"{c} video{n}\n" for n, c in enumerate(CLIPS)))
+    with pytest.raises(InputError, match="video8 is not in the name map"):
+        run(data)
+
+
+def test_categories_are_those_of_the_training_clips(tmp_path):
+    data = tmp_path / "data"
+    data.mkdir()
+    clips = {"a": ("train", 7), "b": ("train", 2), "c": ("validate", 7), "d": ("validate", 5)}
+    videos = [{"video_id": n, "split": s, "category": c} for n, (s, c) in clips.items()]
+    sentences = [{"video_id": name, "caption": "a dog"} for name in clips]
+    (data / "info.json").write_text(json.dumps({"videos": videos, "sentences": sentences}))
+    write_npy(data, dict.fromkeys(clips, np.ones(3)))
+    _, features = run(data)
+    assert features.take("abcd", 1)["category"][:, 0].tolist() == [
+        [0, 1],
+        [1, 0],
+        [0, 1],
+        [0.5] * 2,
+    ]
+    assert (features.widths, features.category_count) == ({"motion": 3}, 2)
+    assert run(data, categories=False)[1].category_count == 0

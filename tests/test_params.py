@@ -36,6 +36,7 @@ def resolve(key=None, value=None, dataset="sample"):
         ("defaults.method.inter_loss", "pairwise", PARALLEL - {"nacf", "intra"}),
         ("defaults.method.action_loss", "printed", {"appearance", "motion"} | SWEEP),
         ("defaults.extract.rows", 4, {"extract"}),
+        ("defaults.columns.video", "Film", {"columns"}),
         ("defaults.corpus.min_word_count", 3, {"corpus"}),
         ("defaults.decode.alpha", 1.35, {"decode"}),
         ("tables.decoding.rows.mp.decode.iterations", 3, {"decoding"}),
@@ -74,6 +75,21 @@ def test_the_ablation_rows_are_those_of_table_3():
 def test_a_dataset_with_no_section_gets_the_defaults_which_are_the_codes():
     assert DatasetSettings.model_validate(VALUES["defaults"]) == DatasetSettings()
     assert resolve(dataset="mine")["models/ar"].train == DatasetSettings().train
+
+
+@pytest.mark.parametrize(
+    ("dataset", "expected"),
+    [
+        ("msvd", (20, 1, 0, 1, 1)),
+        *((name, (30, 3, 0.35, 0.9, 1.35)) for name in ("msrvtt", "vatex")),
+    ],
+)
+def test_the_papers_datasets_have_its_settings(dataset, expected):
+    files = resolve(dataset=dataset)
+    corpus, train = files["corpus"], files["models/nacf"].train
+    ratios = (train.min_mask_ratio, train.max_mask_ratio)
+    assert (corpus.max_length, corpus.min_word_count, *ratios, files["decode"].alpha) == expected
+    assert files["extract"].choices["appearance"] == ("auto", "microsoft/resnet-101")
 
 
 @pytest.mark.parametrize(

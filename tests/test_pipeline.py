@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
@@ -125,14 +124,22 @@ def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
 
 def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(project, tmp_path):
     data = tmp_path / "disk"
-    shutil.copytree(project.folder / "data/sample", data, ignore=shutil.ignore_patterns("videos"))
+    data.mkdir()
+    rows = (f"vid{number};Dog {['runs', 'sits'][number % 2]}.\n" for number in range(1, 41))
+    (data / "captions.csv").write_text("Film;Text\n" + "".join(rows))
     with h5py.File(data / "appearance.h5", "w") as file:
         for number in range(1, 41):
             file[f"vid{number}"] = np.random.default_rng(number).normal(size=(3, 5))
     before = digest([data])
     (project.folder / "data/mine").symlink_to(data)
     network = {"width": 8, "feed_forward": 8}
-    mine = {"mine": {"network": network, "train": {"epochs": 2}}}
+    mine = {
+        "mine": {
+            "columns": {"video": "film"},
+            "network": network,
+            "train": {"epochs": 2, "min_epoch_steps": 1},
+        }
+    }
     project.change_params({"datasets": ["sample", "mine"], "dataset": mine})
     project.run("git add -f data/mine")
     project.commit()

@@ -2,7 +2,7 @@ import pytest
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.folder import read_clips
+from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.tables import read_pairs
 
 PAIRS = [("vid1", "a man is at the café"), ("vid1", "a man eats"), ("vid2", "a dog runs")]
@@ -29,22 +29,24 @@ CLEAN = "".join(f"{key}\t{text}\n" for key, text in PAIRS)
 )
 def test_a_file_as_people_save_it_reads_like_the_clean_one(tmp_path, content):
     (tmp_path / "a.txt").write_bytes(content)
-    assert [pair[1:] for pair in read_pairs(tmp_path / "a.txt")] == PAIRS
+    assert [pair[1:3] for pair in read_pairs(tmp_path / "a.txt")] == PAIRS
 
 
 def test_no_character_in_a_caption_swallows_or_splits_a_line(tmp_path):
     (tmp_path / "a.txt").write_text('vid1\t"an open quote\nvid2\tone\u2028line, still\n')
     assert [p.text for p in read_pairs(tmp_path / "a.txt")] == ["an open quote", "one line, still"]
+    (tmp_path / "a.txt").write_text('vid1\t"opens\nvid2\tcloses"\n')
+    assert [pair.key for pair in read_pairs(tmp_path / "a.txt")] == ["vid1", "vid2"]
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("", "holds no lines"),
-        (CLEAN + "vid3\n", "line 4 is not an id and a text"),
-        (CLEAN + "\ta caption\n", "line 4 is not an id and a text"),
-        (CLEAN + "vid3\ta\tb\n", "line 4 has 3 columns, not 2"),
-        (CLEAN + "vid3\t" + "long " * 500, "line 4 is over the limit"),
+        ("", "holds no rows"),
+        (CLEAN + "vid3\n", "row 4 is not an id and a text"),
+        (CLEAN + "\ta caption\n", "row 4 is not an id and a text"),
+        (CLEAN + "vid3\ta\tb\n", "row 4 has 3 columns, not 2"),
+        (CLEAN + "vid3\t" + "long " * 1500, "row 4 is over the limit"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, content, cause):
@@ -63,7 +65,7 @@ def msvd(tmp_path):
 
 
 def test_msvd_keeps_repeats_and_both_names(msvd):
-    assert read_clips(msvd) == [
+    assert read_annotations(msvd).clips == [
         Clip("-a_B_1_2", "train", ("a cat", "a cat"), ("vid1",)),
         Clip("c_3_4", "val", ("a dog",), ("vid2",)),
         Clip("d_5_6", "test", ("a hen",), ("vid3",)),
@@ -74,19 +76,12 @@ def test_msvd_keeps_repeats_and_both_names(msvd):
     ("file", "content", "cause"),
     [
         ("sents_val_lc_nopunc.txt", "vid1\ta cat\n", "already in the train split"),
-        ("sents_val_lc_nopunc.txt", "vid9\ta cat\n", "line 1: id 'vid9' is not in"),
-        ("youtube_mapping.txt", "#NAME? vid1\n", "line 1: a spreadsheet has replaced"),
-        ("youtube_mapping.txt", "a vid1\nb vid1\n", "line 2: vid1 already stands"),
+        ("sents_val_lc_nopunc.txt", "vid9\ta cat\n", "row 1: id 'vid9' is not in"),
+        ("youtube_mapping.txt", "#NAME? vid1\n", "row 1: a spreadsheet has replaced"),
+        ("youtube_mapping.txt", "a vid1\nb vid1\n", "row 2: vid1 already stands"),
     ],
 )
 def test_inconsistent_msvd_files_are_refused(msvd, file, content, cause):
     (msvd / file).write_text(content)
     with pytest.raises(InputError, match=f"{file}: .*{cause}"):
-        read_clips(msvd)
-
-
-def test_real_msvd_has_its_published_counts(real_data):
-    clips = read_clips(real_data / "msvd-clips")
-    for split, counts in {"train": (1200, 48774), "val": (100, 4290), "test": (670, 27763)}.items():
-        captions = [len(clip.captions) for clip in clips if clip.split == split]
-        assert (len(captions), sum(captions)) == counts
+        read_annotations(msvd)

@@ -34,7 +34,7 @@ def texts_and_tags(html):
 
 
 def test_a_table_shows_intervals_gains_and_skipped_rows():
-    table = results_table("mine", "action_predictor", TABLE, RESULTS)
+    table = results_table("mine", "action_predictor", TABLE, RESULTS, {"motion": "flow"})
     assert table.header == ["Row", "CIDEr", "CIDEr gain"]
     assert table.rows == [
         ["none", "80.0 [70.0, 90.0]", "-"],
@@ -45,10 +45,17 @@ def test_a_table_shows_intervals_gains_and_skipped_rows():
 
 
 def test_only_the_papers_datasets_get_its_rows_and_they_are_labelled():
-    table = results_table("msvd", "action_predictor", TABLE, RESULTS)
+    table = results_table("msvd", "action_predictor", TABLE, RESULTS, {"motion": "flow"})
     assert "quoted" in table.header[-1]
     assert table.rows[1][-1] == "55.5 / 35.8 / - / 93.4"
-    assert len(results_table("msvd-clips", "action_predictor", TABLE, RESULTS).header) == 3
+    assert (
+        len(
+            results_table(
+                "msvd-clips", "action_predictor", TABLE, RESULTS, {"motion": "flow"}
+            ).header
+        )
+        == 3
+    )
 
 
 def test_a_caption_stays_text_in_markdown_and_on_the_page(tmp_path):

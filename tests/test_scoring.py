@@ -8,6 +8,7 @@ from pycocoevalcap.meteor.meteor import Meteor
 from pycocoevalcap.rouge.rouge import Rouge
 from typer.testing import CliRunner
 
+from alsonet import scoring
 from alsonet.cli import app
 from alsonet.evaluation import java
 from alsonet.evaluation.intervals import bleu4, intervals
@@ -87,8 +88,8 @@ def test_score_joins_reference_files_maps_names_and_warns_of_gaps(tmp_path, scor
 @pytest.mark.parametrize(
     ("pairs", "cause"),
     [
-        ([("vid9", "a cat")], "line 1: id 'vid9' has no references"),
-        ([("vid1", "a cat"), ("vid1", "a dog")], "line 2: a second caption"),
+        ([("vid9", "a cat")], "row 1: id 'vid9' has no references"),
+        ([("vid1", "a cat"), ("vid1", "a dog")], "row 2: a second caption"),
         (None, "No such file"),
     ],
 )
@@ -102,12 +103,72 @@ def test_bad_predictions_give_one_line(tmp_path, pairs, cause):
     assert f"p.tsv: {cause}" in result.stderr
 
 
-def test_scn_gets_its_published_scores(real_data):
-    references = real_data / "msvd-vgg" / "sents_test_lc_nopunc.txt"
-    result = score(real_data / "scoring" / "scn_by_vid.tsv", "--references", references, "--json")
-    published = {"bleu1": 80.98, "bleu4": 51.10, "meteor": 33.54, "rouge_l": 70.55, "cider": 77.67}
-    found = json.loads(result.stdout)
-    assert {name: found[name] for name in published} == pytest.approx(published, abs=0.05)
+@pytest.mark.parametrize(
+    ("predictions", "references", "published"),
+    [
+        ("vid", "msvd-vgg/sents_test_lc_nopunc.txt", [80.98, 51.10, 33.54, 70.55, 77.67]),
+        ("name", "annotations/msvd/video_corpus_test.csv", [80.92, 51.04, 33.13, 70.01, 77.34]),
+    ],
+)
+def test_scn_gets_its_published_scores(real_data, predictions, references, published):
+    path = real_data / "scoring" / f"scn_by_{predictions}.tsv"
+    found = json.loads(score(path, "--references", real_data / references, "--json").stdout)
+    names = ("bleu1", "bleu4", "meteor", "rouge_l", "cider")
+    assert [found[name] for name in names] == pytest.approx(published, abs=0.05)
+
+
+NUMBERED = {7010 + place: clip for place, clip in enumerate(REFERENCES)}
+SENTENCES = [(number, text) for number, clip in NUMBERED.items() for text in REFERENCES[clip]]
+COCO_RESULTS = [{"image_id": n, "caption": CAPTIONS[clip]} for n, clip in NUMBERED.items()]
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references"),
+    [
+        (CAPTIONS, REFERENCES),
+        (
+            {clip: [{"image_id": clip, "caption": text}] for clip, text in CAPTIONS.items()},
+            [{"videoID": clip, "enCap": texts} for clip, texts in REFERENCES.items()],
+        ),
+        (
+            COCO_RESULTS,
+            {"annotations": [{"id": 1, "image_id": n, "caption": t} for n, t in SENTENCES]},
+        ),
+        (
+            COCO_RESULTS,
+            {
+                "videos": [{"video_id": f"video{n}"} for n in [0, *NUMBERED]],
+                "sentences": [
+                    {"video_id": f"video{n}", "caption": t} for n, t in [(0, "x"), *SENTENCES]
+                ],
+            },
+        ),
+    ],
+)
+def test_every_json_form_pairs_each_caption_with_its_references(
+    tmp_path, monkeypatch, capsys, predictions, references
+):
+    def paired(systems, truths):
+        pairs = [(systems["predictions"][clip], texts) for clip, texts in truths.items()]
+        return {"predictions": Scores(pairs, None, None)}
+
+    monkeypatch.setattr(scoring, "score_systems", paired)
+    for name, content in {"p.json": predictions, "r.json": references}.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    found = scoring.score_files(tmp_path / "p.json", [tmp_path / "r.json"])
+    assert found == [(CAPTIONS[clip], REFERENCES[clip]) for clip in CAPTIONS]
+    assert capsys.readouterr().err == ""
+
+
+def test_one_clip_is_explained_whatever_the_locale_and_the_folder(tmp_path, monkeypatch):
+    folder = tmp_path / "d\u00e9j\u00e0 $vu; ||| x"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.language.format=de")
+    path = write_pairs(folder / "a.tsv", [("vid1", "a man is riding a horse")])
+    result = score(path, "--references", path, "--json")
+    assert (json.loads(result.stdout)["meteor"], json.loads(result.stdout)["cider"]) == (100, 0)
+    assert "CIDEr is 0 on one clip" in result.stderr
 
 
 def test_intervals_match_normal_theory_and_are_paired():

@@ -17,7 +17,7 @@ CORPUS, FEATURES = synthetic_dataset(SHAPE)
 def run(scores, resume_file=None, **settings):
     """Train with dropout for four epochs, whose validation scores are `scores`."""
     job = job_with(
-        train=TrainSettings(epochs=4, batch_size=8, **settings),
+        train=TrainSettings(epochs=4, min_epoch_steps=1, batch_size=8, **settings),
         network=NETWORK.model_copy(update={"dropout": 0.3}),
     )
     trainer = Trainer(job, CORPUS, FEATURES, launch.start_accelerator(RuntimeSettings()))

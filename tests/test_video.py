@@ -117,12 +117,14 @@ def test_a_classifier_without_a_pooler_never_gets_a_random_one(tmp_path):
     video, found = write_video(tmp_path / "a.mp4", noisy_frames(4)), []
     for seed in (0, 1):
         torch.manual_seed(seed)
-        found += embed_videos(load_backbone(Recipe(backbone=str(tmp_path), rows=2)), [video])
+        found += embed_videos(
+            load_backbone("appearance", Recipe(backbone=str(tmp_path), rows=2)), [video]
+        )
     assert found[0].shape == (2, 8)
     np.testing.assert_array_equal(*found)
 
 
 def test_a_folder_that_is_no_image_model_gives_one_line(tmp_path):
     with pytest.raises(InputError, match="not a usable image model") as caught:
-        load_backbone(Recipe(backbone=str(tmp_path), rows=2))
+        load_backbone("appearance", Recipe(backbone=str(tmp_path), rows=2))
     assert "\n" not in str(caught.value)

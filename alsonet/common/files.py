@@ -44,8 +44,12 @@ def read_text(path: Path) -> str:
     """A user's text file, saved as UTF-8, UTF-16 or Windows-1252."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
+    return decode_text(path.read_bytes(), path)
+
+
+def decode_text(data: bytes, path: Path) -> str:
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=encodings).best()
     if match is None:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
     return str(match)

@@ -1,19 +1,64 @@
-"""The one record that every annotation reader produces."""
+"""The records that every annotation reader produces."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from alsonet.common.errors import InputError
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+
+class Event(NamedTuple):
+    """A sentence about part of a long video. Times are in seconds, as the file has them."""
+
+    start: float
+    end: float
+    sentence: str
 
 
 @dataclass(frozen=True)
 class Clip:
     name: str
     split: Split
-    captions: tuple[str, ...]
+    captions: tuple[str, ...]  # repeats are kept, because CIDEr counts them
     aliases: tuple[str, ...] = ()  # other names that its video or features may go by
+    category: int | None = None
+    paragraphs: tuple[tuple[Event, ...], ...] = ()  # of a long video, one for each annotator
 
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
+
+    @property
+    def references(self) -> tuple[str, ...]:
+        """What a description of the whole video is scored against."""
+        joined = (" ".join(event.sentence for event in events) for events in self.paragraphs)
+        return tuple(joined) or self.captions
+
+
+@dataclass(frozen=True)
+class Annotations:
+    format: str
+    clips: list[Clip]
+    notes: list[str] = field(default_factory=list)  # what the reader decided for the user
+    name_map: Mapping[str, str] = field(default_factory=dict)  # numbered id -> name
+
+
+def merge_clips(files: Iterable[tuple[Path, Iterable[Clip]]]) -> list[Clip]:
+    """The clips of several files. A copy, such as a zip beside its contents, counts once."""
+    merged: dict[str, tuple[Path, Clip]] = {}
+    for path, clips in files:
+        for clip in clips:
+            earlier_path, earlier = merged.setdefault(clip.name, (path, clip))
+            if earlier.split != clip.split:
+                raise InputError(
+                    f"{path}: clip {clip.name} is already in the {earlier.split} split"
+                )
+            if sorted(earlier.captions) != sorted(clip.captions):
+                raise InputError(
+                    f"{path}: clip {clip.name} has other captions in {earlier_path.name}; keep one"
+                )
+    return [clip for _, clip in merged.values()]

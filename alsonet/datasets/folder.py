@@ -1,27 +1,55 @@
-"""What lies in a dataset's folder."""
+"""Recognise a dataset from what lies in its folder."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import Clip
+from alsonet.datasets.clip import Annotations
+from alsonet.datasets.documents import Document, read_documents
+from alsonet.datasets.listing import files_named, only_one
+from alsonet.datasets.long_videos import is_long_videos, read_long_videos
+from alsonet.datasets.msrvtt import is_msrvtt, read_msrvtt
 from alsonet.datasets.msvd import read_msvd
-from alsonet.datasets.names import clip_name
+from alsonet.datasets.own import SHEET_NAMES, read_own
+from alsonet.datasets.settings import Columns
+from alsonet.datasets.tables import USUAL_COLUMNS
+from alsonet.datasets.vatex import is_vatex, read_vatex
+
+JSON_FORMATS = [
+    (is_msrvtt, read_msrvtt),
+    (is_vatex, read_vatex),
+    (is_long_videos, read_long_videos),
+]
 
 
-def read_clips(folder: Path) -> list[Clip]:
+def read_annotations(folder: Path, columns: Columns = USUAL_COLUMNS) -> Annotations:
     """Every annotated clip, whether or not it has a video or features."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such dataset folder")
-    return read_msvd(folder)
+    if sheet := only_one(files_named(folder, *SHEET_NAMES)):
+        return read_own(sheet, columns)
+    found = read_msvd(folder) or published_annotations(
+        [each for path in files_named(folder, "*.json", "*.zip") for each in read_documents(path)]
+    )
+    if found is None or not found.clips:
+        tables = files_named(folder, "*.csv", "*.tsv", "*.xls*", "*.ods", "*.numbers", "*.json*")
+        hint = f"; if {tables[0].name} holds them, save it under such a name" if tables else ""
+        raise InputError(
+            f"{folder}: holds no captions.csv (or .tsv, .xlsx, .json, .jsonl),"
+            f" and no captions of a known dataset{hint}"
+        )
+    return found
 
 
-def files_by_clip(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
-    """The files of `folder`, which may be absent, that end in one of `suffixes`."""
-    files: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.suffix.lower() not in suffixes or path.name.startswith("."):
-            continue
-        if (first := files.setdefault(clip_name(path.stem), path)) != path:
-            raise InputError(f"{path}: {first.name} is the same clip; keep one")
-    return files
+def published_annotations(documents: Sequence[Document]) -> Annotations | None:
+    """What the documents in a published dataset's layout hold; None if there are none."""
+    groups = [
+        (read, matching)
+        for recognises, read in JSON_FORMATS
+        if (matching := [each for each in documents if recognises(each.content)])
+    ]
+    if not groups:
+        return None
+    only_one([matching[0].path for _, matching in groups])
+    read, matching = groups[0]
+    return read(matching)

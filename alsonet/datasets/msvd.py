@@ -1,63 +1,121 @@
-"""MSVD's `sents_{train,val,test}_lc_nopunc.txt`, with the map from `vidN` to video names."""
+"""MSVD: the `sents_*` files, Microsoft's CSV or `AllVideoDescriptions.txt`, and the name maps."""
 
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import SPLITS, Clip
-from alsonet.datasets.names import NUMBERED_ID, clip_name
-from alsonet.datasets.tables import read_pairs
+from alsonet.datasets.clip import SPLITS, Annotations, Clip, Split
+from alsonet.datasets.listing import files_named, only_one
+from alsonet.datasets.names import DAMAGED_ID, NUMBERED_ID, clip_name
+from alsonet.datasets.own import captions_by_clip
+from alsonet.datasets.rows import Rows, header_number, read_rows
+from alsonet.datasets.tables import Pair, clean_text, plain_name, read_pairs
 
-NAME_MAP = "youtube_mapping.txt"
-
-
-def read_msvd(folder: Path) -> list[Clip]:
-    """Every annotated clip. Without a name map, the ids are the videos' names."""
-    names = read_name_map(folder)
-    clips: dict[str, Clip] = {}
-    for split in SPLITS:
-        path = _find(folder, f"sents_{split}*.txt")
-        if path is None:
-            raise InputError(f"{folder}: has no captions file sents_{split}_lc_nopunc.txt")
-        for key, captions in read_captions(path, names).items():
-            name = names.get(key, key)
-            if name in clips:
-                raise InputError(f"{path}: clip {key} is already in the {clips[name].split} split")
-            clips[name] = Clip(name, split, tuple(captions), (key,) if key != name else ())
-    return list(clips.values())
+DESCRIPTIONS = "AllVideoDescriptions.txt"
+CORPUS_COLUMNS = ("videoid", "start", "end", "description")
+CLIP_NAME = re.compile(r"[\w-]{11}_\d+_\d+")
+# The standard split cuts the sorted names of all 1,970 clips after 1,200 and 1,300. Cutting at
+# these two names gives the same split whichever clips are missing.
+FIRST_VAL, FIRST_TEST = "bQJQGoJF7_k_162_169", "eyhzdC936uk_15_27"
 
 
-def read_captions(path: Path, names: dict[str, str] | None = None) -> dict[str, list[str]]:
-    """Each id's captions. Repeats are kept, because CIDEr counts them."""
-    known = {*names, *names.values()} if names else None
-    captions: dict[str, list[str]] = {}
-    for line, key, text in read_pairs(path):
-        key = clip_name(key)
-        if known is not None and key not in known:
-            raise InputError(f"{path}: line {line}: id '{key}' is not in {NAME_MAP}")
-        captions.setdefault(key, []).append(text)
-    return captions
+def read_msvd(folder: Path) -> Annotations | None:
+    """None if the folder holds no form of MSVD's captions."""
+    if files_named(folder, "sents_*.txt"):
+        return _read_sents(folder)
+    if path := only_one(files_named(folder, DESCRIPTIONS)):
+        return _in_standard_split(path, read_pairs(path))
+    if path := only_one(files_named(folder, "*video*corpus*.csv")):
+        return _in_standard_split(path, corpus_pairs(read_rows(path, is_corpus_header), path))
+    return None
+
+
+def standard_split(name: str) -> Split:
+    return "train" if name < FIRST_VAL else "val" if name < FIRST_TEST else "test"
+
+
+def is_corpus_header(cells: list[str]) -> bool:
+    return set(map(plain_name, cells)).issuperset(CORPUS_COLUMNS)
+
+
+def corpus_pairs(rows: Rows, path: Path) -> list[Pair]:
+    """The English rows of Microsoft's CSV."""
+    top = header_number(rows, is_corpus_header)
+    if top is None:
+        raise InputError(f"{path}: has no header with VideoID, Start, End and Description")
+    header, pairs = list(map(plain_name, rows[top])), []
+    for number, cells in ((number, cells) for number, cells in rows.items() if number > top):
+        if len(cells) > len(header):
+            raise InputError(f"{path}: row {number} has {len(cells)} columns, not {len(header)}")
+        row = dict(zip(header, cells, strict=False))
+        video, start, end, text = (clean_text(row.get(column, "")) for column in CORPUS_COLUMNS)
+        if text and row.get("language", "English").lower() == "english":
+            if DAMAGED_ID.fullmatch(video):
+                raise InputError(
+                    f"{path}: row {number}: a spreadsheet has replaced the id by {video}"
+                )
+            pairs.append(Pair(f"row {number}", f"{video}_{start}_{end}", text))
+    if not pairs:
+        raise InputError(f"{path}: holds no English captions")
+    return pairs
 
 
 def read_name_map(folder: Path) -> dict[str, str]:
-    """`vidN` -> video name; empty if the folder has no map."""
-    path = _find(folder, NAME_MAP)
-    if path is None:
-        return {}
+    """`vid1` or `video0` -> video name, from every map in the folder."""
     names: dict[str, str] = {}
-    for line, name, key in read_pairs(path):
-        if not NUMBERED_ID.fullmatch(key):
-            name, key = key, name
-        if not NUMBERED_ID.fullmatch(key):
-            raise InputError(f"{path}: line {line} is not a video name and an id such as vid1")
-        if name.startswith("#"):
-            raise InputError(f"{path}: line {line}: a spreadsheet has replaced a name by {name}")
-        if names.setdefault(clip_name(key), clip_name(name)) != clip_name(name):
-            raise InputError(f"{path}: line {line}: {key} already stands for another video")
+    for path in files_named(folder, "*mapping*.txt"):
+        for place, name, key, _ in read_pairs(path):
+            if not NUMBERED_ID.fullmatch(key):
+                name, key = key, name
+            if not NUMBERED_ID.fullmatch(key):
+                raise InputError(f"{path}: {place} is not a video name and an id such as vid1")
+            if DAMAGED_ID.fullmatch(name):
+                raise InputError(f"{path}: {place}: a spreadsheet has replaced the name by {name}")
+            if names.setdefault(clip_name(key), clip_name(name)) != clip_name(name):
+                raise InputError(f"{path}: {place}: {key} already stands for another video")
     return names
 
 
-def _find(folder: Path, pattern: str) -> Path | None:
-    found = sorted(path for path in folder.iterdir() if Path(path.name.lower()).match(pattern))
-    if len(found) > 1:
-        raise InputError(f"{folder}: holds both {found[0].name} and {found[1].name}; keep one")
-    return found[0] if found else None
+def ids_by_name(names: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
+    ids: dict[str, tuple[str, ...]] = {}
+    for key, name in names.items():
+        ids[name] = (*ids.get(name, ()), key)
+    return ids
+
+
+def _read_sents(folder: Path) -> Annotations:
+    """Without a name map, the ids are the videos' names."""
+    names = read_name_map(folder)
+    ids = ids_by_name(names)
+    clips: dict[str, Clip] = {}
+    for split in SPLITS:
+        path = only_one(files_named(folder, f"sents_{split}*.txt"))
+        if path is None:
+            raise InputError(f"{folder}: has no captions file sents_{split}_lc_nopunc.txt")
+        pairs = read_pairs(path)
+        for pair in pairs if names else ():
+            if (key := clip_name(pair.key)) not in names and key not in ids:
+                raise InputError(f"{path}: {pair.place}: id '{key}' is not in a name map")
+        for key, captions in captions_by_clip(pairs).items():
+            name = names.get(key, key)
+            if name in clips:
+                raise InputError(f"{path}: clip {key} is already in the {clips[name].split} split")
+            clips[name] = Clip(name, split, tuple(captions), ids.get(name, ()))
+    return Annotations("msvd", list(clips.values()), name_map=names)
+
+
+def _in_standard_split(path: Path, pairs: Iterable[Pair]) -> Annotations:
+    pairs = list(pairs)
+    for pair in (pair for pair in pairs if not CLIP_NAME.fullmatch(clip_name(pair.key))):
+        raise InputError(f"{path}: {pair.place}: '{pair.key}' is not <YouTube id>_<start>_<end>")
+    names, captions = read_name_map(path.parent), captions_by_clip(pairs)
+    ids, notes = ids_by_name(names), []
+    if ids and (strangers := captions.keys() - ids.keys()):  # the CSV names clips that are gone
+        notes.append(f"{path}: skipped {len(strangers)} clips that the name map lacks")
+    clips = [
+        Clip(name, standard_split(name), tuple(captions[name]), ids.get(name, ()))
+        for name in sorted(captions)
+        if name in ids or not ids
+    ]
+    return Annotations("msvd", clips, notes, names)

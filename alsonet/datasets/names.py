@@ -9,6 +9,8 @@ VIDEO_SUFFIXES = frozenset(
     | {".mpg", ".mpeg", ".ts", ".mts", ".flv", ".ogv", ".wmv"}
 )
 NUMBERED_ID = re.compile(r"vid(eo)?\d+", re.IGNORECASE)
+# What a spreadsheet makes of an id that begins with - or =, or that is a long number.
+DAMAGED_ID = re.compile(r"#[A-ZÀ-Þ¿¡/0]+[?!]|#N/A|Err:\d+|=.*|\d[.,]\d+E\+\d+")
 
 
 def clip_name(text: str) -> str:

@@ -62,7 +62,7 @@ class Generator:
             raise InputError(f"an autoregressive model decodes with 'beam', not with '{decoder}'")
         streams = {
             name: to_device(features[name].astype(np.float32), self.network.device)
-            for name in self.network.encoders
+            for name in architecture.input_widths
         }
         if decoder == "beam":
             drafts = [beam_search(self.teacher, streams, self.settings)]

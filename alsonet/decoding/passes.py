@@ -25,7 +25,8 @@ class NetworkPass(nn.Module):
         self.network = network
 
     def encode(self, streams: Sequence[Tensor]) -> Encoding:
-        return self.network.encode(dict(zip(self.network.encoders, streams, strict=True)))
+        names = self.network.architecture.input_widths
+        return self.network.encode(dict(zip(names, streams, strict=True)))
 
     def log_probs(self, memory: Memory, packed: Sequence[Tensor]) -> Tensor:
         decoder = self.network.decoder
@@ -54,7 +55,7 @@ class Predict(NetworkPass):
 class Rescore(NetworkPass):
     def forward(self, queries: Tensor, words: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
         """The log-probability of each word at its query, from the streams and a `Packed`."""
-        split = len(self.network.encoders)
+        split = len(self.network.architecture.input_widths)
         log_probs = self.log_probs(self.encode(inputs[:split]).memory, inputs[split:])
         return (log_probs.flatten()[queries * log_probs.shape[1] + words],)
 

@@ -48,7 +48,9 @@ def observe(report: Path, runtime: RuntimeSettings) -> None:
 
     def trainer_with(**changes: Any) -> Trainer:
         objective = ObjectiveSettings(weights=paper_weights(0.8, 1, 1), **changes)
-        job = Job(network=NETWORK, objective=objective, train=TrainSettings(epochs=3))
+        job = Job(
+            network=NETWORK, objective=objective, train=TrainSettings(epochs=3, min_epoch_steps=1)
+        )
         return Trainer(job, corpus, features, accelerator)
 
     gradients = {}

@@ -19,7 +19,8 @@ from pycocoevalcap.tokenizer import ptbtokenizer
 
 from alsonet.common.errors import InputError
 
-JAVA_OPTIONS = ["-Xmx2G", "-Dfile.encoding=UTF-8", "-Duser.language=en", "-Duser.country=US"]
+LOCALE = {"language": "en", "country": "US", "language.format": "en", "country.format": "US"}
+JAVA_OPTIONS = ["-Xmx2G", "-Dfile.encoding=UTF-8", *(f"-Duser.{k}={v}" for k, v in LOCALE.items())]
 NO_WORDS = "xxemptyxx"  # METEOR would take the last reference for an empty caption
 
 
@@ -89,6 +90,7 @@ def _java(arguments: Sequence[str], folder: Path) -> Iterator["subprocess.Popen[
         process = subprocess.Popen(
             [java, *JAVA_OPTIONS, *arguments],
             cwd=folder,
+            env={k: v for k, v in os.environ.items() if k != "_JAVA_OPTIONS"},  # it outranks ours
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

@@ -27,7 +27,7 @@ def write_examples(
     features: Features,
     videos: Mapping[str, Path],
 ) -> None:
-    names = list(corpus.test)
+    names = corpus.test_clips()
     count = min(CLIPS, len(names))
     clips = [names[number * len(names) // count] for number in range(count)]
     traces = {name: trace(model, features, clips) for name, model in models.items()}
@@ -46,9 +46,7 @@ def write_examples(
             )
         )
     Examples(
-        backbones={
-            name: recipe.backbone or "imported" for name, recipe in features.recipes.items()
-        },
+        backbones=features.sources,
         clip_counts={"train": len(corpus.train), "val": len(corpus.val), "test": len(names)},
         examples=examples,
     ).save(folder / "examples.json")

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record
+from alsonet.datasets.settings import Columns
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.experiments.table_plan import Table, TablePlan
 from alsonet.extraction.settings import ExtractSettings
@@ -39,6 +40,7 @@ class Method(Branches):
 
 class DatasetSettings(Record):
     generate: SampleSettings | None = None
+    columns: Columns = Columns()
     extract: ExtractSettings = ExtractSettings()
     corpus: CorpusSettings = CorpusSettings()
     network: NetworkSettings = NetworkSettings()
@@ -69,6 +71,7 @@ class Params(Record):
         settings = DatasetSettings.parse(values, PARAMS, ("dataset", dataset))
         jobs = self._jobs(settings)
         return {
+            "columns": settings.columns,
             "extract": settings.extract,
             "corpus": settings.corpus,
             "decode": settings.decode,

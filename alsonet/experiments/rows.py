@@ -24,7 +24,7 @@ def run_table(
     plan: TablePlan, models: Path, corpus: Corpus, features: Features
 ) -> tuple[Results, dict[str, dict[str, str]]]:
     """Each row's metrics, and its caption for each test clip."""
-    clips = list(corpus.test)
+    clips = corpus.test_clips()
     results: Results = {}
     captions, statistics = {}, {}
     for name, row in tqdm(plan.rows.items(), "decoding", unit="row"):

@@ -15,15 +15,15 @@ VIDEO_CODE = Path(embedding.__file__).parent
 
 
 def compute_stream(
-    recipe: Recipe, videos: Mapping[str, Path], cache: Path
+    stream: str, recipe: Recipe, videos: Mapping[str, Path], cache: Path
 ) -> tuple[dict[str, Path], dict[str, InputError]]:
     """Each clip's `.npy` file in the cache, and the clips whose video cannot be read.
 
     A clip is computed once for each content of its video, recipe and version of the video code.
     """
     weights = Path(str(recipe.backbone))
-    sources = [VIDEO_CODE, weights] if weights.is_dir() else [VIDEO_CODE]
-    folder = cache / digest(sources, recipe.model_dump_json())
+    sources = [VIDEO_CODE, weights] if weights.exists() else [VIDEO_CODE]
+    folder = cache / digest(sources, stream, recipe.model_dump_json())
     files, failures = {}, {}
     for clip, video in tqdm(videos.items(), "checking videos", unit="clip", leave=False, delay=1):
         try:
@@ -32,7 +32,7 @@ def compute_stream(
             failures[clip] = InputError(f"{video}: {error.strerror}")
     unfinished = [clip for clip, file in files.items() if not file.exists()]
     if unfinished:
-        backbone = embedding.load_backbone(recipe)
+        backbone = embedding.load_backbone(stream, recipe)
         outcomes = embedding.embed_videos(backbone, (videos[clip] for clip in unfinished))
         progress = tqdm(unfinished, recipe.backbone, unit="clip", mininterval=1)
         for clip, outcome in zip(progress, outcomes, strict=True):

@@ -1,28 +1,38 @@
 """Build a dataset's feature store from its videos and imported streams."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from tqdm import tqdm
 
 from alsonet.common.errors import InputError, print_error
-from alsonet.datasets.clip import SPLITS, Clip
-from alsonet.datasets.folder import files_by_clip, read_clips
+from alsonet.datasets.clip import Annotations, Clip
+from alsonet.datasets.listing import files_by_clip
 from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.extraction.computed import compute_stream
 from alsonet.extraction.imported import ImportedStream, find_import
+from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import AUTO, NONE, ExtractSettings
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
+from alsonet.store.streams import CATEGORY
 from alsonet.video.embedding import FLOW
 
-DEFAULT_BACKBONES = {"appearance": "google/siglip-base-patch16-224", "motion": FLOW}
+FEWEST_CLIPS = {"train": 2, "val": 2}  # CIDEr, which picks the epoch, is 0 on one clip
 
 
-def extract(folder: Path, settings: ExtractSettings, store: Path, cache: Path) -> Inventory:
+def extract(
+    folder: Path, annotations: Annotations, settings: ExtractSettings, store: Path, cache: Path
+) -> Inventory:
     """Write `store` for the clips that have captions and every stream. `folder` is only read."""
-    clips = read_clips(folder)
+    clips = annotations.clips
+    if any(clip.paragraphs for clip in clips):
+        raise InputError(
+            f"{folder}: {annotations.format} describes long videos event by event,"
+            " and this pipeline trains on short clips"
+        )
     videos = files_by_clip(folder / "videos", VIDEO_SUFFIXES)
     recipes = choose_recipes(folder, settings, has_videos=bool(videos))
     with ExitStack() as closing:
@@ -31,31 +41,33 @@ def extract(folder: Path, settings: ExtractSettings, store: Path, cache: Path) -
             for stream, recipe in recipes.items()
             if recipe.backbone is None and (path := find_import(folder, stream))
         }
-        keys = {
-            stream: _match(clips, found.entries, found.path) for stream, found in imports.items()
-        }
+        keys = {s: match_clips(annotations, each.entries, each.path) for s, each in imports.items()}
         if len(imports) < len(recipes):
-            keys = {"video": _match(clips, videos, folder / "videos"), **keys}
+            keys = {"video": match_clips(annotations, videos, folder / "videos"), **keys}
         on_disk = set(videos).union(*(found.entries for found in imports.values()))
         left_out = {"no captions": sorted(on_disk - {n for clip in clips for n in clip.names})}
         for source, found in keys.items():
             left_out[f"no {source}"] = [clip.name for clip in clips if clip.name not in found]
             clips = [clip for clip in clips if clip.name in found]
-        _require_every_split(clips, folder)
-        for stream, imported in imports.items():  # find bad features before the slow work
-            for clip in clips:
-                imported.read(keys[stream][clip.name])
+        _require_enough(clips, folder)
+        if "video" in keys:  # find bad features before the slow work
+            for stream, imported in imports.items():
+                for clip in tqdm(clips, f"checking {stream}", unit="clip", leave=False, delay=1):
+                    imported.read(keys[stream][clip.name])
 
-        paths = {c.name: videos[name] for c in clips for name in c.names if name in videos}
+        paths = {c.name: videos[name] for c in clips for name in c.names[::-1] if name in videos}
         cached, unreadable = _compute(recipes, paths, cache, settings.skip_unreadable)
         left_out["an unreadable video"] = unreadable
         clips = [clip for clip in clips if clip.name not in unreadable]
-        _require_every_split(clips, folder)
+        _require_enough(clips, folder)
+        categories = _category_rows(clips) if settings.categories else {}
+        if categories:
+            recipes[CATEGORY] = Recipe(backbone=None, rows=1)
 
         def read_rows(stream: str, clip: str) -> np.ndarray:
             if stream in imports:
                 return imports[stream].read(keys[stream][clip])
-            return np.asarray(np.load(cached[stream][clip]))
+            return categories[clip] if stream == CATEGORY else np.load(cached[stream][clip])
 
         usable = [clip.name for clip in clips]
         write_features(store, usable, recipes, read_rows)
@@ -68,13 +80,13 @@ def extract(folder: Path, settings: ExtractSettings, store: Path, cache: Path) -
 
 def choose_recipes(folder: Path, settings: ExtractSettings, has_videos: bool) -> dict[str, Recipe]:
     recipes = {}
-    for stream, choice in {"appearance": settings.appearance, "motion": settings.motion}.items():
-        if choice == AUTO and find_import(folder, stream):
-            recipes[stream] = Recipe(backbone=None, rows=settings.max_imported_rows)
+    for stream, (choice, fallback) in settings.choices.items():
+        if choice == AUTO and (path := find_import(folder, stream)):
+            recipes[stream] = Recipe(backbone=None, rows=settings.max_imported_rows, file=path.name)
         elif choice != NONE and has_videos:
-            backbone = DEFAULT_BACKBONES[stream] if choice == AUTO else choice
-            if backbone != FLOW and Path(backbone).is_dir():  # so that a model finds it anywhere
-                backbone = str(Path(backbone).resolve())
+            backbone = fallback if choice == AUTO else choice
+            if backbone != FLOW and Path(backbone).expanduser().exists():
+                backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
             size = settings.image_size if stream == "appearance" else None
             recipes[stream] = Recipe(backbone=backbone, rows=settings.rows, image_size=size)
         elif choice not in (AUTO, NONE):
@@ -82,15 +94,6 @@ def choose_recipes(folder: Path, settings: ExtractSettings, has_videos: bool) ->
     if not recipes:
         raise InputError(f"{folder}: has no stream; it needs videos/, appearance.h5 or motion.h5")
     return recipes
-
-
-def _match(clips: Sequence[Clip], available: Collection[str], source: Path) -> dict[str, str]:
-    """Clip name -> the name that it has in `source`."""
-    found = {clip.name: name for clip in clips for name in clip.names if name in available}
-    if not found:
-        example = f"'{min(available)}'" if available else "nothing"
-        raise InputError(f"{source}: matches no clip; it holds {example}, not '{clips[0].name}'")
-    return found
 
 
 def _compute(
@@ -101,7 +104,7 @@ def _compute(
     for stream, recipe in recipes.items():
         if recipe.backbone is not None:
             readable = {clip: path for clip, path in videos.items() if clip not in failures}
-            cached[stream], new_failures = compute_stream(recipe, readable, cache)
+            cached[stream], new_failures = compute_stream(stream, recipe, readable, cache)
             failures |= new_failures
     if failures and not skip_unreadable:
         *others, last = failures.values()
@@ -111,7 +114,20 @@ def _compute(
     return cached, list(failures)
 
 
-def _require_every_split(clips: Sequence[Clip], folder: Path) -> None:
-    for split in SPLITS:
-        if not any(clip.split == split for clip in clips):
-            raise InputError(f"{folder}: no {split} clip has both captions and every stream")
+def _category_rows(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
+    """One-hot rows over the training clips' categories. Any other clip gets them all, evenly."""
+    known = sorted({c.category for c in clips if c.split == "train" and c.category is not None})
+    rows = {category: np.eye(1, len(known), place) for place, category in enumerate(known)}
+    if not rows:
+        return {}
+    unknown = np.full((1, len(known)), 1 / len(known))
+    return {c.name: unknown if c.category is None else rows.get(c.category, unknown) for c in clips}
+
+
+def _require_enough(clips: Sequence[Clip], folder: Path) -> None:
+    for split, fewest in FEWEST_CLIPS.items():
+        if (count := sum(clip.split == split for clip in clips)) < fewest:
+            raise InputError(
+                f"{folder}: {count} {split} clip(s) have both captions and every stream, but"
+                f" training needs {fewest}; add clips, or mark some as {split} in a split column"
+            )

@@ -9,19 +9,21 @@ import h5py
 import numpy as np
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.datasets.folder import files_by_clip
+from alsonet.datasets.listing import files_by_clip, files_named, only_one
 from alsonet.datasets.names import clip_name
 from alsonet.store.features import FEATURE_TYPE
 
 MAX_WIDTH = 65536
+PUBLISHED_PREFIXES = {"appearance": "image", "motion": "motion"}  # of NACF's and CARE's files
 
 
 def find_import(folder: Path, stream: str) -> Path | None:
-    names = (f"{stream}.h5", f"{stream}.hdf5", stream)
-    found = sorted(path for path in folder.iterdir() if path.name.lower() in names)
-    if len(found) > 1:
-        raise InputError(f"{folder}: holds both {found[0].name} and {found[1].name}; keep one")
-    return found[0] if found else None
+    """Our own names come first, so that a link can pick one of several published files."""
+    published = [f"{PUBLISHED_PREFIXES[stream]}_*.{suffix}" for suffix in ("h5", "hdf5")]
+    return only_one(
+        files_named(folder, f"{stream}.h5", f"{stream}.hdf5", stream)
+        or [*files_named(folder, *published), *files_named(folder / "feats", *published)]
+    )
 
 
 class ImportedStream:
@@ -54,9 +56,10 @@ class ImportedStream:
             rows = self._thinned(entry, str(source))
         except (OSError, ValueError, EOFError) as error:
             raise InputError(f"{source}: not a whole numeric array ({first_line(error)})") from None
-        if not np.isfinite(rows).all():
+        largest = np.abs(rows).max()
+        if not np.isfinite(largest):
             raise InputError(f"{source}: holds NaN or infinite values")
-        if np.abs(rows).max() > np.finfo(FEATURE_TYPE).max:
+        if largest > np.finfo(FEATURE_TYPE).max:
             raise InputError(f"{source}: holds values beyond the limit of 65504; scale them down")
         self.width = self.width or rows.shape[1]
         if rows.shape[1] != self.width:
@@ -76,4 +79,4 @@ class ImportedStream:
             array = np.reshape(array, (count, width))
         if count > self.max_rows:
             array = array[(2 * np.arange(self.max_rows) + 1) * count // (2 * self.max_rows)]
-        return np.array(array, np.float64)
+        return np.array(array, np.promote_types(array.dtype, np.float32))

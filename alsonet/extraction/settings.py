@@ -1,6 +1,6 @@
 """Where each stream comes from."""
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from alsonet.common.records import Record
 
@@ -8,17 +8,21 @@ AUTO, NONE = "auto", "none"
 
 
 class ExtractSettings(Record):
-    # `auto` imports the stream if the dataset has it, and else computes it in the default way.
+    # `auto` imports the stream if the dataset has it, and else computes it with `auto_<stream>`.
     appearance: str = AUTO  # or `none`, or a transformers image model's name or folder
-    motion: str = AUTO  # or `none`, or `flow`
+    motion: str = AUTO  # or `none`, `flow`, a transformers video model, or the Kinetics file
+    auto_appearance: str = "google/siglip-base-patch16-224"
+    auto_motion: str = "flow"
     rows: int = Field(default=8, ge=1, le=256)  # computed for each clip
     max_imported_rows: int = Field(default=60, ge=1, le=4096)  # a longer clip is thinned evenly
     image_size: int | None = Field(default=None, ge=16, le=1024)  # None: the image model's own
+    categories: bool = True  # where the annotations have them
     skip_unreadable: bool = False
 
-    @field_validator("motion")
-    @classmethod
-    def _known_motion(cls, motion: str) -> str:
-        if motion not in (AUTO, NONE, "flow"):
-            raise ValueError(f"'{motion}' is not one of auto, none and flow")
-        return motion
+    @property
+    def choices(self) -> dict[str, tuple[str, str]]:
+        """Each stream's setting, and the backbone that `auto` falls back on."""
+        return {
+            "appearance": (self.appearance, self.auto_appearance),
+            "motion": (self.motion, self.auto_motion),
+        }

@@ -16,7 +16,7 @@ class Memory(NamedTuple):
 
     keys: Tensor  # [clips, heads, 2K, head width]
     values: Tensor  # [clips, heads, 2K, head width]
-    summary: Tensor  # [clips, width], added to each input: the mean of R and the projected action
+    summary: Tensor  # [clips, width], added to each input: mean of R, action and category
 
 
 class Decoder(nn.Module):

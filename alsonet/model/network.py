@@ -10,6 +10,7 @@ from alsonet.model.decoder import Decoder, Memory
 from alsonet.model.encoder import StreamEncoder
 from alsonet.model.predictors import ActionPredictor, length_predictor
 from alsonet.model.settings import Architecture
+from alsonet.store.streams import CATEGORY
 
 
 class Encoding(NamedTuple):
@@ -39,6 +40,8 @@ class Network(nn.Module):
         self.action_predictor = (
             ActionPredictor(width, architecture.verb_count) if architecture.action_streams else None
         )
+        categories = architecture.category_count
+        self.categories = nn.Parameter(torch.randn(categories, width)) if categories else None
 
     @property
     def device(self) -> torch.device:
@@ -48,10 +51,11 @@ class Network(nn.Module):
         """Encode each stream's [clips, K, feature width]."""
         streams = {name: encoder(features[name]) for name, encoder in self.encoders.items()}
         rows = torch.cat(list(streams.values()), dim=1)
-        if self.length_predictor is None:  # the teacher reads the clip through attention alone
-            return Encoding(
-                rows, self.decoder.remember(rows, torch.zeros_like(rows[:, 0])), None, None
-            )
+        category = torch.zeros_like(rows[:, 0])
+        if self.categories is not None:
+            category = features[CATEGORY][:, 0] @ self.categories
+        if self.length_predictor is None:  # the teacher reads the pictures through attention alone
+            return Encoding(rows, self.decoder.remember(rows, category), None, None)
 
         means = {name: stream.mean(1) for name, stream in streams.items()}
         summary, verb_logits = torch.stack(list(means.values())).mean(0), None
@@ -59,10 +63,12 @@ class Network(nn.Module):
             seen = torch.stack([means[name] for name in self.architecture.action_streams])
             verb_logits, action = self.action_predictor(seen.mean(0))
             summary = summary + action
-        memory = self.decoder.remember(rows, summary)
+        memory = self.decoder.remember(rows, summary + category)
         return Encoding(rows, memory, self.length_predictor(summary), verb_logits)
 
     def start_from(self, teacher: "Network") -> None:
         """Copy the weights of the parts that the teacher has too."""
         self.encoders.load_state_dict(teacher.encoders.state_dict())
         self.decoder.load_state_dict(teacher.decoder.state_dict())
+        if self.categories is not None and teacher.categories is not None:
+            self.categories.data.copy_(teacher.categories)

@@ -2,9 +2,10 @@
 
 from typing import Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from alsonet.common.records import Record
+from alsonet.store.streams import CATEGORY
 
 
 class NetworkSettings(Record):
@@ -32,3 +33,10 @@ class Architecture(Record):
     max_length: PositiveInt
     autoregressive: bool = False
     action_streams: tuple[str, ...] = ()  # what the action predictor sees; empty: no predictor
+    category_count: NonNegativeInt = 0
+
+    @property
+    def input_widths(self) -> dict[str, int]:
+        """All that the network reads of a clip, in order."""
+        category = {CATEGORY: self.category_count} if self.category_count else {}
+        return dict(sorted(self.streams.items())) | category

@@ -50,7 +50,9 @@ class TextTable:
     numeric: bool = True
 
 
-def results_table(dataset: str, name: str, table: Table, results: Results) -> TextTable:
+def results_table(
+    dataset: str, name: str, table: Table, results: Results, backbones: Mapping[str, str]
+) -> TextTable:
     headings = HEADINGS | EXTRA_HEADINGS.get(name, {})
     metrics = [metric for metric in headings if any(metric in row for row in results.values())]
     header = ["Row", *(headings[metric] for metric in metrics)]
@@ -61,7 +63,12 @@ def results_table(dataset: str, name: str, table: Table, results: Results) -> Te
         header.append("Paper, quoted: " + ("ms" if name == "latency" else "B-4 / M / R / C"))
         for row in rows:
             row.append(" / ".join(str(value or ABSENT) for value in quoted.get(row[0], [None])))
-    return TextTable(name, TITLES.get(name, name), header, rows, _note(name, table, results))
+    note = f"{_note(name, table, results)} {features_note(backbones)}"
+    return TextTable(name, TITLES.get(name, name), header, rows, note)
+
+
+def features_note(backbones: Mapping[str, str]) -> str:
+    return f"Features: {'; '.join(f'{name}, {source}' for name, source in backbones.items())}."
 
 
 def captions_table(examples: Examples) -> TextTable:

@@ -1,5 +1,6 @@
 """The corpus: a dataset's captions, as training and scoring need them."""
 
+from alsonet.common.errors import InputError
 from alsonet.common.records import Record, StoredRecord
 from alsonet.store.vocabulary import Vocabulary
 
@@ -28,6 +29,12 @@ class Corpus(StoredRecord):
     @property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.words)
+
+    def test_clips(self) -> list[str]:
+        """A model trains without any, but a table needs some."""
+        if not self.test:
+            raise InputError("the dataset has no usable test clip; `make model` needs none")
+        return list(self.test)
 
     def verb_clip_counts(self) -> list[int]:
         """For each verb, the number of training clips that have it."""

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
 import h5py
 import numpy as np
+from tqdm import tqdm
 
 from alsonet.common.files import atomic
 from alsonet.common.records import Record, check_version
+from alsonet.store.streams import CATEGORY
 
 FORMAT_VERSION = 1
 FEATURE_TYPE = np.float16
@@ -21,6 +24,14 @@ class Recipe(Record):
     backbone: str | None
     rows: int
     image_size: int | None = None
+    file: str | None = None  # what it was imported from
+
+    @property
+    def source(self) -> str:
+        """For results, which are shared: a local backbone goes by its last name."""
+        if self.backbone is None:
+            return f"imported from {self.file}" if self.file else "from the annotations"
+        return Path(self.backbone).name if Path(self.backbone).is_absolute() else self.backbone
 
 
 @dataclass(frozen=True)
@@ -49,7 +60,7 @@ class Stream:
 
 @dataclass(frozen=True)
 class Features:
-    """A dataset's features, in memory."""
+    """A dataset's features, mapped into memory: processes share them, and read what they use."""
 
     clip_numbers: dict[str, int]
     streams: dict[str, Stream]
@@ -63,13 +74,25 @@ class Features:
             groups = file["streams"].items()
             return cls(
                 {name: number for number, name in enumerate(file["clips"].asstr()[:])},
-                {name: Stream(group["rows"][:], group["offsets"][:]) for name, group in groups},
+                {
+                    name: Stream(_mapped(path, group["rows"]), group["offsets"][:])
+                    for name, group in groups
+                },
                 {name: Recipe.model_validate_json(group.attrs["recipe"]) for name, group in groups},
             )
 
     @property
     def widths(self) -> dict[str, int]:
-        return {name: stream.rows.shape[1] for name, stream in self.streams.items()}
+        """Of the streams that describe the pictures."""
+        return {name: s.rows.shape[1] for name, s in self.streams.items() if name != CATEGORY}
+
+    @property
+    def category_count(self) -> int:
+        return self.streams[CATEGORY].rows.shape[1] if CATEGORY in self.streams else 0
+
+    @property
+    def sources(self) -> dict[str, str]:
+        return {name: recipe.source for name, recipe in self.recipes.items()}
 
     def take(
         self, clips: Sequence[str], count: int, rng: np.random.Generator | None = None
@@ -92,14 +115,18 @@ def write_features(
         for stream, recipe in recipes.items():
             group = file.create_group(f"streams/{stream}")
             group.attrs["recipe"] = recipe.model_dump_json()
-            width = read_rows(stream, clips[0]).shape[1]
-            stored = group.create_dataset(
-                "rows", (0, width), FEATURE_TYPE, maxshape=(None, width), chunks=(64, width)
-            )
-            offsets = [0]
-            for clip in clips:
-                rows = read_rows(stream, clip)
-                offsets.append(offsets[-1] + len(rows))
-                stored.resize(offsets[-1], axis=0)
-                stored[offsets[-2] :] = rows
-            group["offsets"] = offsets
+            # Measured first, because only a dataset of a fixed size can be mapped.
+            progress = partial(tqdm, clips, unit="clip", leave=False, delay=1)
+            shapes = [read_rows(stream, clip).shape for clip in progress(f"checking {stream}")]
+            group["offsets"] = offsets = np.cumsum([0, *(count for count, _ in shapes)])
+            stored = group.create_dataset("rows", (offsets[-1], shapes[0][1]), FEATURE_TYPE)
+            for number, clip in enumerate(progress(f"storing {stream}")):
+                rows = read_rows(stream, clip).astype(FEATURE_TYPE, copy=False)
+                stored[offsets[number] : offsets[number + 1]] = rows
+
+
+def _mapped(path: Path, rows: h5py.Dataset) -> np.ndarray:
+    offset = rows.id.get_offset()  # None if another program has compressed the file
+    return np.asarray(
+        rows[:] if offset is None else np.memmap(path, rows.dtype, "r", offset, rows.shape)
+    )

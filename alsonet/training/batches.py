@@ -56,8 +56,16 @@ class TrainingSet:
         self.length_histograms = counts / counts.sum(-1, keepdims=True)
 
     def epoch_plan(self, epoch: int, processes: int = 1) -> list[np.ndarray]:
-        """The caption numbers of each step. A tiny last batch joins the one before it."""
-        rng, settings = np.random.default_rng([self.job.seed, epoch]), self.job.train
+        """The caption numbers of each step, in as many passes as make a long enough epoch."""
+        rng = np.random.default_rng([self.job.seed, epoch])
+        steps: list[np.ndarray] = []
+        while len(steps) < self.job.train.min_epoch_steps:
+            steps += self._one_pass(rng, processes)
+        return steps
+
+    def _one_pass(self, rng: np.random.Generator, processes: int) -> list[np.ndarray]:
+        """A tiny last batch joins the one before it."""
+        settings = self.job.train
         chosen = np.lexsort([rng.random(len(self.tokens)), self.clip_of_caption])
         if settings.captions_per_clip is not None:
             starts = np.cumsum(self.caption_counts) - self.caption_counts

@@ -23,7 +23,7 @@ def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network
     action_streams: tuple[str, ...] = ()
     if "action" in job.objective.weights:
         seen = job.objective.action_input
-        action_streams = tuple(sorted(features.streams)) if seen == "both" else (seen,)
+        action_streams = tuple(sorted(features.widths)) if seen == "both" else (seen,)
         if not corpus.verbs:
             raise InputError("params.yaml: the verb list is empty; lower corpus.min_verb_clips")
     torch.manual_seed(job.seed)
@@ -37,6 +37,7 @@ def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network
             max_length=corpus.max_length,
             autoregressive=job.autoregressive,
             action_streams=action_streams,
+            category_count=features.category_count,
         )
     )
     if teacher is not None:

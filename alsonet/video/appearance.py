@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 import torch
-import transformers
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.video.frames import even_frames
+from alsonet.video.pretrained import load_model, loading
 
 
 class ImageBackbone:
@@ -18,7 +18,7 @@ class ImageBackbone:
         self.rows = rows
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.processor, model, self.has_trained_pooler = _load(name)
-        self.model = model.to(self.device).eval()
+        self.model = model.to(self.device)
         self.sizes = {} if image_size is None else _size_options(self.processor, image_size)
         self.name = name
 
@@ -51,20 +51,10 @@ def _load(name: str) -> tuple[Any, Any, bool]:
     # Imported here: the top-level name is a stub unless torchvision is installed.
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
+    with loading(name, "image"):
         processor = AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)
-        model, report = transformers.AutoModel.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-        )
-    except Exception as error:  # the hub, the configs and the weights each raise their own kinds
-        raise InputError(f"{name}: not a usable image model ({first_line(error)})") from None
-    # A classifier's checkpoint often lacks the pooler, which transformers then fills at random.
-    random_weights = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
-    if any("pooler" not in key for key in random_weights):
-        raise InputError(f"{name}: the checkpoint lacks weights, such as {min(random_weights)}")
-    return processor, getattr(model, "vision_model", model), not random_weights
+        model, has_trained_pooler = load_model(name)
+    return processor, getattr(model, "vision_model", model), has_trained_pooler
 
 
 def _size_options(processor: Any, side: int) -> dict[str, dict[str, int]]:

@@ -27,12 +27,22 @@ class Backbone(Protocol):
         """Turn a batch of inputs into features: [rows, width]."""
 
 
-def load_backbone(recipe: Recipe) -> Backbone:
-    if recipe.backbone == FLOW:
-        return FlowBackbone(recipe.rows)
-    from alsonet.video.appearance import ImageBackbone  # transformers takes seconds to import
+def load_backbone(stream: str, recipe: Recipe) -> Backbone:
+    """Each kind is imported on demand, because torch and transformers take seconds."""
+    name = str(recipe.backbone)
+    if stream == "appearance":
+        from alsonet.video.appearance import ImageBackbone
 
-    return ImageBackbone(str(recipe.backbone), recipe.rows, recipe.image_size)
+        return ImageBackbone(name, recipe.rows, recipe.image_size)
+    if name == FLOW:
+        return FlowBackbone(recipe.rows)
+    if name.lower().endswith((".pth", ".pt")) or Path(name).is_file():
+        from alsonet.video.resnext import ResNeXtBackbone
+
+        return ResNeXtBackbone(Path(name), recipe.rows)
+    from alsonet.video.video_model import VideoModelBackbone
+
+    return VideoModelBackbone(name, recipe.rows)
 
 
 def embed_videos(backbone: Backbone, paths: Iterable[Path]) -> Iterator[Outcome]:

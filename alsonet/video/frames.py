@@ -1,6 +1,6 @@
 """Decode upright RGB frames at chosen times."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
@@ -27,6 +27,7 @@ class Timeline:
 
     start: float
     duration: float
+    frames: int
 
     def middles(self, count: int) -> list[float]:
         """The middle of each of `count` equal spans."""
@@ -55,27 +56,39 @@ def read_timeline(path: Path) -> Timeline:
         declared = _declared_duration(container, stream)
         if broken or declared - any_stream_end > max(0.25, 2 * frame_gap, 0.02 * declared):
             raise InputError(f"{path}: cut short, the data ends after {end - first:.1f} s")
-        return Timeline(first, end - first)
+        return Timeline(first, end - first, count)
 
 
 def read_frames(path: Path, times: Iterable[float]) -> Iterator[Image.Image]:
     """The picture on screen at each of the ascending `times`, one in memory at a time."""
-    with _open_video(path) as (container, stream):
-        frames = container.decode(stream)
-        shown = next(frames, None)
-        if shown is None:
-            raise InputError(f"{path}: holds no frames that can be decoded")
-        upcoming = next(frames, None)
-        for time in times:
-            while upcoming is not None and _frame_time(upcoming) <= time + ROUNDING_SECONDS:
-                shown, upcoming = upcoming, next(frames, None)
-            quarter_turns = round(shown.rotation / 90)
-            yield Image.fromarray(np.rot90(shown.to_ndarray(format="rgb24"), quarter_turns))
+    return _read(path, (t + ROUNDING_SECONDS for t in times), lambda _, frame: _frame_time(frame))
+
+
+def read_numbered_frames(path: Path, numbers: Iterable[float]) -> Iterator[Image.Image]:
+    """The frames of the ascending `numbers`, from 0. The last frame stands for any later one."""
+    return _read(path, numbers, lambda number, _: number)
 
 
 def even_frames(path: Path, count: int) -> Iterator[Image.Image]:
     """`count` pictures, evenly spaced in time."""
     return read_frames(path, read_timeline(path).middles(count))
+
+
+def _read(
+    path: Path, places: Iterable[float], place_of: Callable[[int, VideoFrame], float]
+) -> Iterator[Image.Image]:
+    with _open_video(path) as (container, stream):
+        frames = enumerate(container.decode(stream))
+        shown = next(frames, None)
+        if shown is None:
+            raise InputError(f"{path}: holds no frames that can be decoded")
+        upcoming = next(frames, None)
+        for place in places:
+            while upcoming is not None and place_of(*upcoming) <= place:
+                shown, upcoming = upcoming, next(frames, None)
+            _, frame = shown
+            quarter_turns = round(frame.rotation / 90)
+            yield Image.fromarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))
 
 
 def _frame_time(frame: VideoFrame) -> float:

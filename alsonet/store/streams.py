@@ -1,0 +1,3 @@
+"""The reserved name among a clip's inputs."""
+
+CATEGORY = "category"  # stored like a stream of one row, which holds each category's share
