@@ -10,7 +10,7 @@ IN_VENV := . .venv/bin/activate &&
 # Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
 repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model $(TABLES) experiments seeds test check-gpus help
+.PHONY: all setup model $(TABLES) experiments seeds test check-gpus check-wheel help
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure, and the results page
@@ -34,6 +34,9 @@ seeds: $(READY) ## mean and spread of the experiments that differ only in their 
 
 check-gpus: $(READY) ## check that two processes train as one does
 	@$(IN_VENV) python -m alsonet.diagnostics.processes
+
+check-wheel: $(READY) ## install a built wheel in a new environment, and caption with it
+	@$(IN_VENV) python -m scripts.check_wheel
 
 test: $(READY) ## ruff, mypy and the tests
 	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest

@@ -487,12 +487,14 @@ stages:
       - work/${item}/features.h5
       - stages/examples.py
       - stages/common.py
+      - alsonet/attention.py
       - alsonet/common
       - alsonet/decoding
       - alsonet/experiments/examples.py
       - alsonet/model
       - alsonet/model_folder.py
       - alsonet/store
+      - alsonet/video/files.py
       - alsonet/video/frames.py
       outs:
       - work/${item}/examples

@@ -1,1 +1,18 @@
 """ALSO-Net: a video captioner that writes all the words of a caption at once."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from alsonet.captioner import Captioner
+    from alsonet.captioning.results import Cue, Result
+    from alsonet.common.errors import InputError
+
+__all__ = ["Captioner", "Cue", "InputError", "Result"]
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, because torch takes seconds."""
+    if name not in __all__:
+        raise AttributeError(f"module 'alsonet' has no attribute '{name}'")
+    return getattr(import_module("alsonet.captioner"), name)

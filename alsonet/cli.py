@@ -1,12 +1,14 @@
 """The `alsonet` command. Each command imports what it needs, so that `--help` is quick."""
 
 import json
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from alsonet.common.errors import InputError, one_line_errors, print_error
+from alsonet.common.errors import InputError, one_line_errors
+from alsonet.decoding.settings import DecoderName
 
 app = typer.Typer(
     help="ALSO-Net: a video captioner that writes all the words of a caption at once.",
@@ -20,32 +22,57 @@ AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 Column = Annotated[str | None, typer.Option(metavar="NAME", help="Its name in the caption sheet.")]
 
 
-@app.command()
+# An unknown option is taken as a file, so that `alsonet caption *.avi` may hold `-a.avi`.
+@app.command(context_settings={"ignore_unknown_options": True})
 def caption(
-    videos: Annotated[list[str], typer.Argument(metavar="VIDEO...")],
-    model: Annotated[Path, typer.Option(metavar="DIR", help="Such as models/sample/alsonet.")],
-    as_json: AsJson = False,
+    videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Files or folders.")],
+    model: Annotated[str, typer.Option(metavar="DIR", help="Or a Hugging Face repository.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
+    form: Annotated[
+        Literal["text", "json", "csv", "srt", "vtt"] | None,
+        typer.Option("--format", help="By default from --output. srt and vtt split a long video."),
+    ] = None,
+    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an old output.")] = False,
+    decoder: Annotated[DecoderName | None, typer.Option(help="By default npd.")] = None,
+    verb: Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="Use this verb. May be repeated.")
+    ] = None,
+    features: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STREAM=PATH", help="Read a stream from .npy, HDF5 or a folder."),
+    ] = None,
+    max_span: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest span of a long video.")
+    ] = 10,
+    explain: Annotated[
+        Path | None, typer.Option(metavar="PNG", help="Draw how one clip got its caption.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="cpu, cuda, ... By default a GPU, if any.")
+    ] = None,
     int8: Annotated[bool, typer.Option("--int8", help="Decode in int8 on the CPU.")] = False,
 ) -> None:
-    """Caption video files, one line each."""
-    from tqdm import tqdm
+    """Caption videos, one line each; or write subtitles for a long one."""
+    from alsonet.captioning.command import Options, run_caption
 
-    from alsonet.captioner import Captioner
-
-    failed = False
     with one_line_errors():
-        outcomes = Captioner(model, int8=int8).caption_each(videos)
-        progress = tqdm(videos, unit="video", leave=False, disable=None)
-        for video, outcome in zip(progress, outcomes, strict=True):
-            progress.clear()
-            if isinstance(outcome, InputError):
-                print_error(outcome)
-                failed = True
-            elif as_json:
-                print(json.dumps({"video": video, "caption": outcome.text}), flush=True)
-            else:
-                print(f"{video}\t{outcome.text}", flush=True)
-    raise typer.Exit(int(failed))
+        if as_json and form not in (None, "json"):
+            raise InputError(f"--json contradicts --format {form}")
+        options = Options(
+            model=model,
+            format="json" if as_json else form,
+            output=output,
+            overwrite=overwrite,
+            decoder=decoder,
+            verbs=verb or [],
+            features=features or [],
+            max_span=max_span,
+            explain=explain,
+            device=device,
+            int8=int8,
+        )
+        raise typer.Exit(0 if run_caption(videos, options) else 1)
 
 
 @app.command(context_settings={"allow_extra_args": True})
@@ -62,10 +89,13 @@ def score(
 ) -> None:
     """Score captions with BLEU, METEOR, ROUGE-L and CIDEr."""
     from alsonet.datasets.settings import Columns
-    from alsonet.scoring import score_files
 
     columns = Columns(video=video_column, caption=caption_column)
     with one_line_errors():
+        if find_spec("pycocoevalcap") is None:
+            raise InputError("scoring needs Java, and this: pip install pycocoevalcap==1.2")
+        from alsonet.scoring import score_files
+
         scores = score_files(predictions, [*references, *map(Path, context.args)], columns)
     if as_json:
         print(json.dumps({name: round(value, 4) for name, value in scores.items()}))

@@ -19,7 +19,7 @@ from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.text.tokens import tokenise
-from alsonet.video.frames import read_timeline
+from alsonet.video.files import read_timeline
 
 NAMES_SHOWN = 3
 

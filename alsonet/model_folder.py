@@ -1,12 +1,16 @@
 """A whole captioner on disk: JSON and safetensors, never a pickle."""
 
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from pydantic import Field, model_validator
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import atomic
@@ -31,6 +35,21 @@ class ModelCard(StoredRecord):
     decode: DecodeSettings
     words: list[str]
     verbs: list[str]
+    verb_forms: dict[str, list[str]] = Field(default_factory=dict)  # lemma -> its words
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        for each in filter(None, [self.architecture, self.teacher_architecture]):
+            if len(Vocabulary(self.words)) != each.vocabulary_size:
+                raise ValueError("damaged, its words do not fit its architecture")
+            if each.action_streams and len(self.verbs) != each.verb_count:
+                raise ValueError("damaged, its verbs do not fit its architecture")
+            if not self.features.keys() >= each.streams.keys():
+                raise ValueError("damaged, its features do not fit its architecture")
+        known = set(self.words)
+        if not all(forms and known.issuperset(forms) for forms in self.verb_forms.values()):
+            raise ValueError("damaged, its verb forms are not among its words")
+        return self
 
 
 @dataclass(frozen=True)
@@ -49,8 +68,6 @@ class TrainedModel:
             raise InputError(f"{folder}: {cause}")
         device = device or torch.device("cuda" if torch.cuda.is_available() else "cpu")
         card = ModelCard.load(folder / CARD)
-        if len(Vocabulary(card.words)) != card.architecture.vocabulary_size:
-            raise InputError(f"{folder / CARD}: damaged, its words do not fit its architecture")
         network = teacher = _load_network(card.architecture, folder / WEIGHTS).to(device)
         if card.teacher_architecture is not None:
             teacher = _load_network(card.teacher_architecture, folder / TEACHER_WEIGHTS).to(device)
@@ -60,9 +77,9 @@ class TrainedModel:
         with atomic(folder) as scratch:
             scratch.mkdir()
             self.card.save(scratch / CARD)
-            (scratch / WEIGHTS).write_bytes(save(self.network.state_dict()))
+            _save_network(self.network, scratch / WEIGHTS)
             if self.card.teacher_architecture is not None:
-                (scratch / TEACHER_WEIGHTS).write_bytes(save(self.teacher.state_dict()))
+                _save_network(self.teacher, scratch / TEACHER_WEIGHTS)
 
     def generator(
         self, settings: DecodeSettings | None = None, passes: Passes | None = None
@@ -74,14 +91,34 @@ class TrainedModel:
         return Generator(network, teacher, vocabulary, settings or self.card.decode, passes)
 
 
+def _save_network(network: Network, path: Path) -> None:
+    weights = network.state_dict()
+    path.write_bytes(save(weights, {"crc32": _checksum(weights)}))
+
+
 def _load_network(architecture: Architecture, path: Path) -> Network:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
-    network = Network(architecture)
     try:
-        network.load_state_dict(load_file(path))
+        with safe_open(path, "pt") as file:
+            names, metadata = file.keys(), file.metadata() or {}
+            weights = {name: file.get_tensor(name) for name in names}
     except SafetensorError as error:
         raise InputError(f"{path}: damaged or cut short ({first_line(error)})") from None
-    except RuntimeError:
+    if "crc32" in metadata and metadata["crc32"] != _checksum(weights):
+        raise InputError(f"{path}: damaged, the weights do not match their checksum")
+    if not all(tensor.isfinite().all() for tensor in weights.values()):
+        raise InputError(f"{path}: damaged, it holds NaN or infinite weights")
+    try:
+        network = Network(architecture)
+        network.load_state_dict(weights)
+    except (KeyError, RuntimeError):
         raise InputError(f"{path}: the weights do not fit the architecture in {CARD}") from None
     return network.eval()
+
+
+def _checksum(weights: Mapping[str, Tensor]) -> str:
+    total = 0
+    for _, tensor in sorted(weights.items()):
+        total = zlib.crc32(tensor.cpu().flatten().view(torch.uint8).numpy().data, total)
+    return f"{total:08x}"

@@ -32,3 +32,11 @@ def image_model(tmp_path_factory):
         '{"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 32}}'
     )
     return folder
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory, image_model):
+    """A small captioner, trained on three scenes; and a video of each."""
+    from toy import train_toy
+
+    return train_toy(tmp_path_factory.mktemp("toy"), image_model)

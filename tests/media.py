@@ -22,15 +22,23 @@ def noisy_frames(count):
     return np.random.default_rng(0).integers(0, 256, (count, 32, 48, 3), np.uint8)
 
 
-def write_video(path, frames, ticks=None, rotation=0, options=None):
+def write_video(path, frames, ticks=None, rotation=0, options=None, codec=None, **stream_settings):
     """Ten ticks a second; by default one frame a tick."""
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(CODECS[path.suffix], 10)
+        stream = container.add_stream(codec or CODECS[path.suffix], 10)
         stream.height, stream.width = frames[0].shape[:2]
+        for name, value in stream_settings.items():
+            setattr(stream.codec_context, name, value)
         if rotation:
             stream.set_display_rotation(rotation)
         for tick, pixels in zip(ticks or range(len(frames)), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
+            if "colorspace" in stream_settings:
+                frame = frame.reformat(
+                    format=stream.pix_fmt,
+                    dst_colorspace=stream.codec_context.colorspace,
+                    dst_color_range=stream.codec_context.color_range,
+                )
             frame.pts, frame.time_base = tick, Fraction(1, 10)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

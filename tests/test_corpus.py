@@ -36,6 +36,7 @@ def test_nothing_is_learnt_from_held_out_clips(corpus):
     alone = build_corpus(TRAIN, CorpusSettings(min_verb_clips=1, max_length=7))
     assert corpus.model_copy(update={"val": {}, "test": {}}) == alone
     assert corpus.verbs == ["ride", "sing"]
+    assert corpus.verb_forms == {"ride": ["rides", "riding"], "sing": ["singing"]}
     assert "park" in corpus.words  # beyond the longest length, but a training word
     assert (corpus.test["d"].references, corpus.test["d"].verbs) == (["A girl sings!"], [1])
 

@@ -3,7 +3,6 @@ import json
 import pytest
 from tiny import CPU, SHAPE, job_with
 
-from alsonet.captioner import Captioner
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.diagnostics.benchmark import lifelike_model
@@ -45,9 +44,41 @@ def test_a_later_format_version_asks_for_an_upgrade(folder):
         TrainedModel.load(folder)
 
 
-def test_a_model_with_an_imported_stream_says_why_it_cannot_caption_video(folder):
-    with pytest.raises(InputError, match="appearance stream was imported"):
-        Captioner(folder)
+@pytest.mark.parametrize("name", ["model.safetensors", "teacher.safetensors"])
+def test_changed_bytes_among_the_weights_are_noticed(folder, name):
+    data = bytearray((folder / name).read_bytes())
+    data[-4] ^= 1
+    (folder / name).write_bytes(data)
+    with pytest.raises(InputError, match=f"{name}: damaged.*checksum"):
+        TrainedModel.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("keys", "value"),
+    [
+        ("words", ["one"]),
+        ("verbs", []),
+        ("features", {}),
+        ("verb_forms", {"run": ["ran"]}),
+        ("features.motion.rows", 0),
+        ("architecture.min_length", 11),
+        ("architecture.max_length", 10**9),
+        ("architecture.streams.motion", 7),
+        ("architecture.action_streams", ["sound"]),
+        ("architecture.autoregressive", True),
+        ("teacher_architecture.network.width", 32),
+        ("decode", None),
+    ],
+)
+def test_a_card_that_does_not_fit_gives_one_line(folder, keys, value):
+    card = part = json.loads((folder / "model.json").read_text())
+    *parents, last = keys.split(".")
+    for key in parents:
+        part = part[key]
+    part[last] = value
+    (folder / "model.json").write_text(json.dumps(card))
+    with pytest.raises(InputError, match=r"^[^\n]*model\.json[^\n]*$"):
+        TrainedModel.load(folder)
 
 
 def test_a_failed_write_leaves_the_old_output(folder):

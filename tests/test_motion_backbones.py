@@ -13,6 +13,7 @@ from PIL import Image
 from alsonet.common.errors import InputError
 from alsonet.store.features import Recipe
 from alsonet.video.embedding import embed_videos, load_backbone
+from alsonet.video.frames import open_footage
 from alsonet.video.video_model import read_preparation
 
 BLOCKS = [(layer, block) for layer, count in enumerate([3, 4, 23, 3], 1) for block in range(count)]
@@ -23,6 +24,11 @@ PROCESSOR = {
     "image_mean": [0.485, 0.456, 0.406],
     "image_std": [0.229, 0.224, 0.225],
 }
+
+
+def read(backbone, video):
+    with open_footage(video) as footage:
+        return backbone.read(footage)
 
 
 def motion_backbone(path, rows):
@@ -77,7 +83,7 @@ def plain_resnext(weights, x):
 def test_resnext_computes_what_the_published_layout_describes(kinetics, tmp_path):
     path, weights = kinetics
     backbone = motion_backbone(path, rows=4)
-    windows = backbone.read(write_video(tmp_path / "a.mp4", noisy_frames(5)))
+    windows = read(backbone, write_video(tmp_path / "a.mp4", noisy_frames(5)))
     assert windows.shape == (1, 16, 112, 112, 3)
     pixels = torch.tensor(windows - np.float32([114.7748, 107.7354, 99.4750]))
     expected = plain_resnext(weights, pixels.permute(0, 4, 1, 2, 3)).numpy()
@@ -89,7 +95,7 @@ def test_resnext_computes_what_the_published_layout_describes(kinetics, tmp_path
 @pytest.mark.parametrize(("rows", "starts"), [(60, [0, 8, 16, 24]), (2, [8, 24])])
 def test_resnext_reads_consecutive_frames_and_pads_with_the_last(kinetics, tmp_path, rows, starts):
     video = write_video(tmp_path / "a.mp4", grey_frames(range(0, 35 * 7, 7)))
-    numbers = motion_backbone(kinetics[0], rows).read(video).mean((2, 3, 4)) / 7
+    numbers = read(motion_backbone(kinetics[0], rows), video).mean((2, 3, 4)) / 7
     assert numbers.round().tolist() == [[min(34, s + n) for n in range(16)] for s in starts]
 
 
@@ -133,7 +139,7 @@ def test_a_transformers_video_classifier_gives_a_motion_stream(tmp_path, family,
     assert len(np.unique(long, axis=0)) == 3
 
     ramp = write_video(tmp_path / "ramp.mp4", grey_frames(range(0, 240, 4)))
-    tenths = backbone.read(ramp).mean((2, 3, 4)) / 4
+    tenths = read(backbone, ramp).mean((2, 3, 4)) / 4
     np.testing.assert_allclose(tenths.ravel(), np.arange(2, 60, 5), atol=0.6)
 
 

@@ -73,10 +73,10 @@ def test_caption_agrees_with_the_pipeline_and_names_each_bad_video(project, tmp_
     bad = [f"{tmp_path}/{name}.mp4" for name in ("missing", "empty", "cut")]
     command = "python -m alsonet caption --model models/sample/alsonet --json"
     result = project.run(" ".join([command, *bad, *videos]), check=False)
-    assert [json.loads(line) for line in result.stdout.splitlines()] == [
-        {"video": video, "caption": text}
-        for video, text in zip(videos, expected.values(), strict=True)
-    ]
+    lines = map(json.loads, result.stdout.splitlines())
+    assert [(line["video"], line["caption"]) for line in lines] == list(
+        zip(videos, expected.values(), strict=True)
+    )
     assert result.returncode == 1
     assert [line.split(": ")[1] for line in result.stderr.splitlines()] == bad
 

@@ -48,8 +48,14 @@ def test_a_stage_depends_on_exactly_the_code_that_it_imports(name):
 
 
 def test_package_files_hold_no_code_that_a_stage_could_depend_on_unseen():
-    for path in ROOT.glob("alsonet/**/__init__.py"):
+    for path in ROOT.glob("alsonet/*/**/__init__.py"):
         assert [type(node) for node in ast.parse(path.read_text()).body] == [ast.Expr], path
+
+
+def test_the_package_and_its_help_import_nothing_slow():
+    program = "import sys, alsonet, alsonet.cli; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
+    assert not {"alsonet.captioner", "torch", "numpy", "av"}.intersection(loaded)
 
 
 @pytest.mark.parametrize("name", sorted(STAGES.keys() - {"configure"}))

@@ -1,4 +1,5 @@
 import wave
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -82,7 +83,9 @@ def test_flow_tells_a_movement_from_its_reverse(change, moment):
     assert backwards[moment] == pytest.approx(-forwards[moment])
 
 
-def test_batches_span_clips_and_reading_stays_a_few_clips_ahead():
+def test_batches_span_clips_and_reading_stays_a_few_clips_ahead(monkeypatch):
+    monkeypatch.setattr("alsonet.video.embedding.open_footage", nullcontext)
+
     class Backbone:
         def read(self, clip):
             if clip == 5:

@@ -1,7 +1,7 @@
 """Find a dataset's files, whatever their letter case."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -26,17 +26,20 @@ def only_one(paths: Sequence[Path]) -> Path | None:
     return paths[0] if paths else None
 
 
-def files_by_clip(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+def files_under(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
     """The files that end in one of `suffixes`, at any depth of `folder`, which may be absent."""
-    files: dict[str, Path] = {}
     visited: set[Path] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         visited.add(Path(parent).resolve())
         unseen = (name for name in folders if Path(parent, name).resolve() not in visited)
         folders[:] = sorted(name for name in unseen if not name.startswith("."))
-        for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if path.suffix.lower() not in suffixes:
-                continue
-            if (first := files.setdefault(clip_name(path.stem), path)) != path:
-                raise InputError(f"{path}: {first.relative_to(folder)} is the same clip; keep one")
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from (path for path in paths if path.suffix.lower() in suffixes)
+
+
+def files_by_clip(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in files_under(folder, suffixes):
+        if (first := files.setdefault(clip_name(path.stem), path)) != path:
+            raise InputError(f"{path}: {first.relative_to(folder)} is the same clip; keep one")
     return files

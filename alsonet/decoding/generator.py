@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from alsonet.common.errors import InputError
 from alsonet.decoding.beam import beam_search
@@ -12,7 +13,8 @@ from alsonet.decoding.parallel import decode_in_parallel
 from alsonet.decoding.passes import Passes
 from alsonet.decoding.policies import Draft
 from alsonet.decoding.settings import DecoderName, DecodeSettings
-from alsonet.model.network import Network
+from alsonet.decoding.steering import ChosenVerb, Steering
+from alsonet.model.network import Encoding, Network
 from alsonet.model.packing import to_device
 from alsonet.store.features import Features
 from alsonet.store.vocabulary import Vocabulary
@@ -29,6 +31,11 @@ class Caption:
     @property
     def text(self) -> str:
         return " ".join(self.words)
+
+    @property
+    def template(self) -> tuple[str, ...]:
+        """Of a recorded parallel decoding. A template with no gap is already the caption."""
+        return (self.earlier_passes[0] if self.earlier_passes else self).words
 
 
 class Generator:
@@ -54,16 +61,10 @@ class Generator:
         features: Mapping[str, np.ndarray],
         decoder: DecoderName | None = None,
         record: bool = False,
+        verbs: Sequence[ChosenVerb] = (),
     ) -> list[Caption]:
         """Caption one batch, given as each stream's [clips, K, feature width]."""
-        architecture = self.network.architecture
-        decoder = decoder or ("beam" if architecture.autoregressive else "npd")
-        if architecture.autoregressive and decoder != "beam":
-            raise InputError(f"an autoregressive model decodes with 'beam', not with '{decoder}'")
-        streams = {
-            name: to_device(features[name].astype(np.float32), self.network.device)
-            for name in architecture.input_widths
-        }
+        decoder, streams = self.choose_decoder(decoder, verbs), self._on_device(features)
         if decoder == "beam":
             drafts = [beam_search(self.teacher, streams, self.settings)]
         else:
@@ -72,10 +73,25 @@ class Generator:
                 list(streams.values()),
                 decoder,
                 self.settings,
-                architecture.min_length,
+                max(self.network.architecture.min_length, len(verbs)),
                 record,
+                Steering(self.network, verbs) if verbs else None,
             )
         return [self._caption(drafts, clip) for clip in range(len(drafts[-1].tokens))]
+
+    def choose_decoder(
+        self, decoder: DecoderName | None, verbs: Sequence[ChosenVerb] = ()
+    ) -> DecoderName:
+        """The one asked for, if it suits the model and the verbs, or else the model's default."""
+        architecture = self.network.architecture
+        decoder = decoder or ("beam" if architecture.autoregressive else "npd")
+        if architecture.autoregressive and decoder != "beam":
+            raise InputError(f"an autoregressive model decodes with 'beam', not with '{decoder}'")
+        if verbs and decoder == "beam":
+            raise InputError("chosen verbs need a parallel decoder, not 'beam'")
+        if len(verbs) > architecture.max_length:
+            raise InputError(f"more verbs than the model's {architecture.max_length} words")
+        return decoder
 
     def generate_stored(
         self, features: Features, clips: Sequence[str], decoder: DecoderName | None = None
@@ -85,6 +101,18 @@ class Generator:
         for start in range(0, len(clips), BATCH_CLIPS):
             batch = features.take(clips[start : start + BATCH_CLIPS], frames)
             yield from self.generate(batch, decoder)
+
+    @torch.inference_mode()
+    def encode(
+        self, features: Mapping[str, np.ndarray], verbs: Sequence[ChosenVerb] = ()
+    ) -> Encoding:
+        return self.network.encode(self._on_device(features), Steering(self.network, verbs).raised)
+
+    def _on_device(self, features: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+        return {
+            name: to_device(features[name].astype(np.float32), self.network.device)
+            for name in self.network.architecture.input_widths
+        }
 
     def _caption(self, drafts: Sequence[Draft], clip: int) -> Caption:
         words = self.vocabulary.decode(drafts[-1].tokens[clip].tolist())

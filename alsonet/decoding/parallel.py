@@ -6,9 +6,10 @@ from copy import deepcopy
 import numpy as np
 from torch import Tensor
 
-from alsonet.decoding.passes import Passes
+from alsonet.decoding.passes import Encode, Passes
 from alsonet.decoding.policies import POLICIES, Draft, lowest
 from alsonet.decoding.settings import DecodeSettings
+from alsonet.decoding.steering import Steering
 from alsonet.model.packing import pack, to_device
 from alsonet.store.vocabulary import BOS, MASK, PAD, VIS
 
@@ -20,21 +21,25 @@ def decode_in_parallel(
     settings: DecodeSettings,
     min_length: int,
     record: bool = False,
+    steering: Steering | None = None,
 ) -> list[Draft]:
     """Each clip's best candidate: finished, or with `record`, as it stood after each pass."""
     rescored = decoder.endswith("npd")
-    *memory, length_logits = passes.encode(*streams)
+    encode = Encode(steering.network, steering.raised) if steering else passes.encode
+    *memory, length_logits = encode(*streams)
     lengths = likeliest_lengths(length_logits, settings.candidates if rescored else 1, min_length)
     draft = write_template(passes, memory, lengths)
+    pinned = steering.pin(memory, draft) if steering else np.False_
     history = []
     for step in POLICIES[decoder.removesuffix("-npd")](draft, settings):
-        if not step.places.any():
+        places = step.places & ~pinned
+        if not places.any():
             continue
         if record:
             history.append(deepcopy(draft))
-        draft.tokens[step.places] = MASK
-        words, log_probs, _ = _predict(passes, memory, draft.tokens, step.places)
-        written = step.places if step.keep is None else lowest(-log_probs, step.places, step.keep)
+        draft.tokens[places] = MASK
+        words, log_probs, _ = _predict(passes, memory, draft.tokens, places)
+        written = places if step.keep is None else lowest(-log_probs, places, step.keep)
         draft.tokens[written], draft.log_probs[written] = words[written], log_probs[written]
 
     winners = np.zeros(len(lengths), np.int64)

@@ -20,13 +20,13 @@ Pass = Callable[..., tuple[Tensor, ...]]
 class NetworkPass(nn.Module):
     """Takes records field by field, because an exported graph knows only tensors."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, raised_verbs: Sequence[int] = ()) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.raised_verbs = network, raised_verbs
 
     def encode(self, streams: Sequence[Tensor]) -> Encoding:
         names = self.network.architecture.input_widths
-        return self.network.encode(dict(zip(names, streams, strict=True)))
+        return self.network.encode(dict(zip(names, streams, strict=True)), self.raised_verbs)
 
     def log_probs(self, memory: Memory, packed: Sequence[Tensor]) -> Tensor:
         decoder = self.network.decoder

@@ -4,16 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image, ImageOps
 
-from alsonet.decoding.generator import Caption, Generator
-from alsonet.model.packing import pack, to_device
+from alsonet.attention import attention_by_stream
 from alsonet.model_folder import TrainedModel
 from alsonet.store.corpus import Corpus
 from alsonet.store.examples import Example, Examples, Trace
 from alsonet.store.features import Features
-from alsonet.store.vocabulary import MASK, VIS
 from alsonet.video.frames import even_frames
 
 CLIPS, REFERENCES = 12, 3
@@ -57,32 +54,16 @@ def trace(model: TrainedModel, features: Features, clips: list[str]) -> list[Tra
     for clip in clips:
         streams = features.take([clip], model.card.architecture.network.frames)
         (caption,) = generator.generate(streams, "npd", record=True)
-        template = caption.earlier_passes[0] if caption.earlier_passes else caption
+        attention = attention_by_stream(generator, streams, caption.template)
         traces.append(
             Trace(
-                template=list(template.words),
+                template=list(caption.template),
                 words=list(caption.words),
                 probabilities=list(caption.probabilities),
-                attention=_attention_by_stream(generator, streams, template),
+                attention={name: rows.sum(-1).tolist() for name, rows in attention.items()},
             )
         )
     return traces
-
-
-@torch.inference_mode()
-def _attention_by_stream(
-    generator: Generator, streams: Mapping[str, np.ndarray], template: Caption
-) -> dict[str, list[float]]:
-    """Each word's attention in the pass that wrote it."""
-    network = generator.network
-    inputs = {name: to_device(rows, network.device).float() for name, rows in streams.items()}
-    filled = np.array([generator.vocabulary.tokens.index(word) for word in template.words])
-    tokens = np.stack([np.full_like(filled, VIS), filled])[None]
-    packed = pack(tokens, np.ones_like(tokens, bool), network.device)
-    weights = network.decoder.cross_attention(network.encode(inputs).memory, packed).cpu().numpy()
-    by_pass = weights.reshape(2, len(filled), len(network.encoders), -1).sum(-1)
-    shares = np.where((filled == MASK)[:, None], by_pass[1], by_pass[0])
-    return dict(zip(network.encoders, shares.T.tolist(), strict=True))
 
 
 def _film_strip(video: Path) -> Image.Image:

@@ -50,5 +50,6 @@ def fit(
         decode=decode,
         words=corpus.words,
         verbs=corpus.verbs,
+        verb_forms=corpus.verb_forms,
     )
     return TrainedModel(card, trainer.network, teacher or trainer.network), history

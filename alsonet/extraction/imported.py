@@ -1,7 +1,7 @@
 """Streams that the user already has: `<stream>.h5`, or a folder `<stream>/` of `.npy`."""
 
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from alsonet.common.errors import InputError, first_line
 from alsonet.datasets.listing import files_by_clip, files_named, only_one
 from alsonet.datasets.names import clip_name
 from alsonet.store.features import FEATURE_TYPE
+from alsonet.store.streams import MAX_WIDTH
 
-MAX_WIDTH = 65536
 PUBLISHED_PREFIXES = {"appearance": "image", "motion": "motion"}  # of NACF's and CARE's files
 
 
@@ -47,36 +47,51 @@ class ImportedStream:
     def read(self, name: str) -> np.ndarray:
         """[rows, width]."""
         entry = self.entries[name]
-        source = entry if isinstance(entry, Path) else f"{self.path}: clip {name}"
-        try:
-            if isinstance(entry, Path):
-                entry = np.lib.format.open_memmap(entry, mode="r")  # never unpickles
-            else:
-                entry = self.file[entry]
-            rows = self._thinned(entry, str(source))
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"{source}: not a whole numeric array ({first_line(error)})") from None
-        largest = np.abs(rows).max()
-        if not np.isfinite(largest):
-            raise InputError(f"{source}: holds NaN or infinite values")
-        if largest > np.finfo(FEATURE_TYPE).max:
-            raise InputError(f"{source}: holds values beyond the limit of 65504; scale them down")
+        source = str(entry) if isinstance(entry, Path) else f"{self.path}: clip {name}"
+        with _reading(source):
+            array = entry if isinstance(entry, Path) else self.file[entry]
+        rows = read_rows(array, self.max_rows, source)
         self.width = self.width or rows.shape[1]
         if rows.shape[1] != self.width:
             raise InputError(f"{source}: {rows.shape[1]} wide, but earlier clips are {self.width}")
-        return rows.astype(FEATURE_TYPE)
+        return rows
 
-    def _thinned(self, array: Any, source: str) -> np.ndarray:
-        if array.dtype.kind not in "fiu":
-            raise InputError(f"{source}: holds {array.dtype}, not numbers")
-        shape = [size for size in array.shape if size != 1]
-        if len(shape) > 2 or 0 in shape or not array.shape:
-            raise InputError(f"{source}: has the shape {array.shape}, not rows x width")
-        count, width = array.shape if array.ndim == 2 else [1, 1, *shape][-2:]
-        if width > MAX_WIDTH:
-            raise InputError(f"{source}: {width} wide, over the limit of {MAX_WIDTH}")
-        if array.ndim != 2:
-            array = np.reshape(array, (count, width))
-        if count > self.max_rows:
-            array = array[(2 * np.arange(self.max_rows) + 1) * count // (2 * self.max_rows)]
-        return np.array(array, np.promote_types(array.dtype, np.float32))
+
+def read_rows(array: Any, max_rows: int, source: str) -> np.ndarray:
+    """One clip's [rows, width], checked and thinned, from an array or the path of a `.npy`."""
+    with _reading(source):
+        if isinstance(array, Path):
+            array = np.lib.format.open_memmap(array, mode="r")  # never unpickles
+        elif not isinstance(array, h5py.Dataset):
+            array = np.asarray(array)
+        rows = _thinned(array, max_rows, source)
+    largest = np.abs(rows).max()
+    if not np.isfinite(largest):
+        raise InputError(f"{source}: holds NaN or infinite values")
+    if largest > np.finfo(FEATURE_TYPE).max:
+        raise InputError(f"{source}: holds values beyond the limit of 65504; scale them down")
+    return rows.astype(FEATURE_TYPE)
+
+
+@contextmanager
+def _reading(source: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError, EOFError) as error:
+        raise InputError(f"{source}: not a whole numeric array ({first_line(error)})") from None
+
+
+def _thinned(array: Any, max_rows: int, source: str) -> np.ndarray:
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{source}: holds {array.dtype}, not numbers")
+    shape = [size for size in array.shape if size != 1]
+    if len(shape) > 2 or 0 in shape or not array.shape:
+        raise InputError(f"{source}: has the shape {array.shape}, not rows x width")
+    count, width = array.shape if array.ndim == 2 else [1, 1, *shape][-2:]
+    if width > MAX_WIDTH:
+        raise InputError(f"{source}: {width} wide, over the limit of {MAX_WIDTH}")
+    if array.ndim != 2:
+        array = np.reshape(array, (count, width))
+    if count > max_rows:
+        array = array[(2 * np.arange(max_rows) + 1) * count // (2 * max_rows)]
+    return np.array(array, np.promote_types(array.dtype, np.float32))

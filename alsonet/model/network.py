@@ -1,6 +1,6 @@
 """The captioning network. ALSO-Net, NACF and the teacher differ only in their `Architecture`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import torch
@@ -47,7 +47,7 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.decoder.words.weight.device
 
-    def encode(self, features: Mapping[str, Tensor]) -> Encoding:
+    def encode(self, features: Mapping[str, Tensor], raised_verbs: Sequence[int] = ()) -> Encoding:
         """Encode each stream's [clips, K, feature width]."""
         streams = {name: encoder(features[name]) for name, encoder in self.encoders.items()}
         rows = torch.cat(list(streams.values()), dim=1)
@@ -61,7 +61,7 @@ class Network(nn.Module):
         summary, verb_logits = torch.stack(list(means.values())).mean(0), None
         if self.action_predictor is not None:
             seen = torch.stack([means[name] for name in self.architecture.action_streams])
-            verb_logits, action = self.action_predictor(seen.mean(0))
+            verb_logits, action = self.action_predictor(seen.mean(0), raised_verbs)
             summary = summary + action
         memory = self.decoder.remember(rows, summary + category)
         return Encoding(rows, memory, self.length_predictor(summary), verb_logits)

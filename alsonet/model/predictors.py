@@ -1,5 +1,7 @@
 """What is predicted from the whole clip: its verbs (Eq. 2-6) and its caption's length (Eq. 7)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -13,10 +15,16 @@ class ActionPredictor(nn.Module):
         self.classify = nn.Linear(width, verb_count)
         self.project = nn.Linear(verb_count, width, bias=False)
 
-    def forward(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        """Verb logits [clips, verbs], and their probabilities projected to [clips, width]."""
+    def forward(self, pooled: Tensor, raised: Sequence[int] = ()) -> tuple[Tensor, Tensor]:
+        """Verb logits [clips, verbs], and their probabilities projected to [clips, width].
+
+        The `raised` verbs are projected as certain.
+        """
         logits = self.classify(torch.relu(self.hidden(pooled)))
-        return logits, self.project(torch.sigmoid(logits))
+        probabilities = torch.sigmoid(logits)
+        if raised:
+            probabilities[:, list(raised)] = 1
+        return logits, self.project(probabilities)
 
     @torch.no_grad()
     def start_from_frequencies(self, clip_counts: Tensor, clips: int) -> None:

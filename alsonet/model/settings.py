@@ -1,11 +1,11 @@
 """The network's settings."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from alsonet.common.records import Record
-from alsonet.store.streams import CATEGORY
+from alsonet.store.streams import CATEGORY, MAX_WIDTH
 
 
 class NetworkSettings(Record):
@@ -26,14 +26,22 @@ class Architecture(Record):
     """All that is needed to build one network."""
 
     network: NetworkSettings
-    streams: dict[str, PositiveInt] = Field(min_length=1)  # name -> feature width
+    streams: dict[str, Annotated[int, Field(ge=1, le=MAX_WIDTH)]] = Field(min_length=1)  # widths
     vocabulary_size: PositiveInt
-    verb_count: int
+    verb_count: NonNegativeInt
     min_length: PositiveInt
-    max_length: PositiveInt
+    max_length: int = Field(ge=1, le=200)
     autoregressive: bool = False
     action_streams: tuple[str, ...] = ()  # what the action predictor sees; empty: no predictor
-    category_count: NonNegativeInt = 0
+    category_count: int = Field(default=0, ge=0, le=MAX_WIDTH)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError("min_length is above max_length")
+        if not self.streams.keys() >= set(self.action_streams):
+            raise ValueError("action_streams names a stream that is not in streams")
+        return self
 
     @property
     def input_widths(self) -> dict[str, int]:

@@ -1,5 +1,7 @@
 """The corpus: a dataset's captions, as training and scoring need them."""
 
+from pydantic import Field
+
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record, StoredRecord
 from alsonet.store.vocabulary import Vocabulary
@@ -20,6 +22,7 @@ class HeldOutClip(Record):
 class Corpus(StoredRecord):
     words: list[str]
     verbs: list[str]
+    verb_forms: dict[str, list[str]] = Field(default_factory=dict)  # of every training verb
     min_length: int
     max_length: int
     train: dict[str, TrainingClip]

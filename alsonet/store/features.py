@@ -8,6 +8,7 @@ from typing import Self
 
 import h5py
 import numpy as np
+from pydantic import Field
 from tqdm import tqdm
 
 from alsonet.common.files import atomic
@@ -22,8 +23,8 @@ class Recipe(Record):
     """How a stream is made. An imported stream has no backbone."""
 
     backbone: str | None
-    rows: int
-    image_size: int | None = None
+    rows: int = Field(ge=1, le=4096)
+    image_size: int | None = Field(default=None, ge=16, le=1024)
     file: str | None = None  # what it was imported from
 
     @property

@@ -9,7 +9,7 @@ from alsonet.datasets.clip import Clip
 from alsonet.store.corpus import Corpus, HeldOutClip, TrainingClip
 from alsonet.store.vocabulary import UNK, Vocabulary
 from alsonet.text.settings import CorpusSettings
-from alsonet.text.tagging import tag
+from alsonet.text.tagging import Tags, tag
 from alsonet.text.tokens import tokenise
 
 
@@ -18,7 +18,10 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
     for name in (name for name, found in captions.items() if not found):
         raise InputError(f"clip {name}: none of its captions holds a word")
     tags = tag(chain.from_iterable(captions.values()))
-    lemmas = {name: {v for c in found for v in tags[c].verbs} for name, found in captions.items()}
+    lemmas = {
+        name: {lemma for caption in found for lemma in tags[caption].verbs.values()}
+        for name, found in captions.items()
+    }
 
     train = [clip.name for clip in clips if clip.split == "train"]
     train_captions = [caption for name in train for caption in captions[name]]
@@ -56,12 +59,22 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
     return Corpus(
         words=list(vocabulary.words),
         verbs=verbs,
+        verb_forms=_verb_forms((tags[caption] for caption in train_captions), vocabulary),
         min_length=settings.min_length or min(settings.max_length, *map(len, train_captions)),
         max_length=settings.max_length,
         train={name: training_clip(name) for name in train},
         val=held_out("val"),
         test=held_out("test"),
     )
+
+
+def _verb_forms(tags: Iterable[Tags], vocabulary: Vocabulary) -> dict[str, list[str]]:
+    known = set(vocabulary.words)
+    forms: dict[str, list[str]] = {}
+    for word, lemma in sorted({pair for each in tags for pair in each.verbs.items()}):
+        if word in known:
+            forms.setdefault(lemma, []).append(word)
+    return forms
 
 
 def _frequent(groups: Iterable[Iterable[str]], min_count: int) -> list[str]:

@@ -17,7 +17,7 @@ LEMMA_FIXES = {"singe": "sing", "swinge": "swing", "s": "be"}
 
 class Tags(NamedTuple):
     visual: tuple[int, ...]  # the positions of nouns and verbs
-    verbs: frozenset[str]  # lemmas
+    verbs: dict[str, str]  # each verb as it is written -> its lemma
 
 
 def tag(captions: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], Tags]:
@@ -36,5 +36,5 @@ def _tags(document: Doc) -> Tags:
     lemmas = [LEMMA_FIXES.get(word.lemma_, word.lemma_) for word in document]
     # Without the parser, spaCy calls some forms of "be" verbs.
     visual = [word for word in document if word.pos_ in VISUAL_TAGS and lemmas[word.i] != "be"]
-    verbs = frozenset(lemmas[word.i] for word in visual if word.pos_ == "VERB")
+    verbs = {word.text: lemmas[word.i] for word in visual if word.pos_ == "VERB"}
     return Tags(tuple(word.i for word in visual), verbs)

@@ -1,33 +1,32 @@
 """The appearance stream: a transformers image model's pooled output for each frame."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.video.frames import even_frames
+from alsonet.video.frames import Footage
 from alsonet.video.pretrained import load_model, loading
 
 
 class ImageBackbone:
     """Any transformers image model, by hub name or folder."""
 
-    def __init__(self, name: str, rows: int, image_size: int | None = None) -> None:
+    def __init__(self, name: str, rows: int, image_size: int | None, device: torch.device) -> None:
         self.rows = rows
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = device
         self.processor, model, self.has_trained_pooler = _load(name)
         self.model = model.to(self.device)
         self.sizes = {} if image_size is None else _size_options(self.processor, image_size)
         self.name = name
 
-    def read(self, path: Path) -> np.ndarray:
+    def read(self, footage: Footage) -> np.ndarray:
         """Pixels for the model: [rows, 3, height, width]."""
         return np.concatenate(
             [
                 self.processor(frame, return_tensors="np", **self.sizes)["pixel_values"]
-                for frame in even_frames(path, self.rows)
+                for frame in footage.evenly(self.rows)
             ]
         )
 

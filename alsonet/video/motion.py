@@ -1,11 +1,9 @@
 """A motion stream that needs no weights: histograms and moments of optical flow."""
 
-from pathlib import Path
-
 import numpy as np
 from PIL import Image, ImageFilter
 
-from alsonet.video.frames import read_frames, read_timeline
+from alsonet.video.frames import Footage
 
 SIDE = 64
 STEP_SECONDS = 0.125
@@ -19,14 +17,13 @@ class FlowBackbone:
     def __init__(self, rows: int) -> None:
         self.rows = rows
 
-    def read(self, path: Path) -> np.ndarray:
+    def read(self, footage: Footage) -> np.ndarray:
         """Pairs of small grey frames: [rows, 2, SIDE, SIDE]."""
-        timeline = read_timeline(path)
-        middles = np.array(timeline.middles(self.rows))
+        middles = np.array(footage.timeline.middles(self.rows))
         times = np.stack([middles - STEP_SECONDS / 2, middles + STEP_SECONDS / 2], axis=1).ravel()
         order = np.argsort(times, kind="stable")
         frames = np.empty((len(times), SIDE, SIDE), np.float32)
-        frames[order] = [_small_grey(frame) for frame in read_frames(path, times[order])]
+        frames[order] = [_small_grey(frame) for frame in footage.at(times[order])]
         return frames.reshape(self.rows, 2, SIDE, SIDE)
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:

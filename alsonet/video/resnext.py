@@ -1,6 +1,5 @@
 """The paper's motion stream: Hara et al.'s 3D ResNeXt-101, from its published Kinetics file."""
 
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
-from alsonet.video.frames import read_numbered_frames, read_timeline
+from alsonet.video.frames import Footage
 from alsonet.video.windows import Preparation, gather_windows
 
 WINDOW, WINDOW_STRIDE = 16, 8
@@ -56,19 +55,19 @@ class ResNeXt3D(nn.Module):
 
 
 class ResNeXtBackbone:
-    def __init__(self, path: Path, rows: int) -> None:
+    def __init__(self, path: Path, rows: int, device: torch.device) -> None:
         self.rows = rows
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = device
         self.network = load_resnext(path).to(self.device)
 
-    def read(self, path: Path) -> np.ndarray:
+    def read(self, footage: Footage) -> np.ndarray:
         """Windows of consecutive frames, thinned evenly: [rows or fewer, 16, 112, 112, 3]."""
-        frames = read_timeline(path).frames
+        frames = footage.timeline.frames
         starts = np.arange(0, max(1, frames - WINDOW + WINDOW_STRIDE), WINDOW_STRIDE)
         if len(starts) > self.rows:
             starts = starts[(2 * np.arange(self.rows) + 1) * len(starts) // (2 * self.rows)]
         numbers = starts[:, None] + np.arange(WINDOW)
-        return gather_windows(numbers, partial(read_numbered_frames, path), PREPARATION)
+        return gather_windows(numbers, footage.numbered, PREPARATION)
 
     @torch.inference_mode()
     def embed(self, inputs: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A motion stream from any transformers video model: the mean of its last layer's tokens."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,7 @@ import torch
 from transformers.utils.hub import cached_file
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.video.frames import read_frames, read_timeline
+from alsonet.video.frames import Footage
 from alsonet.video.pretrained import load_model, loading
 from alsonet.video.windows import Preparation, gather_windows
 
@@ -20,9 +19,9 @@ PROCESSOR_FILES = ("video_preprocessor_config.json", "preprocessor_config.json")
 
 
 class VideoModelBackbone:
-    def __init__(self, name: str, rows: int) -> None:
+    def __init__(self, name: str, rows: int, device: torch.device) -> None:
         self.name, self.rows = name, rows
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = device
         with loading(name, "video"):
             model, _ = load_model(name)
             config = model.config
@@ -32,14 +31,14 @@ class VideoModelBackbone:
             self.preparation = read_preparation(name)
         self.model = model.to(self.device)
 
-    def read(self, path: Path) -> np.ndarray:
+    def read(self, footage: Footage) -> np.ndarray:
         """Windows spread evenly over the video: [rows, frames, height, width, 3]."""
-        timeline = read_timeline(path)
+        timeline = footage.timeline
         span = min(WINDOW_SECONDS, timeline.duration)
         latest = timeline.start + timeline.duration - span
         starts = np.clip(np.array(timeline.middles(self.rows)) - span / 2, timeline.start, latest)
         times = starts[:, None] + span * (np.arange(self.frames) + 0.5) / self.frames
-        return gather_windows(times, partial(read_frames, path), self.preparation)
+        return gather_windows(times, footage.at, self.preparation)
 
     @torch.inference_mode()
     def embed(self, inputs: np.ndarray) -> np.ndarray:

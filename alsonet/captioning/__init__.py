@@ -1,0 +1,1 @@
+"""The parts of `Captioner` and of `alsonet caption`."""

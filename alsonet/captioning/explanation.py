@@ -1,0 +1,75 @@
+"""One picture of how a clip got its caption."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from PIL import Image, ImageOps
+
+from alsonet.captioning.results import Result
+from alsonet.decoding.generator import Caption
+from alsonet.report.style import BLUE, GREY, STYLE, new_figure, save_figure
+from alsonet.video.frames import even_frames
+
+FRAMES, FRAME_SIZE = 8, (200, 150)
+
+
+def draw_explanation(
+    path: Path, video: Path, result: Result, caption: Caption, attention: Mapping[str, np.ndarray]
+) -> None:
+    frames = [
+        ImageOps.pad(frame, FRAME_SIZE, color="white") for frame in even_frames(video, FRAMES)
+    ]
+    passes = [*caption.earlier_passes, caption]
+    heights = [1.0, 0.45 + 0.27 * len(passes), 0.9 + 0.17 * max(6, len(caption.words))]
+    with matplotlib.rc_context(STYLE):
+        figure = new_figure(sum(heights))
+        top, middle, bottom = figure.subfigures(3, 1, squeeze=False, height_ratios=heights)[:, 0]
+        _frames(top.subplots(), frames, result)
+        _passes(middle.subplots(), passes)
+        verbs, *streams = bottom.subplots(1, 1 + len(attention))
+        _verbs(verbs, result.verbs)
+        _attention(streams, caption.words, attention)
+        save_figure(figure, path)
+
+
+def _frames(axes: Axes, frames: Sequence[Image.Image], result: Result) -> None:
+    axes.imshow(np.hstack([np.asarray(frame) for frame in frames]))
+    axes.set_title(f"{result.caption}  (confidence {result.confidence:.2f})", fontsize=10)
+    axes.axis("off")
+
+
+def _passes(axes: Axes, passes: Sequence[Caption]) -> None:
+    gaps = np.array([each.words for each in passes]) == "<mask>"
+    probabilities = np.where(gaps, np.nan, [each.probabilities for each in passes])
+    axes.imshow(probabilities, cmap="Blues", vmin=0, vmax=2, aspect="auto")
+    size = min(8, 60 / gaps.shape[1])
+    for (row, column), is_gap in np.ndenumerate(gaps):
+        word = f"{passes[row].words[column]} {probabilities[row, column]:.2f}"
+        axes.text(column, row, "_" if is_gap else word, ha="center", va="center", fontsize=size - 1)
+    axes.set_yticks(range(len(passes)), ["template", *(f"pass {n}" for n in range(1, len(passes)))])
+    axes.set(xticks=[], title="Each pass's words, and their probabilities")
+    axes.spines[:].set_visible(False)
+
+
+def _verbs(axes: Axes, verbs: Mapping[str, float]) -> None:
+    axes.barh(list(verbs), list(verbs.values()), color=BLUE)
+    axes.set(xlim=(0, 1), title="Likeliest verbs", xlabel="Probability")
+    axes.invert_yaxis()
+    if not verbs:
+        axes.set_yticks([])
+        axes.text(0.5, 0, "This model predicts none", ha="center", color=GREY)
+
+
+def _attention(
+    panels: Sequence[Axes], words: Sequence[str], attention: Mapping[str, np.ndarray]
+) -> None:
+    most = max(weights.max() for weights in attention.values())
+    for axes, (stream, weights) in zip(panels, attention.items(), strict=True):
+        image = axes.imshow(weights, cmap="Oranges", vmin=0, vmax=most, aspect="auto")
+        axes.set_yticks(range(len(words)), words)
+        axes.set_xticks([0, weights.shape[1] - 1], ["start", "end"])
+        axes.set(title=f"Attention on {stream}", xlabel="Time")
+    axes.figure.colorbar(image, ax=axes)

@@ -1,0 +1,32 @@
+"""Find a model folder on disk, or in a Hugging Face repository."""
+
+import re
+from pathlib import Path
+
+from alsonet.common.errors import InputError, first_line
+from alsonet.model_folder import CARD, TEACHER_WEIGHTS, WEIGHTS, ModelCard
+
+REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
+
+
+def find_model(name: str | Path) -> Path:
+    """Text such as `owner/name` is a repository, unless `owner` is a folder here."""
+    match = REPOSITORY.fullmatch(name) if isinstance(name, str) else None
+    if match is None or Path(match["owner"]).exists():
+        return Path(name).expanduser()
+    folder = _download(match[0], CARD, None).parent
+    _download(match[0], WEIGHTS, folder.name)  # the folder is named after the commit
+    if ModelCard.load(folder / CARD).teacher_architecture is not None:
+        _download(match[0], TEACHER_WEIGHTS, folder.name)
+    return folder
+
+
+def _download(repository: str, file: str, commit: str | None) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(repository, file, revision=commit))
+    except Exception as error:  # the hub and its HTTP client raise many kinds
+        raise InputError(
+            f"{repository}: no such folder, and Hugging Face gives no {file} ({first_line(error)})"
+        ) from None

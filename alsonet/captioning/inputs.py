@@ -1,0 +1,132 @@
+"""A model's input streams: computed from video by its backbones, or given by the user."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alsonet.common.errors import InputError
+from alsonet.datasets.names import clip_name
+from alsonet.extraction.imported import ImportedStream, read_rows
+from alsonet.model_folder import ModelCard
+from alsonet.store.features import Stream
+from alsonet.store.streams import CATEGORY
+from alsonet.video.embedding import Backbone, Outcome, embed_spans, embed_videos, load_backbone
+
+Rows = dict[str, np.ndarray]  # one clip: stream -> [rows, width]
+Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips
+
+
+class Inputs:
+    def __init__(self, name: str, card: ModelCard, device: str) -> None:
+        self._name, self._device = name, device
+        self._architecture = card.architecture
+        self._recipes = {stream: card.features[stream] for stream in card.architecture.streams}
+        self._backbones: dict[str, Backbone] = {}
+
+    def of_videos(self, videos: Sequence[Path], given: Given) -> Iterator[Rows | InputError]:
+        """Each video's streams, or the reason that it has none. A given stream is not computed."""
+        self._check_names(given)
+        backbones = self._load([stream for stream in self._recipes if stream not in given])
+        with ExitStack() as closing:
+            streams = {s: self._read_given(s, each, videos, closing) for s, each in given.items()}
+            streams |= {s: embed_videos(backbone, videos) for s, backbone in backbones.items()}
+            yield from self._join(streams)
+
+    def of_spans(self, video: Path, spans: Sequence[tuple[float, float]]) -> Iterator[Rows]:
+        backbones = self.backbones_for_spans()
+        for rows in self._join({s: embed_spans(b, video, spans) for s, b in backbones.items()}):
+            if isinstance(rows, InputError):
+                raise rows
+            yield rows
+
+    def backbones_for_spans(self) -> dict[str, Backbone]:
+        for stream in (s for s, recipe in self._recipes.items() if recipe.backbone is None):
+            raise InputError(
+                f"{self._name}: its {stream} stream was imported, so it cannot be computed for the"
+                f" spans of a video; train with a backbone named in extract.{stream}"
+            )
+        return self._load(list(self._recipes))
+
+    def of_arrays(self, given: Given) -> Rows:
+        self._check_names(given)
+        for stream in (stream for stream in self._recipes if stream not in given):
+            raise InputError(f"features: the model also needs the stream '{stream}'")
+        return {stream: self._one_clip(stream, array) for stream, array in given.items()}
+
+    def batch(self, clips: Sequence[Rows]) -> dict[str, np.ndarray]:
+        """Each stream's [clips, K, width], as the pipeline takes them from its store."""
+        frames, numbers = self._architecture.network.frames, np.arange(len(clips))
+        batch = {
+            stream: Stream.of([clip[stream] for clip in clips]).take(numbers, frames, None)
+            for stream in self._recipes
+        }
+        if count := self._architecture.category_count:  # a new video gets them all, evenly
+            batch[CATEGORY] = np.full((len(clips), frames, count), 1 / count)
+        return batch
+
+    def _load(self, streams: Sequence[str]) -> dict[str, Backbone]:
+        for stream in (stream for stream in streams if self._recipes[stream].backbone is None):
+            raise InputError(
+                f"{self._name}: its {stream} stream was imported, so it cannot be computed from a"
+                f" video; pass rows of {self._architecture.streams[stream]} numbers with"
+                f" `--features {stream}=PATH`, or in Python `features={{'{stream}': rows}}`"
+            )
+        for stream in (stream for stream in streams if stream not in self._backbones):
+            self._backbones[stream] = load_backbone(stream, self._recipes[stream], self._device)
+        return {stream: self._backbones[stream] for stream in streams}
+
+    def _join(self, streams: Mapping[str, Iterator[Outcome]]) -> Iterator[Rows | InputError]:
+        for outcomes in zip(*streams.values(), strict=True):
+            rows = {}
+            for stream, outcome in zip(streams, outcomes, strict=True):
+                if isinstance(outcome, InputError):
+                    yield outcome
+                    break
+                rows[stream] = self._check_width(stream, outcome, self._recipes[stream].source)
+            else:
+                yield rows
+
+    def _read_given(
+        self, stream: str, given: Any, videos: Sequence[Path], closing: ExitStack
+    ) -> Iterator[Outcome]:
+        if not isinstance(given, str | Path) or Path(given).suffix.lower() == ".npy":
+            if len(videos) > 1:
+                raise InputError(
+                    f"features of {stream}: one clip's rows cannot serve {len(videos)} videos;"
+                    " give an HDF5 file or a folder of .npy, named as the videos are"
+                )
+            return iter([self._one_clip(stream, given) for _ in videos])
+        if not Path(given).exists():
+            raise InputError(f"{given}: no such file or folder")
+        imported = ImportedStream(Path(given), self._recipes[stream].rows, closing)
+
+        def read(video: Path) -> Outcome:
+            name = clip_name(video.name)
+            if name not in imported.entries:
+                return InputError(f"{video}: {given} holds no clip '{name}'")
+            imported.width = None  # the model decides the width, and not an earlier clip
+            try:
+                return self._check_width(stream, imported.read(name), f"{given}: clip {name}")
+            except InputError as error:
+                return error
+
+        return map(read, videos)
+
+    def _one_clip(self, stream: str, given: Any) -> np.ndarray:
+        is_file = isinstance(given, str | Path)
+        source = str(given) if is_file else f"features of {stream}"
+        array = Path(given) if is_file else given
+        rows = read_rows(array, self._recipes[stream].rows, source)
+        return self._check_width(stream, rows, source)
+
+    def _check_width(self, stream: str, rows: np.ndarray, source: str) -> np.ndarray:
+        if rows.shape[1] != (width := self._architecture.streams[stream]):
+            raise InputError(f"{source}: {rows.shape[1]} wide, but the model's {stream} is {width}")
+        return rows
+
+    def _check_names(self, given: Given) -> None:
+        for stream in (stream for stream in given if stream not in self._recipes):
+            raise InputError(f"{self._name}: no stream '{stream}', only {', '.join(self._recipes)}")

@@ -1,0 +1,25 @@
+"""What a captioner returns."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Result:
+    caption: str
+    confidence: float  # the geometric mean of `probabilities`
+    words: tuple[str, ...]
+    probabilities: tuple[float, ...]  # each word's, when it was written
+    template: tuple[str, ...]  # the first pass, with "<mask>" in its gaps; empty for `beam`
+    verbs: dict[str, float]  # the likeliest, in order; empty if the model predicts none
+
+    def __str__(self) -> str:
+        return self.caption
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A span of a long video, in seconds on a player's clock."""
+
+    start: float
+    end: float
+    caption: str

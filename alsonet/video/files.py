@@ -1,0 +1,111 @@
+"""Open a video file within the limits, and measure it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+from av.video import VideoStream
+
+from alsonet.common.errors import InputError
+
+MAX_SIZE = (8192, 4320)
+MAX_ASPECT = 32  # a backbone that enlarges the shorter side would make a thinner frame enormous
+# Containers that hold their own pictures. Playlists, which open other files, are left out.
+CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,ogg,asf"
+URL = re.compile(r"[a-z]{2,}:", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """When a video's pictures start and how long they last, in seconds."""
+
+    start: float
+    duration: float
+    frames: int
+    origin: float = 0  # where a player's clock starts: the first picture or sound
+
+    def middles(self, count: int) -> list[float]:
+        """The middle of each of `count` equal spans."""
+        return [self.start + self.duration * (span + 0.5) / count for span in range(count)]
+
+    def part(self, start: float, end: float) -> "Timeline":
+        frames = max(1, round(self.frames * (end - start) / (self.duration or 1)))
+        return Timeline(start, end - start, frames, self.origin)
+
+
+def read_timeline(path: Path) -> Timeline:
+    """Measure a video from its packets, because headers lie about frame counts."""
+    with open_video(path) as (container, stream):
+        first, last, end, any_stream_end, count, broken = inf, -inf, -inf, -inf, 0, False
+        for packet in container.demux():
+            stamp = packet.dts if packet.pts is None else packet.pts
+            if stamp is None or packet.time_base is None or packet.is_discard:
+                continue
+            time = float(stamp * packet.time_base)
+            packet_end = time + float((packet.duration or 0) * packet.time_base)
+            any_stream_end, broken = max(any_stream_end, packet_end), packet.is_corrupt
+            if packet.stream.index == stream.index:
+                first, last, end = min(first, time), max(last, time), max(end, packet_end)
+                count += 1
+        if count == 0:
+            raise InputError(f"{path}: holds no frames, or is cut short")
+        frame_gap = (last - first) / max(1, count - 1)
+        if end == last:
+            end += frame_gap
+        declared = _declared_duration(container, stream)
+        if broken or declared - any_stream_end > max(0.25, 2 * frame_gap, 0.02 * declared):
+            raise InputError(f"{path}: cut short, the data ends after {end - first:.1f} s")
+        origin = first if container.start_time is None else container.start_time / av.time_base
+        return Timeline(first, end - first, count, min(first, origin))
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    if not path.exists():
+        hint = "; a URL must be downloaded first" if URL.match(str(path)) else ""
+        raise InputError(f"{path}: no such file{hint}")
+    if not path.is_file():
+        raise InputError(f"{path}: not a file")
+    if path.stat().st_size == 0:
+        raise InputError(f"{path}: the file is empty")
+    limits = {"max_pixels": str(MAX_SIZE[0] * MAX_SIZE[1])}
+    try:
+        # A file object, so that FFmpeg never reads the name as a URL.
+        with (
+            path.open("rb") as file,
+            av.open(
+                file,
+                mode="r",
+                container_options={"format_whitelist": CONTAINERS},
+                options=limits,
+                metadata_errors="ignore",
+            ) as container,
+        ):
+            cover_art = av.stream.Disposition.attached_pic
+            streams = [s for s in container.streams.video if not s.disposition & cover_art]
+            if not streams or streams[0].codec_context is None:
+                raise InputError(f"{path}: holds no video stream that can be decoded")
+            check_size(path, streams[0].width, streams[0].height)
+            streams[0].codec_context.options = limits  # frames may grow in mid-stream
+            yield container, streams[0]
+    except (av.FFmpegError, OSError) as error:
+        raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from None
+
+
+def check_size(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_SIZE[0] * MAX_SIZE[1]:
+        raise InputError(f"{path}: frames are over the limit of {MAX_SIZE[0]} x {MAX_SIZE[1]}")
+    if max(width, height) > MAX_ASPECT * min(width, height):
+        raise InputError(f"{path}: {width} x {height} is thinner than the limit, 1:{MAX_ASPECT}")
+
+
+def _declared_duration(container: InputContainer, stream: VideoStream) -> float:
+    if container.format.name == "avi" and stream.time_base:
+        # FFmpeg shrinks a cut AVI's duration to fit the file, but keeps the header's tick count.
+        return float(stream.frames * stream.time_base)
+    return (container.duration or 0) / av.time_base

@@ -1,0 +1,56 @@
+"""Build the wheel, install it in a new environment outside the checkout, and caption a video."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+MODEL, VIDEO = Path("models/sample/alsonet"), Path("data/sample/videos/clip0400.mp4")
+SOURCES = ("pyproject.toml", "README.md", "LICENSE")
+PIPELINE_ONLY = {"dvc", "spacy", "pycocoevalcap"}
+
+
+def main() -> None:
+    if not MODEL.is_dir():
+        sys.exit(f"error: {MODEL}: no such folder; run `make model` first")
+    caption = ["caption", "--model", str(MODEL.resolve()), str(VIDEO.resolve())]
+    expected = output(sys.executable, "-m", "alsonet", *caption)
+    pins = Path("requirements.txt").resolve()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree("alsonet", folder / "source/alsonet")  # a build writes beside its sources
+        for file in SOURCES:
+            shutil.copy(file, folder / "source")
+        os.chdir(folder)
+        print("Building and installing the wheel, which takes some minutes", flush=True)
+        output(sys.executable, "-m", "pip", "wheel", "--no-deps", "./source")
+        shutil.rmtree("source")
+        output(sys.executable, "-m", "venv", "env")
+        pip, alsonet = folder / "env/bin/pip", folder / "env/bin/alsonet"
+        output(pip, "install", "--no-compile", "-c", pins, *folder.glob("*.whl"))
+        installed = {
+            each["name"].lower() for each in json.loads(output(pip, "list", "--format=json"))
+        }
+        if unwanted := installed & PIPELINE_ONLY:
+            sys.exit(f"error: the wheel installs {', '.join(unwanted)}")
+
+        os.environ["PATH"] = str(alsonet.parent)  # and so no Java
+        if (found := output(alsonet, *caption, "--explain", "why.png")) != expected:
+            sys.exit(f"error: the wheel writes {found!r}, and the checkout {expected!r}")
+        if "-->" not in output(alsonet, *caption, "--format", "vtt", "--int8"):
+            sys.exit("error: the wheel writes no subtitles")
+    print(f"The wheel captions as the checkout does: {expected}", end="")
+
+
+def output(*command: str | Path) -> str:
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(f"{result.stderr}error: failed: {' '.join(map(str, command))}")
+    return result.stdout
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+"""Ask a dataset's captioner for a verb from each test clip's references, and score the result.
+
+Usage: python -m scripts.chosen_verbs DATASET
+
+These scores use the references, so they do not compare with any table's.
+"""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+from tqdm import tqdm
+
+from alsonet.captioning.verbs import choose_verbs
+from alsonet.common.files import write_json
+from alsonet.evaluation.scores import score_systems
+from alsonet.model_folder import TrainedModel
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.text.tagging import tag
+from alsonet.text.tokens import tokenise
+from stages.common import Paths, run
+
+
+def main(dataset: str) -> None:
+    paths = Paths(dataset)
+    corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
+    model = TrainedModel.load(paths.models / "alsonet")
+    card, generator, rng = model.card, model.generator(), np.random.default_rng(0)
+    references = {clip: corpus.test[clip].references for clip in corpus.test_clips()}
+    tags = tag(filter(None, (tokenise(text) for texts in references.values() for text in texts)))
+
+    captions: dict[str, dict[str, str]] = {"no-verb": {}, "commonest-verb": {}, "random-verb": {}}
+    used: dict[str, list[bool]] = {row: [] for row in captions}
+    for clip, texts in tqdm(references.items(), unit="clip", leave=False):
+        tagged = (tags[words] for words in map(tokenise, texts) if words)
+        known = Counter(v for t in tagged for v in t.verbs.values() if v in card.verb_forms)
+        commonest = [verb for verb, _ in known.most_common(1)]
+        drawn = [str(rng.choice(sorted(known)))] if known else []
+        batch = features.take([clip], card.architecture.network.frames)
+        # The first row is asked for nothing, and shows how often the commonest verb comes anyway.
+        for row, asked, sought in zip(
+            captions, [[], commonest, drawn], [commonest, commonest, drawn], strict=True
+        ):
+            (caption,) = generator.generate(batch, verbs=choose_verbs(card, asked))
+            captions[row][clip] = caption.text
+            used[row] += [not set(card.verb_forms[v]).isdisjoint(caption.words) for v in sought]
+
+    rows = {
+        row: {
+            "clips_with_a_known_verb": len(used[row]),
+            "verb_used": round(100 * sum(used[row]) / max(1, len(used[row])), 2),
+            **{name: round(scores.summary[name], 2) for name in ("bleu4", "meteor", "cider")},
+        }
+        for row, scores in score_systems(captions, references).items()
+    }
+    write_json(paths.metrics / "chosen_verbs.json", rows)
+    print(pd.DataFrame.from_dict(rows, orient="index").to_string())
+
+
+if __name__ == "__main__":
+    run(main)
