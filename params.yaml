@@ -96,6 +96,17 @@ dataset:
     train:
       epochs: 20
       captions_per_clip: 10
+  # MSVD, or a part of it, with streams that any video gives and a schedule for a CPU.
+  msvd-flow:
+    extract:
+      appearance: google/siglip-base-patch16-224
+      motion: flow
+    corpus:
+      max_length: 20
+      min_length: 4
+    train:
+      epochs: 20
+      captions_per_clip: 10
   msvd-vgg:
     corpus:
       max_length: 20
