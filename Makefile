@@ -2,7 +2,7 @@
 ## Add DATASETS=x to pick datasets; the default is those of params.yaml.
 PYTHON ?= python3
 DATASETS ?=
-TABLES := comparison ablation action_predictor decoding lambda2 latency
+TABLES := comparison ablation action_predictor decoding lambda2 latency paragraph
 READY := .venv/.ready
 
 # Spelled out on each line, because some versions of make look up commands in their own PATH.
@@ -15,14 +15,14 @@ repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc
 
 all: $(READY) ## every table and figure, and the results page
 	@$(call repro,report) && \
-	dvc metrics show $$(echo $$targets | sed -E 's|report@([^ ]+)|metrics/\1/rows/*.json|g')
+	dvc metrics show $$(echo $$targets | sed -E 's|[a-z_]*report@([^ ]+)|metrics/\1/rows/*.json|g')
 
 setup: $(READY) ## only create .venv
 
 model: $(READY) ## one captioner and its teacher
 	@$(call repro,alsonet)
 
-## comparison, ablation, action_predictor, decoding, lambda2, latency: one table
+## comparison, ablation, action_predictor, decoding, lambda2, latency, paragraph: one table
 $(TABLES): $(READY)
 	@$(call repro,$@) && python -m scripts.show $$targets
 

@@ -1,7 +1,7 @@
 # Each stage lists exactly the code that it imports; tests/test_pipeline_graph.py checks that.
 stages:
-  # The only output under data/. DVC deletes an output before it reruns the stage, also through a
-  # link, so no user's folder may ever be one.
+  # The two samples are the only outputs under data/. DVC deletes an output before it reruns the
+  # stage, also through a link, so no user's folder may ever be one.
   sample:
     cmd: python -m stages.sample
     deps:
@@ -22,6 +22,7 @@ stages:
       deps:
       - stages/configure.py
       - stages/common.py
+      - stages/settings_files.py
       - alsonet/common
       - alsonet/datasets/settings.py
       - alsonet/decoding/settings.py
@@ -99,6 +100,7 @@ stages:
       - work/${item}/features.h5
       - stages/train.py
       - stages/common.py
+      - stages/training.py
       - alsonet/common
       - alsonet/decoding
       - alsonet/evaluation/cider.py
@@ -134,6 +136,7 @@ stages:
     - models/${item.dataset}/ar
     - stages/train.py
     - stages/common.py
+    - stages/training.py
     - alsonet/common
     - alsonet/decoding
     - alsonet/evaluation/cider.py
@@ -170,6 +173,7 @@ stages:
     - models/${item.dataset}/ar
     - stages/train.py
     - stages/common.py
+    - stages/training.py
     - alsonet/common
     - alsonet/decoding
     - alsonet/evaluation/cider.py
@@ -535,5 +539,219 @@ stages:
           cache: false
       - plots/${item}/figure9.png:
           cache: false
+      - plots/${item}/training.png:
+          cache: false
+
+  # Table 4, over `paragraph_datasets`.
+  paragraph_sample:
+    cmd: python -m stages.paragraph_sample
+    deps:
+    - stages/paragraph_sample.py
+    - stages/common.py
+    - alsonet/common
+    - alsonet/extraction/settings.py
+    - alsonet/paragraph/sample.py
+    - alsonet/paragraph/settings.py
+    - alsonet/sample
+    params:
+    - dataset.sample-paragraphs.generate
+    outs:
+    - data/sample-paragraphs
+
+  paragraph_configure:
+    foreach: ${paragraph_datasets}
+    do:
+      cmd: python -m stages.paragraph_configure ${item}
+      deps:
+      - stages/paragraph_configure.py
+      - stages/common.py
+      - stages/settings_files.py
+      - alsonet/common
+      - alsonet/datasets/settings.py
+      - alsonet/decoding/settings.py
+      - alsonet/experiments/params.py
+      - alsonet/experiments/table_plan.py
+      - alsonet/extraction/settings.py
+      - alsonet/model/settings.py
+      - alsonet/paragraph/params.py
+      - alsonet/paragraph/settings.py
+      - alsonet/sample/settings.py
+      - alsonet/store/streams.py
+      - alsonet/text/settings.py
+      - alsonet/training/settings.py
+      params:
+      - seed
+      - lambda3
+      - paragraph_defaults
+      - dataset
+      outs:
+      - work/${item}/settings
+
+  paragraph_extract:
+    foreach: ${paragraph_datasets}
+    do:
+      cmd: python -m stages.paragraph_extract ${item}
+      deps:
+      - data/${item}
+      - work/${item}/settings/extract.json
+      - work/${item}/settings/corpus.json
+      - stages/paragraph_extract.py
+      - stages/common.py
+      - alsonet/common
+      - alsonet/datasets
+      - alsonet/extraction
+      - alsonet/paragraph/corpus.py
+      - alsonet/paragraph/image_text.py
+      - alsonet/paragraph/people.py
+      - alsonet/paragraph/published.py
+      - alsonet/paragraph/records.py
+      - alsonet/paragraph/settings.py
+      - alsonet/paragraph/streams.py
+      - alsonet/store/corpus.py
+      - alsonet/store/features.py
+      - alsonet/store/inventory.py
+      - alsonet/store/streams.py
+      - alsonet/store/vocabulary.py
+      - alsonet/text
+      - alsonet/video
+      outs:
+      - work/${item}/corpus.json
+      - work/${item}/features.h5
+      - work/${item}/word_vectors.h5
+      - work/${item}/inventory.json
+      - metrics/${item}/backbones.json:
+          cache: false
+
+  paragraph_train:
+    matrix:
+      dataset: ${paragraph_datasets}
+      row: [vltint, vltint-ap]
+    cmd: python -m stages.paragraph_train ${item.dataset} ${item.row}
+    deps:
+    - work/${item.dataset}/settings/models/${item.row}.json
+    - work/${item.dataset}/corpus.json
+    - work/${item.dataset}/features.h5
+    - work/${item.dataset}/word_vectors.h5
+    - stages/paragraph_train.py
+    - stages/common.py
+    - stages/training.py
+    - alsonet/common
+    - alsonet/evaluation/cider.py
+    - alsonet/extraction/settings.py
+    - alsonet/model/cpu.py
+    - alsonet/model/dropout.py
+    - alsonet/model/packing.py
+    - alsonet/model/predictors.py
+    - alsonet/model/settings.py
+    - alsonet/model/weights.py
+    - alsonet/paragraph/batches.py
+    - alsonet/paragraph/blocks.py
+    - alsonet/paragraph/fitting.py
+    - alsonet/paragraph/model.py
+    - alsonet/paragraph/network.py
+    - alsonet/paragraph/objective.py
+    - alsonet/paragraph/records.py
+    - alsonet/paragraph/settings.py
+    - alsonet/paragraph/text.py
+    - alsonet/paragraph/trainer.py
+    - alsonet/store/features.py
+    - alsonet/store/streams.py
+    - alsonet/store/vocabulary.py
+    - alsonet/training/distributed.py
+    - alsonet/training/launch.py
+    - alsonet/training/loop.py
+    - alsonet/training/losses.py
+    - alsonet/training/settings.py
+    - alsonet/training/stepper.py
+    params:
+    - runtime
+    outs:
+    - models/${item.dataset}/${item.row}
+    plots:
+    - plots/${item.dataset}/curves/${item.row}.csv:
+        cache: false
+        template: plots/templates/curves.json
+        title: ${item.dataset}, training of ${item.row}
+
+  paragraph:
+    foreach: ${paragraph_datasets}
+    do:
+      cmd: python -m stages.paragraph_table ${item}
+      deps:
+      - models/${item}/vltint
+      - models/${item}/vltint-ap
+      - work/${item}/corpus.json
+      - work/${item}/features.h5
+      - stages/paragraph_table.py
+      - stages/common.py
+      - alsonet/common
+      - alsonet/evaluation/cider.py
+      - alsonet/evaluation/intervals.py
+      - alsonet/evaluation/java.py
+      - alsonet/evaluation/scores.py
+      - alsonet/extraction/settings.py
+      - alsonet/model/cpu.py
+      - alsonet/model/dropout.py
+      - alsonet/model/packing.py
+      - alsonet/model/predictors.py
+      - alsonet/model/weights.py
+      - alsonet/paragraph/batches.py
+      - alsonet/paragraph/blocks.py
+      - alsonet/paragraph/model.py
+      - alsonet/paragraph/network.py
+      - alsonet/paragraph/records.py
+      - alsonet/paragraph/scoring.py
+      - alsonet/paragraph/settings.py
+      - alsonet/paragraph/text.py
+      - alsonet/store/features.py
+      - alsonet/store/streams.py
+      - alsonet/store/vocabulary.py
+      outs:
+      - work/${item}/captions/paragraph
+      - metrics/${item}/paragraph.json:
+          cache: false
+      metrics:
+      - metrics/${item}/rows/vltint.json:
+          cache: false
+      - metrics/${item}/rows/vltint-ap.json:
+          cache: false
+      plots:
+      - plots/${item}/paragraph.csv:
+          cache: false
+          template: plots/templates/table.json
+          title: ${item}, paragraph
+
+  paragraph_report:
+    foreach: ${paragraph_datasets}
+    do:
+      cmd: python -m stages.paragraph_report ${item}
+      deps:
+      - metrics/${item}/paragraph.json
+      - metrics/${item}/backbones.json
+      - plots/${item}/curves/vltint.csv
+      - plots/${item}/curves/vltint-ap.csv
+      - work/${item}/captions/paragraph
+      - work/${item}/corpus.json
+      - work/${item}/inventory.json
+      - stages/paragraph_report.py
+      - stages/common.py
+      - alsonet/common
+      - alsonet/decoding/settings.py
+      - alsonet/experiments/table_plan.py
+      - alsonet/extraction/settings.py
+      - alsonet/paragraph/records.py
+      - alsonet/paragraph/settings.py
+      - alsonet/report/result_figures.py
+      - alsonet/report/style.py
+      - alsonet/report/tables.py
+      - alsonet/report/writers.py
+      - alsonet/store/examples.py
+      - alsonet/store/inventory.py
+      - alsonet/store/vocabulary.py
+      - alsonet/video/files.py
+      - alsonet/video/frames.py
+      outs:
+      - reports/${item}
+      plots:
       - plots/${item}/training.png:
           cache: false

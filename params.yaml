@@ -2,6 +2,8 @@
 # `dvc exp run -S` rewrites this file.
 datasets:
 - sample
+paragraph_datasets:
+- sample-paragraphs
 seed: 0
 lambda1: 0.8
 lambda2: 1.0
@@ -64,6 +66,44 @@ defaults:
     beam_size: 5
     beam_alpha: 1.0
 
+# The same for the long videos of Table 4, described in docs/paragraphs.md.
+paragraph_defaults:
+  extract:
+    snippets: 100
+    appearance: none
+    motion: MCG-NJU/videomae-base-finetuned-kinetics
+    image_size:
+    detector: facebook/detr-resnet-50
+    image_text: google/siglip-base-patch16-224
+    scene_words: 35
+    min_scene_word_count: 6
+    sentence_vectors: true
+    skip_unreadable: false
+  corpus:
+    min_word_count: 2
+    min_verb_events: 2
+    train_events: 6
+    test_events: 16
+  network:
+    width: 768
+    heads: 12
+    layers: 3
+    dropout: 0.1
+    video_slots: 100
+    text_slots: 22
+    memory: true
+    select_members: false
+  train:
+    epochs: 50
+    patience: 10
+    batch_size: 4
+    learning_rate: 0.0001
+    warm_up: 0.1
+    weight_decay: 0.01
+    gradient_clip: 1.0
+    label_smoothing: 0.1
+    contrastive_weight: 1.0
+
 dataset:
   sample:
     generate:
@@ -87,6 +127,31 @@ dataset:
       epochs: 10
       learning_rate: 0.004
       learning_rate_decay: 0.85
+  sample-paragraphs:
+    generate:
+      seed: 0
+      train_videos: 160
+      val_videos: 20
+      test_videos: 50
+    extract:
+      snippets: 12
+      appearance: microsoft/resnet-50
+      motion: flow
+      image_size: 64
+      detector: none
+      image_text: none
+      scene_words: 0
+      sentence_vectors: false
+    network:
+      width: 48
+      heads: 4
+      layers: 2
+      video_slots: 5
+      text_slots: 10
+    train:
+      epochs: 30
+      batch_size: 10
+      learning_rate: 0.004
   msvd-clips:
     extract:
       appearance: google/siglip-base-patch16-224
@@ -152,6 +217,14 @@ dataset:
       max_mask_ratio: 0.9
     decode:
       alpha: 1.35
+  activitynet:
+    corpus:
+      train_events: 6
+      test_events: 16
+  youcook2:
+    corpus:
+      train_events: 12
+      test_events: 22
 
 # Models that differ from ALSO-Net, as changes to `method`. The pipeline itself provides
 # `ar` (the teacher), `alsonet`, and the sweep's `lambda2-<value>`.

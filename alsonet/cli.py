@@ -84,6 +84,9 @@ def score(
         typer.Option(metavar="FILE...", help="The same, or a dataset's files or folder."),
     ],
     as_json: AsJson = False,
+    paragraphs: Annotated[
+        bool, typer.Option("--paragraphs", help="Score a submission of paragraphs, as VLTinT does.")
+    ] = False,
     video_column: Column = None,
     caption_column: Column = None,
 ) -> None:
@@ -94,9 +97,11 @@ def score(
     with one_line_errors():
         if find_spec("pycocoevalcap") is None:
             raise InputError("scoring needs Java, and this: pip install pycocoevalcap==1.2")
+        from alsonet.paragraph.submissions import score_submission
         from alsonet.scoring import score_files
 
-        scores = score_files(predictions, [*references, *map(Path, context.args)], columns)
+        scorer = score_submission if paragraphs else score_files
+        scores = scorer(predictions, [*references, *map(Path, context.args)], columns)
     if as_json:
         print(json.dumps({name: round(value, 4) for name, value in scores.items()}))
     else:

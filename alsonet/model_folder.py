@@ -1,18 +1,13 @@
 """A whole captioner on disk: JSON and safetensors, never a pickle."""
 
-import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import torch
 from pydantic import Field, model_validator
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
-from torch import Tensor
 
-from alsonet.common.errors import InputError, first_line
+from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.records import StoredRecord
 from alsonet.decoding.generator import Generator
@@ -21,6 +16,7 @@ from alsonet.decoding.prepacked import prepack
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.model.network import Network
 from alsonet.model.settings import Architecture
+from alsonet.model.weights import load_weights, save_weights
 from alsonet.store.features import Recipe
 from alsonet.store.vocabulary import Vocabulary
 
@@ -77,9 +73,9 @@ class TrainedModel:
         with atomic(folder) as scratch:
             scratch.mkdir()
             self.card.save(scratch / CARD)
-            _save_network(self.network, scratch / WEIGHTS)
+            save_weights(self.network, scratch / WEIGHTS)
             if self.card.teacher_architecture is not None:
-                _save_network(self.teacher, scratch / TEACHER_WEIGHTS)
+                save_weights(self.teacher, scratch / TEACHER_WEIGHTS)
 
     def generator(
         self, settings: DecodeSettings | None = None, passes: Passes | None = None
@@ -91,34 +87,5 @@ class TrainedModel:
         return Generator(network, teacher, vocabulary, settings or self.card.decode, passes)
 
 
-def _save_network(network: Network, path: Path) -> None:
-    weights = network.state_dict()
-    path.write_bytes(save(weights, {"crc32": _checksum(weights)}))
-
-
 def _load_network(architecture: Architecture, path: Path) -> Network:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    try:
-        with safe_open(path, "pt") as file:
-            names, metadata = file.keys(), file.metadata() or {}
-            weights = {name: file.get_tensor(name) for name in names}
-    except SafetensorError as error:
-        raise InputError(f"{path}: damaged or cut short ({first_line(error)})") from None
-    if "crc32" in metadata and metadata["crc32"] != _checksum(weights):
-        raise InputError(f"{path}: damaged, the weights do not match their checksum")
-    if not all(tensor.isfinite().all() for tensor in weights.values()):
-        raise InputError(f"{path}: damaged, it holds NaN or infinite weights")
-    try:
-        network = Network(architecture)
-        network.load_state_dict(weights)
-    except (KeyError, RuntimeError):
-        raise InputError(f"{path}: the weights do not fit the architecture in {CARD}") from None
-    return network.eval()
-
-
-def _checksum(weights: Mapping[str, Tensor]) -> str:
-    total = 0
-    for _, tensor in sorted(weights.items()):
-        total = zlib.crc32(tensor.cpu().flatten().view(torch.uint8).numpy().data, total)
-    return f"{total:08x}"
+    return load_weights(lambda: Network(architecture), path, CARD)

@@ -1,10 +1,9 @@
 """Score a file of predictions against files of references."""
 
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, print_warning
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.msvd import ids_by_name, read_name_map
 from alsonet.datasets.names import clip_name
@@ -58,13 +57,9 @@ def _warn_of_gaps(predictions: Path, clips: dict[str, Clip], captions: dict[str,
     splits = {clips[name].split for name in captions}
     expected = [name for name, clip in clips.items() if clip.split in splits]
     if missing := [name for name in expected if name not in captions]:
-        _warn(
+        print_warning(
             f"{predictions}: no caption for {len(missing)} of {len(expected)} clips, such as"
             f" '{missing[0]}'; scoring the other {len(captions)}"
         )
     if len(captions) == 1:
-        _warn("CIDEr is 0 on one clip, because it weighs words by how few clips use them")
-
-
-def _warn(message: str) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+        print_warning("CIDEr is 0 on one clip, because it weighs words by how few clips use them")

@@ -7,12 +7,12 @@ import pandas as pd
 from alsonet.report.tables import HEADINGS, cell, features_note
 from stages.common import Paths, run
 
-SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "latency_ms")
+SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "r4", "latency_ms")
 
 
 def main(*targets: str) -> None:
     for table, dataset in (target.split("@") for target in targets):
-        path = Paths(dataset).metrics / f"{table}.json"
+        path = Paths(dataset).metrics / f"{table.removesuffix('_report')}.json"
         rows = json.loads(path.read_bytes())
         columns = {
             HEADINGS[metric]: [cell(values, metric) for values in rows.values()]

@@ -10,7 +10,11 @@ from typing import Any
 import yaml
 
 from alsonet.common.errors import InputError, one_line_errors
-from alsonet.common.files import read_text, write_text
+from alsonet.common.files import read_text, write_json, write_text
+
+SAMPLES = ("sample", "sample-paragraphs")  # generated, so their folders need not exist
+CACHE = Path("work", ".feature-cache")  # no DVC output, which would be deleted before each run
+ROW_METRICS = ("bleu4", "meteor", "rouge_l", "cider")
 
 
 class Paths:
@@ -22,6 +26,7 @@ class Paths:
         self.plots = Path("plots", dataset)
         self.report = Path("reports", dataset)
         self.features = self.work / "features.h5"
+        self.word_vectors = self.work / "word_vectors.h5"
         self.backbones = self.metrics / "backbones.json"
         self.inventory = self.work / "inventory.json"
         self.corpus = self.work / "corpus.json"
@@ -31,6 +36,13 @@ class Paths:
 
     def curves(self, model: str) -> Path:
         return self.plots / "curves" / f"{model}.csv"
+
+    def captions(self, table: str, row: str) -> Path:
+        return self.work / "captions" / table / f"{row}.json"
+
+    def require_data(self) -> None:
+        if self.data.name not in SAMPLES and not self.data.is_dir():
+            raise InputError(f"{self.data}: no such dataset folder")
 
 
 def run(main: Callable[..., None]) -> None:
@@ -44,6 +56,18 @@ def read_yaml(path: str = "params.yaml") -> Any:
         return yaml.safe_load(read_text(Path(path)))
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def write_table(
+    paths: Paths, table: str, results: Mapping[str, Mapping[str, object]], own_rows: Sequence[str]
+) -> None:
+    """Its metrics, its plot, and the headline metrics of `own_rows`."""
+    for row in own_rows:
+        metrics = {metric: results[row].get(metric) for metric in ROW_METRICS}
+        write_json(paths.metrics / "rows" / f"{row}.json", metrics)
+    write_json(paths.metrics / f"{table}.json", results)
+    scored = [{"row": row, **values} for row, values in results.items() if "skipped" not in values]
+    write_csv(paths.plots / f"{table}.csv", scored)
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:

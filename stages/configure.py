@@ -7,22 +7,17 @@ from collections.abc import Mapping
 from typing import Any
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic
 from alsonet.common.records import Record
 from alsonet.experiments.params import PARAMS, Params
 from alsonet.experiments.table_plan import TablePlan
-from stages.common import Paths, read_yaml, run
+from stages.common import read_yaml, run
+from stages.settings_files import write_settings
 
 
 def main(dataset: str) -> None:
-    paths = Paths(dataset)
     files = Params.parse(read_yaml(), PARAMS).resolve(dataset)
     check_tables(files, read_yaml("dvc.yaml")["stages"])
-    if dataset != "sample" and not paths.data.is_dir():
-        raise InputError(f"{paths.data}: no such folder, but {PARAMS} names it in `datasets`")
-    with atomic(paths.work / "settings") as scratch:
-        for name, settings in files.items():
-            settings.save(scratch / f"{name}.json")
+    write_settings(dataset, files)
 
 
 def check_tables(files: Mapping[str, Record], stages: Mapping[str, Any]) -> None:

@@ -1,16 +1,12 @@
 """Turn a dataset's videos and imported streams into its feature store."""
 
-from pathlib import Path
-
 from alsonet.common.files import write_json
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.store.features import Features
-from stages.common import Paths, run
-
-CACHE = Path("work", ".feature-cache")  # no DVC output, which would be deleted before each run
+from stages.common import CACHE, Paths, run
 
 
 def main(dataset: str) -> None:
@@ -23,8 +19,8 @@ def main(dataset: str) -> None:
     inventory.save(paths.inventory)
     write_json(paths.backbones, Features.load(paths.features).sources)
     print(f"{dataset}: {len(inventory.usable)} usable clips")
-    for reason, clips in inventory.left_out.items():
-        print(f"  left out {len(clips)} with {reason}, such as '{clips[0]}'; see {paths.inventory}")
+    for line in inventory.report(paths.inventory):
+        print(line)
 
 
 if __name__ == "__main__":

@@ -4,16 +4,16 @@ import json
 
 import pandas as pd
 
-from alsonet.common.files import atomic, write_text
 from alsonet.experiments.table_plan import TablePlan
 from alsonet.report.example_figures import attention_figure, captions_figure, template_figure
 from alsonet.report.result_figures import curves_figure, latency_figure, sweep_figure
 from alsonet.report.style import save_figure, use_style
-from alsonet.report.tables import TITLES, captions_table, results_table
-from alsonet.report.writers import to_latex, to_markdown, to_page
+from alsonet.report.tables import results_table
+from alsonet.report.writers import write_report
 from alsonet.store.examples import Examples
 from stages.common import Paths, run
 
+TABLES = ("comparison", "ablation", "action_predictor", "decoding", "lambda2", "latency")
 FIGURE_TITLES = {
     "figure5": "Fig. 5: scores against lambda2, with 95% intervals",
     "figure6": "Fig. 6: latency",
@@ -26,7 +26,7 @@ FIGURE_TITLES = {
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
-    results = {name: json.loads((paths.metrics / f"{name}.json").read_bytes()) for name in TITLES}
+    results = {name: json.loads((paths.metrics / f"{name}.json").read_bytes()) for name in TABLES}
     frames = paths.work / "examples"
     examples = Examples.load(frames / "examples.json")
     shown = examples.examples[:: max(1, len(examples.examples) // 4)][:4]
@@ -55,12 +55,7 @@ def main(dataset: str) -> None:
         for name, rows in results.items()
     ]
     pictures = {title: paths.plots / f"{name}.png" for name, title in FIGURE_TITLES.items()}
-    with atomic(paths.report) as scratch:
-        write_text(scratch / "index.html", to_page(dataset, tables, pictures, examples, frames))
-        for table in [*tables, captions_table(examples)]:
-            write_text(scratch / f"{table.name}.tex", to_latex(table))
-            write_text(scratch / f"{table.name}.md", to_markdown(table))
-    print(f"{dataset}: the results page is {paths.report / 'index.html'}")
+    write_report(paths.report, tables, pictures, examples, frames)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,7 @@ from alsonet.experiments.table_plan import TablePlan
 from alsonet.model.cpu import tune_cpu
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from stages.common import Paths, run, write_csv
-
-ROW_METRICS = ("bleu4", "meteor", "rouge_l", "cider")
+from stages.common import Paths, run, write_table
 
 
 def main(dataset: str, table: str) -> None:
@@ -18,12 +16,8 @@ def main(dataset: str, table: str) -> None:
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
     results, captions = run_table(plan, paths.models, corpus, features)
     for row, by_clip in captions.items():
-        write_json(paths.work / "captions" / table / f"{row}.json", by_clip)
-    for row in plan.own_rows:
-        metrics = {metric: results[row].get(metric) for metric in ROW_METRICS}
-        write_json(paths.metrics / "rows" / f"{row}.json", metrics)
-    write_json(paths.metrics / f"{table}.json", results)
-    write_csv(paths.plots / f"{table}.csv", [{"row": row, **results[row]} for row in captions])
+        write_json(paths.captions(table, row), by_clip)
+    write_table(paths, table, results, plan.own_rows)
 
 
 if __name__ == "__main__":

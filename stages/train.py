@@ -1,12 +1,8 @@
 """Train one model: the teacher, a variant, or a point of the sweep."""
 
-import shutil
-import sys
 from pathlib import Path
 
-from accelerate import Accelerator
-
-from alsonet.common.files import digest, write_text
+from alsonet.common.files import write_text
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.experiments.fitting import fit
 from alsonet.model.cpu import tune_cpu
@@ -16,6 +12,7 @@ from alsonet.store.features import Features
 from alsonet.training.launch import launch, start_accelerator
 from alsonet.training.settings import Job, RuntimeSettings
 from stages.common import Paths, read_yaml, run, write_csv
+from stages.training import finish, resume_file
 
 
 def main(dataset: str, name: str) -> None:
@@ -44,29 +41,13 @@ def main(dataset: str, name: str) -> None:
     if not job.autoregressive:
         inputs.append(paths.models / "ar")
         teacher = TrainedModel.load(paths.models / "ar", accelerator.device).network
-    # Beside the outputs, not among them: DVC deletes those before it runs a stage again.
-    resume_folder = paths.work / "resume" / name
-    resume_file = resume_folder / f"{resume_key(inputs, accelerator)}.pt"
+    resume = resume_file(paths, name, inputs, accelerator)
     decode, corpus = DecodeSettings.load(paths.settings("decode")), Corpus.load(paths.corpus)
-    model, history = fit(name, job, decode, corpus, features, teacher, accelerator, resume_file)
+    model, history = fit(name, job, decode, corpus, features, teacher, accelerator, resume)
     if accelerator.is_main_process:
         model.save(paths.models / name)
-        curves = [
-            {"epoch": row["epoch"], "curve": curve, "value": f"{value:.5g}"}
-            for row in history
-            for curve, value in row.items()
-            if curve != "epoch"
-        ]
-        write_csv(paths.curves(name), curves)
-        shutil.rmtree(resume_folder)
+        finish(paths, name, history)
     accelerator.end_training()
-
-
-def resume_key(inputs: list[Path], accelerator: Accelerator) -> str:
-    """Changes with the data, the settings, the processes, or any of our code that is in use."""
-    ours = (module for name, module in sys.modules.items() if name.startswith("alsonet."))
-    code = sorted([Path(__file__), *(Path(str(module.__file__)) for module in ours)])
-    return digest([*code, *inputs], str(accelerator.num_processes), accelerator.mixed_precision)
 
 
 if __name__ == "__main__":

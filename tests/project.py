@@ -21,6 +21,12 @@ TINY = {
     "network": {"width": 16, "feed_forward": 32, "heads": 2, "frames": 4},
     "train": {"epochs": 3, "min_epoch_steps": 1, "batch_size": 16, "learning_rate": 0.02},
 }
+TINY_PARAGRAPHS = {
+    "generate": {"train_videos": 8, "val_videos": 3, "test_videos": 4},
+    "extract": {"image_size": None, "snippets": 4},
+    "network": {"width": 16, "heads": 2, "layers": 1},
+    "train": {"epochs": 2, "batch_size": 4},
+}
 
 
 class Project:
@@ -39,7 +45,10 @@ class Project:
         (folder / ".venv/.ready").touch()
         params = yaml.safe_load((ROOT / "params.yaml").read_text())
         tiny = merge(TINY, {"extract": {"appearance": str(image_model)}})
-        self.write_params(merge(params, {"dataset": {"sample": tiny}}))
+        stories = merge(TINY_PARAGRAPHS, {"extract": {"appearance": str(image_model)}})
+        self.write_params(
+            merge(params, {"dataset": {"sample": tiny, "sample-paragraphs": stories}})
+        )
         self.run("git init -q && git config user.name test && git config user.email t@example.org")
         self.commit()
 

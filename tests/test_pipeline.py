@@ -58,6 +58,16 @@ def test_every_table_has_its_rows_and_intervals(project):
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 
+def test_table_4_has_its_rows_and_its_page(project):
+    results = project.read("metrics/sample-paragraphs/paragraph.json")
+    assert list(results) == ["vltint", "vltint-ap"]
+    assert {"div2", "r4", "cider_low", "cider_diff_low"} <= results["vltint-ap"].keys()
+    assert "Div@2" in (project.folder / "reports/sample-paragraphs/index.html").read_text()
+    result = project.run("make paragraph")
+    assert (stages_run(result), "vltint-ap" in result.stdout) == (set(), True)
+    assert "use `make paragraph`" in project.run("make model DATASETS=youcook2", check=False).stderr
+
+
 def test_a_second_make_runs_nothing_and_shows_the_metrics(project):
     result = project.run("make")
     assert stages_run(result) == set()

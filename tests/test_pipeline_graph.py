@@ -58,7 +58,7 @@ def test_the_package_and_its_help_import_nothing_slow():
     assert not {"alsonet.captioner", "torch", "numpy", "av"}.intersection(loaded)
 
 
-@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"configure"}))
+@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"configure", "paragraph_configure"}))
 def test_a_stage_lists_exactly_the_params_that_it_reads(name):
     reads = [
         ".".join(reversed(list(keys_of(node))))
@@ -76,7 +76,10 @@ def keys_of(node):
 
 def test_configure_lists_every_other_param():
     keys = yaml.safe_load((ROOT / "params.yaml").read_text()).keys()
-    assert set(STAGES["configure"]["params"]) == keys - {"datasets", "runtime"}
+    paragraph_keys = {"paragraph_datasets", "paragraph_defaults"}
+    assert set(STAGES["configure"]["params"]) == keys - {"datasets", "runtime"} - paragraph_keys
+    shared = {"seed", "lambda3", "dataset"}
+    assert set(STAGES["paragraph_configure"]["params"]) == shared | {"paragraph_defaults"}
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +97,8 @@ def test_no_output_lies_in_a_users_data_folder(stages):
     outputs = [(name, Path(out.def_path)) for name, stage in stages.items() for out in stage.outs]
     elsewhere = {"work", "models", "metrics", "plots", "reports"}
     assert [(n, str(p)) for n, p in outputs if p.parts[0] not in elsewhere] == [
-        ("sample", "data/sample")
+        ("sample", "data/sample"),
+        ("paragraph_sample", "data/sample-paragraphs"),
     ]
 
 

@@ -37,6 +37,12 @@ def test_the_best_validation_epoch_is_kept():
     assert history[-1]["total"] < history[0]["total"]
 
 
+def test_patience_ends_a_training_that_no_longer_improves(monkeypatch):
+    monkeypatch.setattr(Trainer, "patience", 2)
+    assert len(run([5, 4, 5, 9])[1]) == 3
+    assert len(run([5, 4, 6, 1])[1]) == 4
+
+
 def test_the_learning_rate_decays_to_its_floor():
     _, history, _ = run(range(4), learning_rate_decay=0.4)
     assert [row["learning_rate"] for row in history] == pytest.approx([5e-4, 2e-4, 8e-5, 5e-5])

@@ -6,12 +6,12 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from PIL import Image, ImageOps
+from PIL import Image
 
 from alsonet.captioning.results import Result
 from alsonet.decoding.generator import Caption
 from alsonet.report.style import BLUE, GREY, STYLE, new_figure, save_figure
-from alsonet.video.frames import even_frames
+from alsonet.video.frames import film_strip
 
 FRAMES, FRAME_SIZE = 8, (200, 150)
 
@@ -19,9 +19,7 @@ FRAMES, FRAME_SIZE = 8, (200, 150)
 def draw_explanation(
     path: Path, video: Path, result: Result, caption: Caption, attention: Mapping[str, np.ndarray]
 ) -> None:
-    frames = [
-        ImageOps.pad(frame, FRAME_SIZE, color="white") for frame in even_frames(video, FRAMES)
-    ]
+    frames = film_strip(video, FRAMES, FRAME_SIZE)
     passes = [*caption.earlier_passes, caption]
     heights = [1.0, 0.45 + 0.27 * len(passes), 0.9 + 0.17 * max(6, len(caption.words))]
     with matplotlib.rc_context(STYLE):
@@ -35,8 +33,8 @@ def draw_explanation(
         save_figure(figure, path)
 
 
-def _frames(axes: Axes, frames: Sequence[Image.Image], result: Result) -> None:
-    axes.imshow(np.hstack([np.asarray(frame) for frame in frames]))
+def _frames(axes: Axes, frames: Image.Image, result: Result) -> None:
+    axes.imshow(frames)
     axes.set_title(f"{result.caption}  (confidence {result.confidence:.2f})", fontsize=10)
     axes.axis("off")
 

@@ -31,3 +31,7 @@ def one_line_errors() -> Iterator[None]:
     except (InputError, OSError) as error:
         print_error(error)
         raise SystemExit(1) from None
+
+
+def print_warning(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -17,6 +17,7 @@ class Event(NamedTuple):
     start: float
     end: float
     sentence: str
+    number: int = 0  # its place in the file
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Clip:
     aliases: tuple[str, ...] = ()  # other names that its video or features may go by
     category: int | None = None
     paragraphs: tuple[tuple[Event, ...], ...] = ()  # of a long video, one for each annotator
+    duration: float | None = None  # of a long video, in seconds
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """ActivityNet Captions and YouCookII: long videos, with a sentence for each event."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,7 @@ class Paragraph(NamedTuple):
     video: str
     split: Split
     events: tuple[Event, ...]
+    duration: float
 
 
 def is_long_videos(content: Any) -> bool:
@@ -61,6 +63,7 @@ def _from_database(document: Document) -> list[Paragraph]:
                 _events(
                     (each["segment"], each.get("sentence", "")) for each in video["annotations"]
                 ),
+                _seconds(video.get("duration", 0)),
             )
             for name, video in document.content["database"].items()
         ]
@@ -74,18 +77,31 @@ def _from_timestamps(documents: Sequence[Document]) -> Iterator[Paragraph]:
         with laid_out_as("ActivityNet", path):
             for name, video in content.items():
                 events = _events(zip(video["timestamps"], video["sentences"], strict=True))
-                yield Paragraph(path, bare_id(name), split, events)
+                yield Paragraph(
+                    path, bare_id(name), split, events, _seconds(video.get("duration", 0))
+                )
 
 
 def _events(described: Iterable[tuple[Any, str]]) -> tuple[Event, ...]:
-    events = (Event(float(start), float(end), clean_text(text)) for (start, end), text in described)
+    events = (
+        Event(_seconds(start), _seconds(end), clean_text(text), number)
+        for number, ((start, end), text) in enumerate(described)
+    )
     return tuple(event for event in events if event.sentence)
+
+
+def _seconds(value: Any) -> float:
+    if not math.isfinite(seconds := float(value)):
+        raise ValueError(f"{value} is not a time")
+    return seconds
 
 
 def _clips(paragraphs: Iterable[Paragraph], prefix: str) -> list[Clip]:
     splits: dict[str, Split] = {}
     found: dict[str, list[tuple[Event, ...]]] = {}
-    for path, video, split, events in (each for each in paragraphs if each.events):
+    durations: dict[str, float] = {}
+    for path, video, split, events, duration in (each for each in paragraphs if each.events):
+        durations.setdefault(video, duration)
         if splits.setdefault(video, split) != split:
             raise InputError(f"{path}: clip {video} is already in the {splits[video]} split")
         if events not in found.setdefault(video, []):  # a copy of a file counts once
@@ -97,6 +113,7 @@ def _clips(paragraphs: Iterable[Paragraph], prefix: str) -> list[Clip]:
             tuple(event.sentence for events in described for event in events),
             aliases=(video if prefix else f"v_{video}",),
             paragraphs=tuple(described),
+            duration=durations[video] or None,
         )
         for video, described in found.items()
     ]

@@ -29,11 +29,16 @@ def score_systems(
     truths = [list(filter(None, islice(tokenised, len(texts)))) for texts in references.values()]
     for clip in (clip for clip, texts in zip(references, truths, strict=True) if not texts):
         raise InputError(f"clip {clip}: none of its references holds a word")
-    outputs = [list(islice(tokenised, len(references))) for _ in systems]
-    meteors = meteor_scores(outputs, truths)
+    outputs = {name: list(islice(tokenised, len(references))) for name in systems}
+    return score_tokenised(outputs, truths)
+
+
+def score_tokenised(outputs: Mapping[str, list[str]], truths: list[list[str]]) -> dict[str, Scores]:
+    """Score texts whose words are already apart, each system's in the order of `truths`."""
+    meteors = meteor_scores(list(outputs.values()), truths)
     return {
         name: _scores(output, truths, meteor)
-        for name, output, meteor in zip(systems, outputs, meteors, strict=True)
+        for (name, output), meteor in zip(outputs.items(), meteors, strict=True)
     }
 
 

@@ -3,15 +3,12 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps
-
 from alsonet.attention import attention_by_stream
 from alsonet.model_folder import TrainedModel
 from alsonet.store.corpus import Corpus
 from alsonet.store.examples import Example, Examples, Trace
 from alsonet.store.features import Features
-from alsonet.video.frames import even_frames
+from alsonet.video.frames import film_strip
 
 CLIPS, REFERENCES = 12, 3
 FRAMES, FRAME_SIZE = 4, (160, 120)
@@ -33,7 +30,7 @@ def write_examples(
     for number, clip in enumerate(clips):
         picture = f"frames{number}.jpg" if clip in videos else None
         if picture:
-            _film_strip(videos[clip]).save(folder / picture, quality=88)
+            film_strip(videos[clip], FRAMES, FRAME_SIZE).save(folder / picture, quality=88)
         examples.append(
             Example(
                 clip=clip,
@@ -64,10 +61,3 @@ def trace(model: TrainedModel, features: Features, clips: list[str]) -> list[Tra
             )
         )
     return traces
-
-
-def _film_strip(video: Path) -> Image.Image:
-    frames = [
-        ImageOps.pad(frame, FRAME_SIZE, color="white") for frame in even_frames(video, FRAMES)
-    ]
-    return Image.fromarray(np.hstack([np.asarray(frame) for frame in frames]))

@@ -51,12 +51,14 @@ class DatasetSettings(Record):
 
 class Params(Record):
     datasets: list[str]
+    paragraph_datasets: list[str] = Field(default_factory=list)
     seed: int = Field(ge=0, lt=2**32)
     lambda1: NonNegativeFloat
     lambda2: NonNegativeInt | NonNegativeFloat  # DVC names a sweep point 1 or 1.0, as written
     lambda3: NonNegativeFloat
     runtime: RuntimeSettings
     defaults: dict[str, Any]
+    paragraph_defaults: dict[str, Any] = Field(default_factory=dict)
     dataset: dict[str, dict[str, Any] | None]
     variants: dict[str, dict[str, Any] | None]
     tables: dict[str, Table]
@@ -64,8 +66,7 @@ class Params(Record):
     def resolve(self, dataset: str) -> dict[str, Record]:
         """Each settings file of `dataset`, by its name."""
         for name in [dataset, *self.variants, *(r for t in self.tables.values() for r in t.rows)]:
-            if not PLAIN_NAME.fullmatch(name):
-                raise InputError(f"{PARAMS}: the name '{name}' may hold only a-z, 0-9, _, . and -")
+            check_name(name)
         DatasetSettings.parse(self.defaults, PARAMS, ("defaults",))
         values = merge(self.defaults, self.dataset.get(dataset) or {})
         settings = DatasetSettings.parse(values, PARAMS, ("dataset", dataset))
@@ -137,6 +138,11 @@ class Params(Record):
                     raise InputError(f"{where}: an earlier table has another row of that name")
             plans[name] = TablePlan(**dict(table), seed=self.seed, own_rows=own_rows)
         return plans
+
+
+def check_name(name: str) -> None:
+    if not PLAIN_NAME.fullmatch(name):
+        raise InputError(f"{PARAMS}: the name '{name}' may hold only a-z, 0-9, _, . and -")
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

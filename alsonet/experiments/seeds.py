@@ -11,7 +11,7 @@ from dvc.api import DVCFileSystem, exp_show
 from alsonet.common.errors import InputError
 
 METRICS = ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
-METRICS += ["average_length", "vocabulary_usage", "verb_p5", "verb_map"]
+METRICS += ["average_length", "vocabulary_usage", "verb_p5", "verb_map", "div2", "r4"]
 
 
 def gather_seeds(dataset: str, params: Mapping[str, Any]) -> dict[str, dict[str, float]]:
@@ -39,7 +39,7 @@ def _scored_rows(dataset: str, params: Mapping[str, Any]) -> Iterator[tuple[str,
         theirs = yaml.safe_load(files.read_text("/params.yaml"))
         if _settings(theirs, dataset) != _settings(params, dataset):
             continue
-        for table in params["tables"]:
+        for table in [*params["tables"], "paragraph"]:
             path = f"/metrics/{dataset}/{table}.json"
             rows = json.loads(files.read_text(path)) if files.exists(path) else {}
             # A table that the experiment did not run still holds the commit's own seed.
@@ -47,4 +47,5 @@ def _scored_rows(dataset: str, params: Mapping[str, Any]) -> Iterator[tuple[str,
 
 
 def _settings(params: Mapping[str, Any], dataset: str) -> dict[str, Any]:
-    return {**params, "seed": None, "datasets": None, "dataset": params["dataset"].get(dataset)}
+    ignored = dict.fromkeys(["seed", "datasets", "paragraph_datasets"])
+    return {**params, **ignored, "dataset": params["dataset"].get(dataset)}

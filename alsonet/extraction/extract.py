@@ -31,7 +31,7 @@ def extract(
     if any(clip.paragraphs for clip in clips):
         raise InputError(
             f"{folder}: {annotations.format} describes long videos event by event,"
-            " and this pipeline trains on short clips"
+            " so list it under `paragraph_datasets`, or use `make paragraph`"
         )
     videos = files_by_clip(folder / "videos", VIDEO_SUFFIXES)
     recipes = choose_recipes(folder, settings, has_videos=bool(videos))
@@ -49,7 +49,7 @@ def extract(
         for source, found in keys.items():
             left_out[f"no {source}"] = [clip.name for clip in clips if clip.name not in found]
             clips = [clip for clip in clips if clip.name in found]
-        _require_enough(clips, folder)
+        require_enough(clips, folder)
         if "video" in keys:  # find bad features before the slow work
             for stream, imported in imports.items():
                 for clip in tqdm(clips, f"checking {stream}", unit="clip", leave=False, delay=1):
@@ -59,7 +59,7 @@ def extract(
         cached, unreadable = _compute(recipes, paths, cache, settings.skip_unreadable)
         left_out["an unreadable video"] = unreadable
         clips = [clip for clip in clips if clip.name not in unreadable]
-        _require_enough(clips, folder)
+        require_enough(clips, folder)
         categories = _category_rows(clips) if settings.categories else {}
         if categories:
             recipes[CATEGORY] = Recipe(backbone=None, rows=1)
@@ -106,12 +106,16 @@ def _compute(
             readable = {clip: path for clip, path in videos.items() if clip not in failures}
             cached[stream], new_failures = compute_stream(stream, recipe, readable, cache)
             failures |= new_failures
+    check_failures(failures, skip_unreadable)
+    return cached, list(failures)
+
+
+def check_failures(failures: Mapping[str, InputError], skip_unreadable: bool) -> None:
     if failures and not skip_unreadable:
         *others, last = failures.values()
         for error in others:
             print_error(error)
         raise InputError(f"{last}; mend it, or set extract.skip_unreadable in params.yaml")
-    return cached, list(failures)
 
 
 def _category_rows(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
@@ -124,7 +128,7 @@ def _category_rows(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
     return {c.name: unknown if c.category is None else rows.get(c.category, unknown) for c in clips}
 
 
-def _require_enough(clips: Sequence[Clip], folder: Path) -> None:
+def require_enough(clips: Sequence[Clip], folder: Path) -> None:
     for split, fewest in FEWEST_CLIPS.items():
         if (count := sum(clip.split == split for clip in clips)) < fewest:
             raise InputError(

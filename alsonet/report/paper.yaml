@@ -1,4 +1,4 @@
-# Quoted from Chen et al., ACM TOMM 20(10), 2024, Tables 1, 2, 3, 5 and 6. Not measured here.
+# Quoted from Chen et al., ACM TOMM 20(10), 2024, Tables 1 to 6. Not measured here.
 # A row is [BLEU-4, METEOR, ROUGE-L, CIDEr], or in `latency` [milliseconds].
 msvd:
   comparison:
@@ -58,3 +58,11 @@ vatex:
   comparison:
     nacf: [26.7, 20.2, 47.0, 39.1]
     alsonet: [27.8, 20.6, 46.8, 40.4]
+activitynet:
+  paragraph:
+    vltint: [13.4, 17.2, 36.0, 30.2]
+    vltint-ap: [13.7, 17.4, 36.1, 30.3]
+youcook2:
+  paragraph:
+    vltint: [9.1, 17.3, 34.3, 43.7]
+    vltint-ap: [8.9, 17.4, 34.4, 44.2]

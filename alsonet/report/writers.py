@@ -8,7 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from alsonet.report.tables import TextTable
+from alsonet.common.files import atomic, write_text
+from alsonet.report.tables import TextTable, captions_table
 from alsonet.store.examples import Examples
 
 LATEX_ESCAPES = str.maketrans(
@@ -22,6 +23,23 @@ LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
     }
 )
+
+
+def write_report(
+    folder: Path,
+    tables: Sequence[TextTable],
+    figures: Mapping[str, Path],
+    examples: Examples,
+    frames_folder: Path,
+) -> None:
+    """The page and each table, in a folder that is named after its dataset."""
+    page = to_page(folder.name, tables, figures, examples, frames_folder)
+    with atomic(folder) as scratch:
+        write_text(scratch / "index.html", page)
+        for table in [*tables, captions_table(examples)]:
+            write_text(scratch / f"{table.name}.tex", to_latex(table))
+            write_text(scratch / f"{table.name}.md", to_markdown(table))
+    print(f"{folder.name}: the results page is {folder / 'index.html'}")
 
 
 def to_markdown(table: TextTable) -> str:

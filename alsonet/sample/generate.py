@@ -28,7 +28,7 @@ def generate_sample(folder: Path, settings: SampleSettings) -> None:
             name, rng = f"clip{number:04}", Random(f"{settings.seed} {number}")
             scene = draw_scene(rng)
             frames = draw_frames(scene, np.random.default_rng([settings.seed, number]))
-            _write_video(scratch / "videos" / f"{name}.mp4", frames)
+            write_video(scratch / "videos" / f"{name}.mp4", frames)
             scenes[name] = asdict(scene)
             files.setdefault("youtube_mapping.txt", []).append(f"{name} vid{number}\n")
             files.setdefault(f"sents_{split}_lc_nopunc.txt", []).extend(
@@ -38,7 +38,7 @@ def generate_sample(folder: Path, settings: SampleSettings) -> None:
             (scratch / file).write_text("".join(lines))
 
 
-def _write_video(path: Path, frames: Iterable[Image.Image]) -> None:
+def write_video(path: Path, frames: Iterable[Image.Image]) -> None:
     with av.open(path, "w") as container:
         # Without assembly: x264's AVX-512 code makes the bytes differ from run to run.
         options = {"crf": "20", "threads": "1", "preset": "veryfast", "x264-params": "no-asm=1"}

@@ -1,13 +1,15 @@
 """What the models did on a few test clips, for the figures and the results page."""
 
+from pydantic import Field
+
 from alsonet.common.records import Record, StoredRecord
 
 
 class Trace(Record):
-    template: list[str]
     words: list[str]
-    probabilities: list[float]
-    attention: dict[str, list[float]]  # stream -> its share of each word's cross-attention
+    template: list[str] = Field(default_factory=list)
+    probabilities: list[float] = Field(default_factory=list)
+    attention: dict[str, list[float]] = Field(default_factory=dict)  # stream -> each word's share
 
 
 class Example(Record):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +12,7 @@ import numpy as np
 from pydantic import Field
 from tqdm import tqdm
 
+from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.records import Record, check_version
 from alsonet.store.streams import CATEGORY
@@ -72,7 +74,7 @@ class Features:
         with h5py.File(path, "r") as file:
             version = file.attrs.get("format_version")
             check_version(path, None if version is None else int(version), FORMAT_VERSION)
-            groups = file["streams"].items()
+            groups = file.get("streams", {}).items()
             return cls(
                 {name: number for number, name in enumerate(file["clips"].asstr()[:])},
                 {
@@ -95,6 +97,11 @@ class Features:
     def sources(self) -> dict[str, str]:
         return {name: recipe.source for name, recipe in self.recipes.items()}
 
+    def rows(self, stream: str, clip: str) -> np.ndarray:
+        """All of one clip's."""
+        start, stop = self.streams[stream].offsets[self.clip_numbers[clip] :][:2]
+        return self.streams[stream].rows[start:stop]
+
     def take(
         self, clips: Sequence[str], count: int, rng: np.random.Generator | None = None
     ) -> dict[str, np.ndarray]:
@@ -109,7 +116,10 @@ def write_features(
     recipes: Mapping[str, Recipe],
     read_rows: Callable[[str, str], np.ndarray],
 ) -> None:
-    """Write a store, holding one clip in memory at a time. `read_rows` takes (stream, clip)."""
+    """Write a store, holding one clip in memory at a time. `read_rows` takes (stream, clip).
+
+    A clip may have no rows. Tokens, given as int32, stay so.
+    """
     with atomic(path) as scratch, h5py.File(scratch, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
         file.create_dataset("clips", data=list(clips), dtype=h5py.string_dtype())
@@ -118,12 +128,23 @@ def write_features(
             group.attrs["recipe"] = recipe.model_dump_json()
             # Measured first, because only a dataset of a fixed size can be mapped.
             progress = partial(tqdm, clips, unit="clip", leave=False, delay=1)
-            shapes = [read_rows(stream, clip).shape for clip in progress(f"checking {stream}")]
-            group["offsets"] = offsets = np.cumsum([0, *(count for count, _ in shapes)])
-            stored = group.create_dataset("rows", (offsets[-1], shapes[0][1]), FEATURE_TYPE)
+            sizes = []
+            kinds: dict[tuple[int, bool], str] = {}
+            for clip in progress(f"checking {stream}"):
+                sizes.append(len(rows := read_rows(stream, clip)))
+                if len(rows):
+                    kinds.setdefault((rows.shape[1], rows.dtype == np.int32), clip)
+            if len(kinds) > 1:
+                widths = (f"{width} wide for {clip}" for (width, _), clip in kinds.items())
+                raise InputError(f"{recipe.source}: {' but '.join(islice(widths, 2))}")
+            width, is_tokens = next(iter(kinds), (1, False))
+            group["offsets"] = offsets = np.cumsum([0, *sizes])
+            kind = np.int32 if is_tokens else FEATURE_TYPE
+            stored = group.create_dataset("rows", (offsets[-1], width), kind)
             for number, clip in enumerate(progress(f"storing {stream}")):
-                rows = read_rows(stream, clip).astype(FEATURE_TYPE, copy=False)
-                stored[offsets[number] : offsets[number + 1]] = rows
+                if sizes[number]:
+                    rows = read_rows(stream, clip).astype(kind, copy=False)
+                    stored[offsets[number] : offsets[number + 1]] = rows
 
 
 def _mapped(path: Path, rows: h5py.Dataset) -> np.ndarray:

@@ -9,3 +9,9 @@ class Inventory(StoredRecord):
     usable: list[str]
     left_out: dict[str, list[str]]  # reason -> clips
     videos: dict[str, Path]  # the usable clips that have a video
+
+    def report(self, path: Path) -> list[str]:
+        return [
+            f"  left out {len(clips)} with {reason}, such as '{clips[0]}'; see {path}"
+            for reason, clips in self.left_out.items()
+        ]

@@ -25,10 +25,10 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
 
     train = [clip.name for clip in clips if clip.split == "train"]
     train_captions = [caption for name in train for caption in captions[name]]
-    vocabulary = Vocabulary(_frequent(train_captions, settings.min_word_count))
+    vocabulary = Vocabulary(frequent(train_captions, settings.min_word_count))
     if not vocabulary.words:
         raise InputError("params.yaml: no word is frequent enough; lower corpus.min_word_count")
-    verbs = _frequent((lemmas[name] for name in train), settings.min_verb_clips)
+    verbs = frequent((lemmas[name] for name in train), settings.min_verb_clips)
     if settings.verbs is not None:
         verbs = list(dict.fromkeys(verb.lower() for verb in settings.verbs))
     verb_numbers = {verb: number for number, verb in enumerate(verbs)}
@@ -77,7 +77,7 @@ def _verb_forms(tags: Iterable[Tags], vocabulary: Vocabulary) -> dict[str, list[
     return forms
 
 
-def _frequent(groups: Iterable[Iterable[str]], min_count: int) -> list[str]:
+def frequent(groups: Iterable[Iterable[str]], min_count: int) -> list[str]:
     """The commonest first, then in alphabetical order."""
     counts = Counter(chain.from_iterable(groups))
     return sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))

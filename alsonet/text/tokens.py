@@ -4,9 +4,18 @@ import re
 import unicodedata
 
 WORD = re.compile(r"\w+(?:['-]\w+)*")
+WORD_OR_MARK = re.compile(rf"{WORD.pattern}|\S")
 
 
 def tokenise(caption: str) -> tuple[str, ...]:
     """Lower case, without punctuation. "man's" and "t-shirt" stay whole."""
-    text = unicodedata.normalize("NFKC", caption).lower()
-    return tuple(WORD.findall(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")))
+    return tuple(WORD.findall(_normalise(caption)))
+
+
+def tokenise_with_punctuation(sentence: str) -> tuple[str, ...]:
+    return tuple(WORD_OR_MARK.findall(_normalise(sentence)))
+
+
+def _normalise(text: str) -> str:
+    lower = unicodedata.normalize("NFKC", text).lower()
+    return lower.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")

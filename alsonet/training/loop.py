@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Generic
 
 import torch
 from accelerate.utils import broadcast, broadcast_object_list, gather_object
@@ -13,14 +14,13 @@ from tqdm import tqdm
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
-from alsonet.model.network import Network
-from alsonet.training.trainer import Trainer
+from alsonet.training.stepper import Net, Stepper
 
 
 @dataclass(frozen=True)
-class Validation:
+class Validation(Generic[Net]):
     clips: Sequence[str]
-    caption: Callable[[Network, Sequence[str]], list[str]]  # captions some of the clips
+    caption: Callable[[Net, Sequence[str]], list[str]]  # captions some of the clips
     score: Callable[[list[str]], float]  # scores the captions of all of them
 
 
@@ -31,16 +31,24 @@ class Progress:
     history: list[dict[str, float]] = field(default_factory=list)  # a row for each epoch
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
+    @property
+    def epochs_since_best(self) -> int:
+        scores = [row["validation_cider"] for row in self.history]
+        return len(scores) - 1 - scores.index(max(scores)) if scores else 0
+
 
 def train(
-    trainer: Trainer, validation: Validation, resume_file: Path | None = None, name: str = "train"
+    trainer: Stepper[Net],
+    validation: Validation[Net],
+    resume_file: Path | None = None,
+    name: str = "train",
 ) -> list[dict[str, float]]:
     """Leave the weights of the best validation score in `trainer.network`; return the history.
 
     The caller names `resume_file` after everything that the training depends on.
     """
     progress = _resume(trainer, resume_file)
-    epochs, steps = trainer.job.train.epochs, len(trainer.plan(0))
+    epochs, steps = trainer.epochs, len(trainer.plan(0))
     is_main = trainer.accelerator.is_main_process
     if progress.history and is_main:
         print(f"{name}: resuming after epoch {len(progress.history)} of {epochs}", file=sys.stderr)
@@ -53,6 +61,8 @@ def train(
         disable=not is_main,
     ) as bar:
         for epoch in range(len(progress.history), epochs):
+            if trainer.patience is not None and progress.epochs_since_best >= trainer.patience:
+                break
             losses = _train_epoch(trainer, epoch, bar.update)
             if not math.isfinite(losses["total"]):
                 raise InputError(
@@ -73,7 +83,7 @@ def train(
     return progress.history
 
 
-def validation_captions(trainer: Trainer, validation: Validation) -> list[str]:
+def validation_captions(trainer: Stepper[Net], validation: Validation[Net]) -> list[str]:
     """Each process captions its share of the clips, and all receive the whole list."""
     trainer.model.eval()
     for buffer in trainer.network.buffers():  # on a CPU, each process has its own batch norm
@@ -82,7 +92,9 @@ def validation_captions(trainer: Trainer, validation: Validation) -> list[str]:
     return list(gather_object(validation.caption(trainer.network, mine)))
 
 
-def _train_epoch(trainer: Trainer, epoch: int, on_step: Callable[[], object]) -> dict[str, float]:
+def _train_epoch(
+    trainer: Stepper[Net], epoch: int, on_step: Callable[[], object]
+) -> dict[str, float]:
     """Each loss's mean over the epoch's steps."""
     trainer.model.train()
     steps = []
@@ -93,7 +105,7 @@ def _train_epoch(trainer: Trainer, epoch: int, on_step: Callable[[], object]) ->
     return dict(zip(losses, means.tolist(), strict=True))
 
 
-def _save(trainer: Trainer, progress: Progress, path: Path) -> None:
+def _save(trainer: Stepper[Net], progress: Progress, path: Path) -> None:
     scaler = trainer.accelerator.scaler
     state = {
         "progress": vars(progress),
@@ -105,7 +117,7 @@ def _save(trainer: Trainer, progress: Progress, path: Path) -> None:
         torch.save(state, scratch)
 
 
-def _resume(trainer: Trainer, path: Path | None) -> Progress:
+def _resume(trainer: Stepper[Net], path: Path | None) -> Progress:
     state = None
     if path is not None and trainer.accelerator.is_main_process and path.exists():
         state = torch.load(path, map_location="cpu", weights_only=True)

@@ -1,21 +1,20 @@
-"""A network, its optimiser, and one step of training through Accelerate."""
-
-from collections.abc import Iterator
+"""ALSO-Net's training recipe."""
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import Tensor, nn
+from torch import nn
 
 from alsonet.common.errors import InputError
 from alsonet.model.network import Network
 from alsonet.model.settings import Architecture
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from alsonet.training.batches import TrainingSet
+from alsonet.training.batches import Batch, TrainingSet
 from alsonet.training.distributed import Share
 from alsonet.training.objective import Objective
 from alsonet.training.settings import Job
+from alsonet.training.stepper import Stepper
 
 
 def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network | None) -> Network:
@@ -48,7 +47,7 @@ def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network
     return network
 
 
-class Trainer:
+class Trainer(Stepper[Network]):
     def __init__(
         self,
         job: Job,
@@ -57,42 +56,25 @@ class Trainer:
         accelerator: Accelerator,
         teacher: Network | None = None,
     ) -> None:
-        self.job, self.accelerator = job, accelerator
-        self.data = TrainingSet(corpus, features, job)
-        self.objective = Objective(build_network(job, corpus, features, teacher), job.objective)
+        self.job, self.data = job, TrainingSet(corpus, features, job)
+        objective = Objective(build_network(job, corpus, features, teacher), job.objective)
         if accelerator.num_processes > 1 and accelerator.device.type == "cuda":
-            nn.SyncBatchNorm.convert_sync_batchnorm(self.objective)  # type: ignore[no-untyped-call]
-        self.network = self.objective.to(accelerator.device).network
+            nn.SyncBatchNorm.convert_sync_batchnorm(objective)  # type: ignore[no-untyped-call]
+        network = objective.to(accelerator.device).network
         optimizer = torch.optim.Adam(
-            self.objective.parameters(), weight_decay=job.train.weight_decay, fused=True
+            objective.parameters(), weight_decay=job.train.weight_decay, fused=True
         )
-        self.model, self.optimizer = accelerator.prepare(self.objective, optimizer)
-
-    def share(self, total: int) -> Share:
-        return Share(total, self.accelerator.process_index, self.accelerator.num_processes)
+        super().__init__(objective, network, optimizer, accelerator, job.seed, job.train.epochs)
 
     def plan(self, epoch: int) -> list[np.ndarray]:
         return self.data.epoch_plan(epoch, self.accelerator.num_processes)
 
-    def run_epoch(self, epoch: int) -> Iterator[dict[str, Tensor]]:
-        """Take each step and yield its losses, which stay on the device.
+    def batch(self, items: np.ndarray, epoch: int, step: int, share: Share) -> Batch:
+        return self.data.batch(items, epoch, step, share, self.accelerator.device)
 
-        Dropout is seeded here, so a resumed run needs no saved random state.
-        """
-        entropy = [self.job.seed, epoch, self.accelerator.process_index]
-        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
-        for group in self.optimizer.param_groups:
-            group["lr"] = self.job.train.learning_rate_at(epoch)
-        for step, captions in enumerate(self.plan(epoch)):
-            losses = self.compute_gradients(captions, epoch, step)
-            self.accelerator.clip_grad_value_(self.model.parameters(), self.job.train.gradient_clip)
-            self.optimizer.step()
-            yield losses
+    def learning_rate(self, epoch: int, step: int) -> float:
+        return self.job.train.learning_rate_at(epoch)
 
-    def compute_gradients(self, captions: np.ndarray, epoch: int, step: int) -> dict[str, Tensor]:
-        share = self.share(len(captions))
-        self.optimizer.zero_grad()
-        losses = self.model(self.data.batch(captions, epoch, step, share, self.accelerator.device))
-        # The shares add up to the whole loss, but the processes' gradients are averaged.
-        self.accelerator.backward(losses["total"] * share.processes)
-        return {name: value.detach() for name, value in losses.items()}
+    def update(self, epoch: int, step: int) -> None:
+        self.accelerator.clip_grad_value_(self.model.parameters(), self.job.train.gradient_clip)
+        self.optimizer.step()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from av.video import VideoFrame
-from PIL import Image
+from PIL import Image, ImageOps
 
 from alsonet.common.errors import InputError
 from alsonet.video.files import Timeline, check_size, open_video, read_timeline
@@ -76,6 +76,12 @@ def open_footage(path: Path) -> Iterator[Footage]:
 def even_frames(path: Path, count: int) -> Iterator[Image.Image]:
     with open_footage(path) as footage:
         yield from footage.evenly(count)
+
+
+def film_strip(path: Path, count: int, size: tuple[int, int]) -> Image.Image:
+    """Even frames, side by side."""
+    frames = (ImageOps.pad(frame, size, color="white") for frame in even_frames(path, count))
+    return Image.fromarray(np.hstack([np.asarray(frame) for frame in frames]))
 
 
 def _upright(frame: VideoFrame) -> Image.Image:

@@ -10,6 +10,10 @@ import transformers
 from alsonet.common.errors import InputError, first_line
 
 
+def default_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 @contextmanager
 def loading(name: str, kind: str) -> Iterator[None]:
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]

@@ -1,0 +1,29 @@
+"""Build a paragraph dataset's corpus and features. One stage, because scene words need both."""
+
+from alsonet.common.files import write_json
+from alsonet.datasets.folder import read_annotations
+from alsonet.paragraph.settings import StreamSettings, TextSettings
+from alsonet.paragraph.streams import ParagraphStreams
+from alsonet.store.features import Features
+from stages.common import CACHE, Paths, run
+
+
+def main(dataset: str) -> None:
+    paths = Paths(dataset)
+    annotations = read_annotations(paths.data)
+    streams = ParagraphStreams(paths.data, StreamSettings.load(paths.settings("extract")), CACHE)
+    text = TextSettings.load(paths.settings("corpus"))
+    corpus, inventory = streams.write(annotations, text, paths.features, paths.word_vectors)
+    corpus.save(paths.corpus)
+    inventory.save(paths.inventory)
+    write_json(paths.backbones, Features.load(paths.features).sources)
+    print(
+        f"{dataset}: {len(corpus.train)} / {len(corpus.val)} / {len(corpus.test)} videos;"
+        f" {len(corpus.words)} words, {len(corpus.verbs)} verbs"
+    )
+    for line in inventory.report(paths.inventory):
+        print(line)
+
+
+if __name__ == "__main__":
+    run(main)

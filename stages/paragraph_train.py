@@ -1,0 +1,40 @@
+"""Train one row of Table 4."""
+
+from pathlib import Path
+
+from alsonet.model.cpu import tune_cpu
+from alsonet.paragraph.fitting import fit_paragraphs
+from alsonet.paragraph.records import ParagraphCorpus
+from alsonet.paragraph.settings import ParagraphJob
+from alsonet.paragraph.trainer import ParagraphTrainer
+from alsonet.store.features import Features
+from alsonet.training.launch import launch, start_accelerator
+from alsonet.training.settings import RuntimeSettings
+from stages.common import Paths, read_yaml, run
+from stages.training import finish, resume_file
+
+
+def main(dataset: str, name: str) -> None:
+    tune_cpu()
+    runtime = RuntimeSettings.parse(read_yaml()["runtime"], Path("params.yaml"), ("runtime",))
+    if launch(runtime, "stages.paragraph_train", [dataset, name]):
+        return
+    accelerator, paths = start_accelerator(runtime), Paths(dataset)
+    inputs = [paths.settings(f"models/{name}"), paths.corpus, paths.features, paths.word_vectors]
+    vectors = Features.load(paths.word_vectors).streams.get("vectors")
+    trainer = ParagraphTrainer(
+        ParagraphJob.load(paths.settings(f"models/{name}")),
+        ParagraphCorpus.load(paths.corpus),
+        Features.load(paths.features),
+        accelerator,
+        None if vectors is None else vectors.rows,
+    )
+    model, history = fit_paragraphs(name, trainer, resume_file(paths, name, inputs, accelerator))
+    if accelerator.is_main_process:
+        model.save(paths.models / name)
+        finish(paths, name, history)
+    accelerator.end_training()
+
+
+if __name__ == "__main__":
+    run(main)
