@@ -139,11 +139,12 @@ def test_an_unreadable_video_stops_the_run_unless_it_may_be_skipped(data):
 def test_no_finished_clip_is_done_again(data, monkeypatch):
     read, seen, stop_at = FlowBackbone.read, [], {"clip0006"}
 
-    def watched(self, path):
+    def watched(self, footage):
+        path = footage.player.path
         if path.stem in stop_at:
             raise KeyboardInterrupt
         seen.append(path.stem)
-        return read(self, path)
+        return read(self, footage)
 
     def clips_read(**settings):
         seen.clear()

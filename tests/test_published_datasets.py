@@ -118,6 +118,7 @@ def test_activitynet_joins_annotators_and_keeps_ids_whole(tmp_path):
 def test_both_forms_of_youcook2_agree(tmp_path, name):
     shaped = write(tmp_path, {"yc2_val_anet_format.json": {name: video("chop")}})
     entry = {"subset": "validation", "annotations": [{"segment": [3, 1], "sentence": "chop"}]}
+    entry["duration"] = video("chop")["duration"]
     assert write(tmp_path, {"trainval.json": {"database": {name: entry}}}) == shaped
     assert (shaped.format, splits_of(shaped)) == ("youcook2", {"v_dkYNq8G9Y": "val"})
 
