@@ -118,7 +118,7 @@ def test_the_researchers_commands(project):
     page = (project.folder / "dvc_plots/index.html").read_text()
     for name in [*ROWS, "latency", "training of alsonet"]:
         assert f"sample, {name}" in page
-    assert len(list((project.folder / "dvc_plots/static").glob("*.png"))) == 6
+    assert len(list((project.folder / "dvc_plots/static").glob("*.png"))) == 7
 
 
 def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
