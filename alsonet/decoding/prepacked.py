@@ -8,6 +8,7 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from alsonet.model.linear import onednn_linear
 from alsonet.model.network import Network
 
 TYPICAL_ROWS = 48  # six candidates of eight words
@@ -22,8 +23,7 @@ class PrepackedLinear(nn.Module):
         self.bias = None if linear.bias is None else linear.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = torch.ops.mkldnn._linear_pointwise(x, self.weight, self.bias, "none", [], "")
-        return y
+        return onednn_linear(x, self.weight, self.bias)
 
 
 def prepack(network: Network) -> Network:

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from alsonet.model.dropout import Dropout
+from alsonet.model.linear import Linear
 from alsonet.model.packing import Packed, take_rows
 from alsonet.model.settings import Architecture
 
@@ -28,14 +29,14 @@ class Decoder(nn.Module):
         self.words = nn.Embedding(architecture.vocabulary_size, width)
         self.positions = nn.Embedding(architecture.max_length + 1, width)
         self.norm = nn.LayerNorm(width)
-        self.self_query_key_value = nn.Linear(width, 3 * width)
-        self.self_output = nn.Linear(width, width)
-        self.cross_query = nn.Linear(width, width)
-        self.cross_key_value = nn.Linear(width, 2 * width)
-        self.cross_output = nn.Linear(width, width)
-        self.expand = nn.Linear(width, settings.feed_forward)
-        self.contract = nn.Linear(settings.feed_forward, width)
-        self.to_logits = nn.Linear(width, architecture.vocabulary_size, bias=False)
+        self.self_query_key_value = Linear(width, 3 * width)
+        self.self_output = Linear(width, width)
+        self.cross_query = Linear(width, width)
+        self.cross_key_value = Linear(width, 2 * width)
+        self.cross_output = Linear(width, width)
+        self.expand = Linear(width, settings.feed_forward)
+        self.contract = Linear(settings.feed_forward, width)
+        self.to_logits = Linear(width, architecture.vocabulary_size, bias=False)
         self.dropout = Dropout(settings.dropout)
 
     def remember(self, rows: Tensor, summary: Tensor) -> Memory:

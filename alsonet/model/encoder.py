@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.model.dropout import Dropout
+from alsonet.model.linear import Linear
 
 
 class StreamEncoder(nn.Module):
@@ -11,9 +12,9 @@ class StreamEncoder(nn.Module):
 
     def __init__(self, feature_width: int, width: int, dropout: float) -> None:
         super().__init__()
-        self.project = nn.Linear(feature_width, width)
-        self.transform = nn.Linear(width, width)
-        self.gate = nn.Linear(width, width)
+        self.project = Linear(feature_width, width)
+        self.transform = Linear(width, width)
+        self.gate = Linear(width, width)
         self.dropout = Dropout(dropout)
         self.norm = nn.BatchNorm1d(width)
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
+from alsonet.model.linear import training_linear
 from alsonet.model.network import Network
 from alsonet.training import losses
 from alsonet.training.batches import Batch
@@ -124,7 +125,7 @@ def skeleton(step: Step) -> Tensor:
     """Only the template's word probabilities receive gradient, or the projections collapse."""
     batch, decoder = step.batch, step.decoder
     probabilities = step.log_probs.index_select(0, batch.visual_queries).exp()
-    embedded = probabilities @ decoder.words.weight.detach()
+    embedded = training_linear(probabilities, decoder.words.weight.detach().T)
     embedded = embedded + decoder.positions(batch.visual_positions).detach()
     words = step.objective.skeleton.read(embedded, batch.visual_slots, frozen=True)
     predicted = visual_groups(step.queries.detach(), words).float()

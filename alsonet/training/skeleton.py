@@ -6,6 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from alsonet.model.linear import Linear, training_linear
 from alsonet.model.packing import take_rows
 
 
@@ -20,8 +21,8 @@ class Skeleton(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.query = nn.Linear(width, width, bias=False)
-        self.key_value = nn.Linear(width, 2 * width, bias=False)
+        self.query = Linear(width, width, bias=False)
+        self.key_value = Linear(width, 2 * width, bias=False)
 
     def read(self, embedded: Tensor, slots: Tensor, frozen: bool = False) -> VisualWords:
         """Project packed words, [visual words, width], and sort them into captions.
@@ -30,7 +31,7 @@ class Skeleton(nn.Module):
         A caption with no visual word attends to one row of zeros, so it never gives NaN.
         """
         weight = self.key_value.weight.detach() if frozen else self.key_value.weight
-        projected = F.pad(F.linear(embedded, weight), (0, 0, 0, 1))
+        projected = F.pad(training_linear(embedded, weight), (0, 0, 0, 1))
         keys, values = take_rows(projected, slots).chunk(2, dim=-1)
         bias = torch.where(slots == len(embedded), -torch.inf, 0.0).to(keys.dtype)
         bias[:, 0] = 0

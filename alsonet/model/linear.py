@@ -1,0 +1,57 @@
+"""A linear layer that trains through oneDNN on AMD's CPUs, where MKL reaches half the rate."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+SMALLEST_WEIGHT = 256 * 256  # below this, preparing a oneDNN kernel costs more than it saves
+ROW_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
+ONEDNN_IS_QUICKER = (
+    torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return (training_linear if self.training else F.linear)(x, self.weight, self.bias)
+
+
+def training_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    in_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    large = x.numel() > 0 and weight.numel() >= SMALLEST_WEIGHT
+    if not (ONEDNN_IS_QUICKER and x.is_cpu and in_float32 and large):
+        return F.linear(x, weight, bias)
+    rows: Tensor = _OneDnnLinear.apply(x.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
+    return rows.view(*x.shape[:-1], len(weight))
+
+
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    y: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return y
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(padded := _pad(x), weight)
+        return onednn_linear(padded, weight, bias)[: len(x)]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = context.saved_tensors
+        for_x, for_weight, for_bias = context.needs_input_grad
+        padded = _pad(gradient)
+        return (
+            onednn_linear(padded, weight.T)[: len(gradient)] if for_x else None,
+            onednn_linear(padded.T, x.T) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )
+
+
+def _pad(rows: Tensor) -> Tensor:
+    missing = -len(rows) % ROW_STEP
+    return torch.cat([rows, rows.new_zeros(missing, rows.shape[1])]) if missing else rows
