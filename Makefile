@@ -2,7 +2,7 @@
 ## Add DATASETS=x to pick datasets; the default is those of params.yaml.
 PYTHON ?= python3
 DATASETS ?=
-TABLES := comparison ablation action_predictor decoding lambda2 latency paragraph
+TABLES := comparison ablation action_predictor decoding lambda2 consensus latency paragraph
 READY := .venv/.ready
 
 # Spelled out on each line, because some versions of make look up commands in their own PATH.
@@ -19,10 +19,10 @@ all: $(READY) ## every table and figure, and the results page
 
 setup: $(READY) ## only create .venv
 
-model: $(READY) ## one captioner and its teacher
-	@$(call repro,alsonet)
+model: $(READY) ## one captioner, models/<dataset>/alsonet-plus
+	@$(call repro,plus)
 
-## comparison, ablation, action_predictor, decoding, lambda2, latency, paragraph: one table
+## comparison, ablation, action_predictor, decoding, lambda2, consensus, latency, paragraph: one table
 $(TABLES): $(READY)
 	@$(call repro,$@) && python -m scripts.show $$targets
 

@@ -36,6 +36,7 @@ stages:
       - alsonet/training/settings.py
       params:
       - seed
+      - teacher_seed
       - lambda1
       - lambda2
       - lambda3
@@ -102,6 +103,7 @@ stages:
       - stages/common.py
       - stages/training.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/evaluation/cider.py
       - alsonet/experiments/fitting.py
@@ -138,6 +140,7 @@ stages:
     - stages/common.py
     - stages/training.py
     - alsonet/common
+    - alsonet/consensus
     - alsonet/decoding
     - alsonet/evaluation/cider.py
     - alsonet/experiments/fitting.py
@@ -175,6 +178,7 @@ stages:
     - stages/common.py
     - stages/training.py
     - alsonet/common
+    - alsonet/consensus
     - alsonet/decoding
     - alsonet/evaluation/cider.py
     - alsonet/experiments/fitting.py
@@ -215,6 +219,36 @@ stages:
           template: plots/templates/curves.json
           title: ${item}, training of alsonet
 
+  plus:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.plus ${item}
+      deps:
+      - models/${item}/alsonet
+      - work/${item}/corpus.json
+      - work/${item}/features.h5
+      - stages/plus.py
+      - stages/common.py
+      - alsonet/common
+      - alsonet/consensus
+      - alsonet/decoding
+      - alsonet/model/decoder.py
+      - alsonet/model/dropout.py
+      - alsonet/model/encoder.py
+      - alsonet/model/linear.py
+      - alsonet/model/network.py
+      - alsonet/model/packing.py
+      - alsonet/model/predictors.py
+      - alsonet/model/settings.py
+      - alsonet/model/weights.py
+      - alsonet/model_folder.py
+      - alsonet/store/corpus.py
+      - alsonet/store/features.py
+      - alsonet/store/streams.py
+      - alsonet/store/vocabulary.py
+      outs:
+      - models/${item}/alsonet-plus
+
   # A table lists the models of its rows, and the `rows/` files that no earlier table writes.
   comparison:
     foreach: ${datasets}
@@ -224,12 +258,14 @@ stages:
       - models/${item}/ar
       - models/${item}/nacf
       - models/${item}/alsonet
+      - models/${item}/alsonet-plus
       - work/${item}/settings/tables/comparison.json
       - work/${item}/corpus.json
       - work/${item}/features.h5
       - stages/table.py
       - stages/common.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/evaluation
       - alsonet/experiments/rows.py
@@ -253,6 +289,8 @@ stages:
           cache: false
       - metrics/${item}/rows/alsonet-l2r-npd.json:
           cache: false
+      - metrics/${item}/rows/alsonet-plus.json:
+          cache: false
       plots:
       - plots/${item}/comparison.csv:
           cache: false
@@ -275,6 +313,7 @@ stages:
       - stages/table.py
       - stages/common.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/evaluation
       - alsonet/experiments/rows.py
@@ -318,6 +357,7 @@ stages:
       - stages/table.py
       - stages/common.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/evaluation
       - alsonet/experiments/rows.py
@@ -361,6 +401,7 @@ stages:
       - stages/table.py
       - stages/common.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/evaluation
       - alsonet/experiments/rows.py
@@ -412,6 +453,7 @@ stages:
       - stages/table.py
       - stages/common.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/evaluation
       - alsonet/experiments/rows.py
@@ -443,6 +485,43 @@ stages:
           template: plots/templates/sweep.json
           title: ${item}, lambda2
 
+  consensus:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.table ${item} consensus
+      deps:
+      - models/${item}/alsonet
+      - models/${item}/alsonet-plus
+      - work/${item}/settings/tables/consensus.json
+      - work/${item}/corpus.json
+      - work/${item}/features.h5
+      - stages/table.py
+      - stages/common.py
+      - alsonet/common
+      - alsonet/consensus
+      - alsonet/decoding
+      - alsonet/evaluation
+      - alsonet/experiments/rows.py
+      - alsonet/experiments/table_plan.py
+      - alsonet/model
+      - alsonet/model_folder.py
+      - alsonet/store/corpus.py
+      - alsonet/store/features.py
+      - alsonet/store/streams.py
+      - alsonet/store/vocabulary.py
+      outs:
+      - work/${item}/captions/consensus
+      - metrics/${item}/consensus.json:
+          cache: false
+      metrics:
+      - metrics/${item}/rows/no-swaps.json:
+          cache: false
+      plots:
+      - plots/${item}/consensus.csv:
+          cache: false
+          template: plots/templates/table.json
+          title: ${item}, consensus
+
   latency:
     foreach: ${datasets}
     do:
@@ -451,12 +530,14 @@ stages:
       - models/${item}/ar
       - models/${item}/nacf
       - models/${item}/alsonet
+      - models/${item}/alsonet-plus
       - work/${item}/settings/tables/latency.json
       - work/${item}/corpus.json
       - work/${item}/features.h5
       - stages/latency.py
       - stages/common.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/diagnostics/timing.py
       - alsonet/experiments/latency.py
@@ -493,6 +574,7 @@ stages:
       - stages/common.py
       - alsonet/attention.py
       - alsonet/common
+      - alsonet/consensus
       - alsonet/decoding
       - alsonet/experiments/examples.py
       - alsonet/model
@@ -513,6 +595,7 @@ stages:
       - metrics/${item}/action_predictor.json
       - metrics/${item}/decoding.json
       - metrics/${item}/lambda2.json
+      - metrics/${item}/consensus.json
       - metrics/${item}/latency.json
       - plots/${item}/curves/ar.csv
       - plots/${item}/curves/nacf.csv

@@ -5,6 +5,7 @@ datasets:
 paragraph_datasets:
 - sample-paragraphs
 seed: 0
+teacher_seed:
 lambda1: 0.8
 lambda2: 1.0
 lambda3: 1.0
@@ -65,6 +66,8 @@ defaults:
     words_per_pass: 1
     beam_size: 5
     beam_alpha: 1.0
+    alternatives: 3
+    fluency: 40.0
 
 # The same for the long videos of Table 4, described in docs/paragraphs.md.
 paragraph_defaults:
@@ -227,7 +230,7 @@ dataset:
       test_events: 22
 
 # Models that differ from ALSO-Net, as changes to `method`. The pipeline itself provides
-# `ar` (the teacher), `alsonet`, and the sweep's `lambda2-<value>`.
+# `ar` (the teacher), `alsonet`, `alsonet-plus`, and the sweep's `lambda2-<value>`.
 variants:
   nacf:
     without:
@@ -266,6 +269,8 @@ tables:
       alsonet-l2r-npd:
         model: alsonet
         decoder: l2r-npd
+      alsonet-plus:
+        model: alsonet-plus
   ablation:
     baseline: nacf
     rows:
@@ -329,6 +334,17 @@ tables:
         model: lambda2-0.8
       '1.0':
         model: lambda2-1.0
+  consensus:
+    baseline: alsonet
+    rows:
+      alsonet:
+        model: alsonet
+      no-swaps:
+        model: alsonet-plus
+        decode:
+          alternatives: 1
+      alsonet-plus:
+        model: alsonet-plus
   latency:
     baseline: ar
     rows:
@@ -358,3 +374,5 @@ tables:
       npd:
         model: alsonet
         decoder: npd
+      alsonet-plus:
+        model: alsonet-plus

@@ -44,7 +44,7 @@ class Captioner:
         if int8:
             from alsonet.int8 import int8_passes  # ONNX Runtime is slow to import
 
-            passes = int8_passes(model.network, model.teacher)
+            passes = int8_passes(model.network, model.teacher, model.card.has_neighbours)
         self._card, self._generator = model.card, model.generator(passes=passes)
         self._inputs = Inputs(str(folder), model.card, str(place))
 

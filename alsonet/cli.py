@@ -34,7 +34,7 @@ def caption(
     ] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an old output.")] = False,
-    decoder: Annotated[DecoderName | None, typer.Option(help="By default npd.")] = None,
+    decoder: Annotated[DecoderName | None, typer.Option(help="By default the model's own.")] = None,
     verb: Annotated[
         list[str] | None, typer.Option(metavar="WORD", help="Use this verb. May be repeated.")
     ] = None,

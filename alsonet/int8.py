@@ -12,7 +12,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
-from alsonet.decoding.passes import Encode, Passes, Predict, Rescore
+from alsonet.decoding.passes import Encode, Passes, Predict, Rank, Rescore
 from alsonet.model.network import Network
 from alsonet.model.packing import pack
 from alsonet.store.vocabulary import VIS
@@ -42,7 +42,8 @@ class Int8Pass:
 
 
 @torch.no_grad()
-def int8_passes(network: Network, teacher: Network) -> Passes:
+def int8_passes(network: Network, teacher: Network, consensus: bool = False) -> Passes:
+    """The pass that only the decoder `consensus` uses stays in float32 without `consensus`."""
     architecture, cpu = network.architecture, torch.device("cpu")
     if architecture.autoregressive:
         raise InputError("int8 decoding is for parallel models, and this one is autoregressive")
@@ -55,6 +56,7 @@ def int8_passes(network: Network, teacher: Network) -> Passes:
         encode=Int8Pass(Encode(network), streams),
         predict=Int8Pass(Predict(network), (*memory, *packed)),
         rescore=Int8Pass(Rescore(teacher), (torch.arange(2), torch.arange(2), *streams, *packed)),
+        rank=Int8Pass(Rank(network), (*memory, *packed)) if consensus else Rank(network),
     )
 
 

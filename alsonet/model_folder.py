@@ -1,6 +1,6 @@
 """A whole captioner on disk: JSON and safetensors, never a pickle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.records import StoredRecord
+from alsonet.consensus.neighbours import Neighbours
 from alsonet.decoding.generator import Generator
 from alsonet.decoding.passes import Passes
 from alsonet.decoding.prepacked import prepack
@@ -21,6 +22,7 @@ from alsonet.store.features import Recipe
 from alsonet.store.vocabulary import Vocabulary
 
 CARD, WEIGHTS, TEACHER_WEIGHTS = "model.json", "model.safetensors", "teacher.safetensors"
+NEIGHBOURS = "neighbours.safetensors"
 SKIPPED = "skipped.txt"  # stands alone in the folder of a variant that the dataset cannot train
 
 
@@ -32,6 +34,7 @@ class ModelCard(StoredRecord):
     words: list[str]
     verbs: list[str]
     verb_forms: dict[str, list[str]] = Field(default_factory=dict)  # lemma -> its words
+    has_neighbours: bool = False
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
@@ -53,6 +56,7 @@ class TrainedModel:
     card: ModelCard
     network: Network
     teacher: Network
+    neighbours: Neighbours | None = None
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | None = None) -> Self:
@@ -67,7 +71,14 @@ class TrainedModel:
         network = teacher = _load_network(card.architecture, folder / WEIGHTS).to(device)
         if card.teacher_architecture is not None:
             teacher = _load_network(card.teacher_architecture, folder / TEACHER_WEIGHTS).to(device)
-        return cls(card, network, teacher)
+        neighbours = None
+        if card.has_neighbours:
+            neighbours = Neighbours.load(folder / NEIGHBOURS, card.architecture)
+        return cls(card, network, teacher, neighbours)
+
+    def with_neighbours(self, neighbours: Neighbours) -> Self:
+        card = self.card.model_copy(update={"has_neighbours": True})
+        return replace(self, card=card, neighbours=neighbours)
 
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:
@@ -76,6 +87,8 @@ class TrainedModel:
             save_weights(self.network, scratch / WEIGHTS)
             if self.card.teacher_architecture is not None:
                 save_weights(self.teacher, scratch / TEACHER_WEIGHTS)
+            if self.neighbours is not None:
+                self.neighbours.save(scratch / NEIGHBOURS)
 
     def generator(
         self, settings: DecodeSettings | None = None, passes: Passes | None = None
@@ -83,8 +96,8 @@ class TrainedModel:
         """A generator tuned for inference. `passes` stand in for the float32 networks."""
         network = prepack(self.network)
         teacher = network if self.teacher is self.network else prepack(self.teacher)
-        vocabulary = Vocabulary(self.card.words)
-        return Generator(network, teacher, vocabulary, settings or self.card.decode, passes)
+        vocabulary, settings = Vocabulary(self.card.words), settings or self.card.decode
+        return Generator(network, teacher, vocabulary, settings, passes, self.neighbours)
 
 
 def _load_network(architecture: Architecture, path: Path) -> Network:

@@ -25,7 +25,7 @@ from stages.common import Paths, run
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    model = TrainedModel.load(paths.models / "alsonet")
+    model = TrainedModel.load(paths.models / "alsonet-plus")
     card, generator, rng = model.card, model.generator(), np.random.default_rng(0)
     references = {clip: corpus.test[clip].references for clip in corpus.test_clips()}
     tags = tag(filter(None, (tokenise(text) for texts in references.values() for text in texts)))

@@ -13,7 +13,15 @@ from alsonet.report.writers import write_report
 from alsonet.store.examples import Examples
 from stages.common import Paths, run
 
-TABLES = ("comparison", "ablation", "action_predictor", "decoding", "lambda2", "latency")
+TABLES = (
+    "comparison",
+    "ablation",
+    "action_predictor",
+    "decoding",
+    "lambda2",
+    "consensus",
+    "latency",
+)
 FIGURE_TITLES = {
     "figure5": "Fig. 5: scores against lambda2, with 95% intervals",
     "figure6": "Fig. 6: latency",

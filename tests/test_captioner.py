@@ -22,14 +22,16 @@ from tiny import CPU, SHAPE, job_with
 from toy import CAPTIONS
 
 from alsonet import Captioner, InputError
+from alsonet.consensus.neighbours import Neighbours
 from alsonet.decoding.settings import DecoderName
 from alsonet.decoding.steering import ChosenVerb
 from alsonet.diagnostics.benchmark import lifelike_model
 from alsonet.diagnostics.synthetic import synthetic_dataset
 
-PARALLEL = get_args(DecoderName)[1:]
+PARALLEL = [name for name in get_args(DecoderName) if name not in ("beam", "consensus")]
 CORPUS, FEATURES = synthetic_dataset(SHAPE)
-RANDOM = lifelike_model(job_with(), CORPUS, FEATURES, CPU).generator()
+NEIGHBOURS = Neighbours.fit(CORPUS, FEATURES, 3)
+RANDOM = lifelike_model(job_with(), CORPUS, FEATURES, CPU).with_neighbours(NEIGHBOURS).generator()
 BATCH = FEATURES.take(list(CORPUS.test), 3)
 
 
@@ -128,6 +130,14 @@ def test_a_chosen_verb_takes_the_place_of_the_usual_one(toy, asked, int8):
     result = Captioner(toy.model, int8=int8).caption_features(toy.rows["red"], verbs=asked)
     assert result.words.count("swimming") == result.template.count("swimming") == 1
     assert next(iter(result.verbs)) == "run"  # what the clip shows, not what was asked for
+
+
+@given(st.permutations(range(6, 24)), st.integers(1, 5))
+def test_consensus_neither_swaps_nor_drops_a_chosen_verb(tokens, count):
+    verbs = [ChosenVerb(n or None, tuple(tokens[2 * n : 2 * n + 2])) for n in range(count)]
+    for caption in RANDOM.generate(BATCH, "consensus", verbs=verbs):
+        written = set(CORPUS.vocabulary.encode(caption.words))
+        assert all(written & set(verb.forms) for verb in verbs)
 
 
 @given(st.sampled_from(PARALLEL), st.permutations(range(6, 24)), st.integers(1, 5))

@@ -15,7 +15,7 @@ SWEEP = {f"lambda2-{value}" for value in (0.2, 0.4, 0.6, 0.8, 1.0)}
 WITH_PREDICTOR = {"appearance", "motion", "printed"}
 ABLATIONS = {"intra", "inter", "intra-inter"}
 PARALLEL = {"nacf", *ABLATIONS, *WITH_PREDICTOR, *SWEEP}
-TABLES = {"comparison", "ablation", "action_predictor", "decoding", "lambda2", "latency"}
+TABLES = set(VALUES["tables"])
 
 
 def resolve(key=None, value=None, dataset="sample"):
@@ -32,6 +32,7 @@ def resolve(key=None, value=None, dataset="sample"):
         ("lambda2", 0.5, ABLATIONS | WITH_PREDICTOR | {"lambda2-0.5"}),
         ("lambda3", 0.5, WITH_PREDICTOR | SWEEP),
         ("seed", 77, {"ar"} | PARALLEL | TABLES),
+        ("teacher_seed", 77, {"ar"}),
         ("dataset.sample.train.epochs", 99, {"ar"} | PARALLEL),
         ("defaults.method.inter_loss", "pairwise", PARALLEL - {"nacf", "intra"}),
         ("defaults.method.action_loss", "printed", {"appearance", "motion"} | SWEEP),

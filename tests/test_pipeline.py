@@ -17,11 +17,12 @@ from alsonet.common.files import digest
 pytestmark = pytest.mark.slow
 
 ROWS = {
-    "comparison": ["ar", "nacf", "alsonet", "alsonet-l2r-npd"],
+    "comparison": ["ar", "nacf", "alsonet", "alsonet-l2r-npd", "alsonet-plus"],
     "ablation": ["nacf", "intra", "inter", "intra-inter", "alsonet"],
     "action_predictor": ["none", "appearance", "motion", "both", "printed"],
     "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd"],
     "lambda2": ["0.2", "0.4", "0.6", "0.8", "1.0"],
+    "consensus": ["alsonet", "no-swaps", "alsonet-plus"],
 }
 HEADLINE = ("bleu4", "meteor", "rouge_l", "cider")
 
@@ -52,7 +53,7 @@ def test_every_table_has_its_rows_and_intervals(project):
             assert project.read(f"metrics/sample/rows/{row}.json") == {
                 m: values[m] for m in HEADLINE
             }
-    assert len(project.read("metrics/sample/latency.json")) == 9
+    assert len(project.read("metrics/sample/latency.json")) == 10
     page = (project.folder / "reports/sample/index.html").read_text()
     assert page.count("data:image/png") == 6
     assert not re.search(r'(src|href)="(?!data:|#)', page)
@@ -76,12 +77,12 @@ def test_a_second_make_runs_nothing_and_shows_the_metrics(project):
 
 
 def test_caption_agrees_with_the_pipeline_and_names_each_bad_video(project, tmp_path):
-    expected = project.read("work/sample/captions/comparison/alsonet.json")
+    expected = project.read("work/sample/captions/comparison/alsonet-plus.json")
     videos = [f"data/sample/videos/{clip}.mp4" for clip in expected]
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "cut.mp4").write_bytes((project.folder / videos[0]).read_bytes()[:900])
     bad = [f"{tmp_path}/{name}.mp4" for name in ("missing", "empty", "cut")]
-    command = "python -m alsonet caption --model models/sample/alsonet --json"
+    command = "python -m alsonet caption --model models/sample/alsonet-plus --json"
     result = project.run(" ".join([command, *bad, *videos]), check=False)
     lines = map(json.loads, result.stdout.splitlines())
     assert [(line["video"], line["caption"]) for line in lines] == list(

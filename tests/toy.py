@@ -7,6 +7,7 @@ from accelerate import Accelerator
 from media import write_video
 from tiny import TEACHER_JOB, job_with
 
+from alsonet.consensus.neighbours import Neighbours
 from alsonet.datasets.clip import Clip
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.experiments.fitting import fit
@@ -49,6 +50,8 @@ def train_toy(folder, image_model):
     for name, job in [("ar", TEACHER_JOB), ("model", job_with())]:
         job = job.model_copy(update={"train": settings})
         model, _ = fit("x", job, DecodeSettings(), corpus, features, teacher, Accelerator(cpu=True))
+        if teacher is not None:
+            model = model.with_neighbours(Neighbours.fit(corpus, features, job.network.frames))
         model.save(folder / name)
         teacher = model.network
     by_clip = {name: {s: rows[s][n] for s in rows} for n, name in enumerate(CAPTIONS)}

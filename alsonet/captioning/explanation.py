@@ -29,8 +29,13 @@ def draw_explanation(
         _passes(middle.subplots(), passes)
         verbs, *streams = bottom.subplots(1, 1 + len(attention))
         _verbs(verbs, result.verbs)
-        _attention(streams, caption.words, attention)
+        _attention(streams, _attending_words(caption), attention)
         save_figure(figure, path)
+
+
+def _attending_words(caption: Caption) -> Sequence[str]:
+    """Attention has a row for each place of the template, which a shortened caption has not."""
+    return caption.words if len(caption.words) == len(caption.template) else caption.template
 
 
 def _frames(axes: Axes, frames: Image.Image, result: Result) -> None:
@@ -40,13 +45,17 @@ def _frames(axes: Axes, frames: Image.Image, result: Result) -> None:
 
 
 def _passes(axes: Axes, passes: Sequence[Caption]) -> None:
-    gaps = np.array([each.words for each in passes]) == "<mask>"
-    probabilities = np.where(gaps, np.nan, [each.probabilities for each in passes])
+    probabilities = np.full((len(passes), len(passes[0].words)), np.nan)
+    for values, each in zip(probabilities, passes, strict=True):  # `consensus` may drop a word
+        values[: len(each.words)] = np.where(
+            np.equal(each.words, "<mask>"), np.nan, each.probabilities
+        )
     axes.imshow(probabilities, cmap="Blues", vmin=0, vmax=2, aspect="auto")
-    size = min(8, 60 / gaps.shape[1])
-    for (row, column), is_gap in np.ndenumerate(gaps):
-        word = f"{passes[row].words[column]} {probabilities[row, column]:.2f}"
-        axes.text(column, row, "_" if is_gap else word, ha="center", va="center", fontsize=size - 1)
+    size = min(8, 60 / probabilities.shape[1])
+    for row, each in enumerate(passes):
+        for column, word in enumerate(each.words):
+            label = "_" if word == "<mask>" else f"{word} {probabilities[row, column]:.2f}"
+            axes.text(column, row, label, ha="center", va="center", fontsize=size - 1)
     axes.set_yticks(range(len(passes)), ["template", *(f"pass {n}" for n in range(1, len(passes)))])
     axes.set(xticks=[], title="Each pass's words, and their probabilities")
     axes.spines[:].set_visible(False)

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.model_folder import CARD, TEACHER_WEIGHTS, WEIGHTS, ModelCard
+from alsonet.model_folder import CARD, NEIGHBOURS, TEACHER_WEIGHTS, WEIGHTS, ModelCard
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 
@@ -16,8 +16,11 @@ def find_model(name: str | Path) -> Path:
         return Path(name).expanduser()
     folder = _download(match[0], CARD, None).parent
     _download(match[0], WEIGHTS, folder.name)  # the folder is named after the commit
-    if ModelCard.load(folder / CARD).teacher_architecture is not None:
+    card = ModelCard.load(folder / CARD)
+    if card.teacher_architecture is not None:
         _download(match[0], TEACHER_WEIGHTS, folder.name)
+    if card.has_neighbours:
+        _download(match[0], NEIGHBOURS, folder.name)
     return folder
 
 

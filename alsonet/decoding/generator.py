@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from alsonet.common.errors import InputError
+from alsonet.consensus.decoder import decode_by_consensus
+from alsonet.consensus.neighbours import Neighbours
 from alsonet.decoding.beam import beam_search
 from alsonet.decoding.parallel import decode_in_parallel
 from alsonet.decoding.passes import Passes
@@ -48,12 +50,14 @@ class Generator:
         vocabulary: Vocabulary,
         settings: DecodeSettings,
         passes: Passes | None = None,
+        neighbours: Neighbours | None = None,
     ) -> None:
         self.network = network
         self.teacher = teacher
         self.vocabulary = vocabulary
         self.settings = settings
         self.passes = passes or Passes.of(network, teacher)
+        self.neighbours = neighbours
 
     @torch.inference_mode()
     def generate(
@@ -65,17 +69,20 @@ class Generator:
     ) -> list[Caption]:
         """Caption one batch, given as each stream's [clips, K, feature width]."""
         decoder, streams = self.choose_decoder(decoder, verbs), self._on_device(features)
+        architecture = self.network.architecture
+        min_length = max(architecture.min_length, len(verbs))
+        steering = Steering(self.network, verbs) if verbs else None
         if decoder == "beam":
             drafts = [beam_search(self.teacher, streams, self.settings)]
+        elif decoder == "consensus" and self.neighbours:
+            inputs, pictures = list(streams.values()), len(architecture.streams)
+            drafts = decode_by_consensus(
+                self.passes, self.neighbours, inputs, pictures, self.settings, min_length, steering
+            )[0 if record else -1 :]
         else:
+            inputs = list(streams.values())
             drafts = decode_in_parallel(
-                self.passes,
-                list(streams.values()),
-                decoder,
-                self.settings,
-                max(self.network.architecture.min_length, len(verbs)),
-                record,
-                Steering(self.network, verbs) if verbs else None,
+                self.passes, inputs, decoder, self.settings, min_length, record, steering
             )
         return [self._caption(drafts, clip) for clip in range(len(drafts[-1].tokens))]
 
@@ -84,7 +91,10 @@ class Generator:
     ) -> DecoderName:
         """The one asked for, if it suits the model and the verbs, or else the model's default."""
         architecture = self.network.architecture
-        decoder = decoder or ("beam" if architecture.autoregressive else "npd")
+        parallel: DecoderName = "consensus" if self.neighbours else "npd"
+        decoder = decoder or ("beam" if architecture.autoregressive else parallel)
+        if decoder == "consensus" and not self.neighbours:
+            raise InputError("the decoder 'consensus' needs the model alsonet-plus")
         if architecture.autoregressive and decoder != "beam":
             raise InputError(f"an autoregressive model decodes with 'beam', not with '{decoder}'")
         if verbs and decoder == "beam":

@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 from torch import Tensor
 
-from alsonet.decoding.passes import Encode, Passes
+from alsonet.decoding.passes import Encode, Pass, Passes
 from alsonet.decoding.policies import POLICIES, Draft, lowest
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.decoding.steering import Steering
@@ -38,7 +38,7 @@ def decode_in_parallel(
         if record:
             history.append(deepcopy(draft))
         draft.tokens[places] = MASK
-        words, log_probs, _ = _predict(passes, memory, draft.tokens, places)
+        words, log_probs, _ = predict_at(passes.predict, memory, draft.tokens, places)
         written = places if step.keep is None else lowest(-log_probs, places, step.keep)
         draft.tokens[written], draft.log_probs[written] = words[written], log_probs[written]
 
@@ -59,7 +59,8 @@ def likeliest_lengths(length_logits: Tensor, count: int, min_length: int) -> np.
 def write_template(passes: Passes, memory: Sequence[Tensor], lengths: np.ndarray) -> Draft:
     """All `<vis>` in; visual words and `<mask>` out."""
     inside = np.arange(lengths.max()) < lengths[..., None]
-    words, log_probs, mask_log_probs = _predict(passes, memory, np.where(inside, VIS, PAD), inside)
+    inputs = np.where(inside, VIS, PAD)
+    words, log_probs, mask_log_probs = predict_at(passes.predict, memory, inputs, inside)
     tokens = np.where(mask_log_probs > log_probs, MASK, words).astype(np.int64)
     return Draft(tokens, np.maximum(log_probs, mask_log_probs))
 
@@ -83,16 +84,16 @@ def teacher_log_probs(passes: Passes, streams: Sequence[Tensor], tokens: np.ndar
     return _spread(scores, inside)
 
 
-def _predict(
-    passes: Passes, memory: Sequence[Tensor], tokens: np.ndarray, places: np.ndarray
+def predict_at(
+    predict: Pass, memory: Sequence[Tensor], tokens: np.ndarray, places: np.ndarray
 ) -> list[np.ndarray]:
-    outputs = passes.predict(*memory, *pack(tokens, places, memory[0].device))
+    outputs = predict(*memory, *pack(tokens, places, memory[0].device))
     return [_spread(output, places) for output in outputs]
 
 
 def _spread(values: Tensor, places: np.ndarray) -> np.ndarray:
     """Put packed values back in their places, with zeros (`<pad>`) elsewhere."""
     packed = values.cpu().numpy()
-    spread = np.zeros(places.shape, packed.dtype)
+    spread = np.zeros(places.shape + packed.shape[1:], packed.dtype)
     spread[places] = packed
     return spread

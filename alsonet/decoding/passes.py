@@ -9,6 +9,7 @@ from typing import Self
 
 from torch import Tensor, nn
 
+from alsonet.decoding.settings import MAX_ALTERNATIVES
 from alsonet.model.decoder import Memory
 from alsonet.model.network import Encoding, Network
 from alsonet.model.packing import Packed
@@ -52,6 +53,17 @@ class Predict(NetworkPass):
         return word + FIRST_WORD, best, log_probs[:, MASK]
 
 
+class Rank(NetworkPass):
+    def forward(
+        self, keys: Tensor, values: Tensor, summary: Tensor, *packed: Tensor
+    ) -> tuple[Tensor, ...]:
+        """As `Predict`, with several words at each query, the likeliest first."""
+        log_probs = self.log_probs(Memory(keys, values, summary), packed)
+        count = min(MAX_ALTERNATIVES, self.network.architecture.vocabulary_size - FIRST_WORD)
+        best, words = log_probs[:, FIRST_WORD:].topk(count)
+        return words + FIRST_WORD, best, log_probs[:, MASK]
+
+
 class Rescore(NetworkPass):
     def forward(self, queries: Tensor, words: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
         """The log-probability of each word at its query, from the streams and a `Packed`."""
@@ -65,7 +77,8 @@ class Passes:
     encode: Pass
     predict: Pass
     rescore: Pass
+    rank: Pass
 
     @classmethod
     def of(cls, network: Network, teacher: Network) -> Self:
-        return cls(Encode(network), Predict(network), Rescore(teacher))
+        return cls(Encode(network), Predict(network), Rescore(teacher), Rank(network))

@@ -6,7 +6,8 @@ from pydantic import Field
 
 from alsonet.common.records import Record
 
-DecoderName = Literal["beam", "npd", "mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd"]
+DecoderName = Literal["beam", "npd", "mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "consensus"]
+MAX_ALTERNATIVES = 5
 
 
 class DecodeSettings(Record):
@@ -18,3 +19,5 @@ class DecodeSettings(Record):
     words_per_pass: int = Field(default=1, ge=1)  # q of `ef` and `l2r`
     beam_size: int = Field(default=5, ge=1, le=32)
     beam_alpha: float = 1.0
+    alternatives: int = Field(default=3, ge=1, le=MAX_ALTERNATIVES)  # a place's, for `consensus`
+    fluency: float = Field(default=40.0, ge=0)  # the CIDEr that it gives for a mean log-probability

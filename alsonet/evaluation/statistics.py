@@ -1,6 +1,7 @@
 """What the caption metrics do not show: diversity, and how well verbs are predicted."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,19 @@ def diversity(captions: Sequence[Sequence[str]], vocabulary_words: int) -> dict[
     return {
         "average_length": sum(map(len, captions)) / len(captions),
         "vocabulary_usage": 100 * len(used) / vocabulary_words,
+    }
+
+
+def originality(
+    captions: Sequence[tuple[str, ...]], training_captions: Container[tuple[str, ...]]
+) -> dict[str, float]:
+    """The percentages of captions not seen in training, and that repeat a word back to back."""
+    stutters = [any(a == b for a, b in pairwise(caption)) for caption in captions]
+    return {
+        "novel": 100
+        * sum(caption not in training_captions for caption in captions)
+        / len(captions),
+        "repeats": 100 * sum(stutters) / len(captions),
     }
 
 

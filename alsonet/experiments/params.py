@@ -28,6 +28,7 @@ from alsonet.training.settings import (
 
 PARAMS = Path("params.yaml")
 TEACHER, BASELINE, MAIN, SWEEP_PREFIX = "ar", "nacf", "alsonet", "lambda2-"
+PLUS = "alsonet-plus"
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
 
@@ -53,6 +54,7 @@ class Params(Record):
     datasets: list[str]
     paragraph_datasets: list[str] = Field(default_factory=list)
     seed: int = Field(ge=0, lt=2**32)
+    teacher_seed: int | None = Field(default=None, ge=0, lt=2**32)  # None: `seed`
     lambda1: NonNegativeFloat
     lambda2: NonNegativeInt | NonNegativeFloat  # DVC names a sweep point 1 or 1.0, as written
     lambda3: NonNegativeFloat
@@ -77,14 +79,17 @@ class Params(Record):
             "corpus": settings.corpus,
             "decode": settings.decode,
             **{f"models/{name}": job for name, job in jobs.items()},
-            **{f"tables/{name}": plan for name, plan in self._plans({MAIN, *jobs}).items()},
+            **{f"tables/{name}": plan for name, plan in self._plans({MAIN, PLUS, *jobs}).items()},
         }
 
     def _jobs(self, settings: DatasetSettings) -> dict[str, Job]:
         def job(objective: ObjectiveSettings) -> Job:
+            is_teacher = objective is TEACHER_OBJECTIVE
             return Job(
-                seed=self.seed,
-                autoregressive=objective is TEACHER_OBJECTIVE,
+                seed=self.teacher_seed
+                if is_teacher and self.teacher_seed is not None
+                else self.seed,
+                autoregressive=is_teacher,
                 network=settings.network,
                 objective=objective,
                 train=settings.train,
@@ -94,7 +99,7 @@ class Params(Record):
         for point, lambda2 in self._sweep().items():
             jobs[point] = job(self._objective(settings.method, lambda2))
         for name, changes in self.variants.items():
-            if name in (TEACHER, MAIN) or name.startswith(SWEEP_PREFIX):
+            if name in (TEACHER, MAIN, PLUS) or name.startswith(SWEEP_PREFIX):
                 raise InputError(f"{PARAMS}: variants.{name}: the pipeline uses that name itself")
             values = merge(settings.method.model_dump(), changes or {})
             method = Method.parse(values, PARAMS, ("variants", name))
@@ -128,7 +133,7 @@ class Params(Record):
                     raise InputError(f"{where}: '{row.model}' is not among the variants")
                 if table.baseline_of(key) not in table.rows:
                     raise InputError(f"{where}: its baseline is not a row of the table")
-                default = "beam" if row.model == TEACHER else "npd"
+                default = {TEACHER: "beam", PLUS: "consensus"}.get(row.model, "npd")
                 meaning = (row.model, row.decoder or default, row.decode)
                 if name == "latency":  # it has no `rows/` files
                     continue

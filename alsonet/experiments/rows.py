@@ -9,7 +9,7 @@ from tqdm import tqdm
 from alsonet.decoding.generator import BATCH_CLIPS
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
-from alsonet.evaluation.statistics import diversity, verb_ranking
+from alsonet.evaluation.statistics import diversity, originality, verb_ranking
 from alsonet.experiments.table_plan import TablePlan
 from alsonet.model.network import Network
 from alsonet.model.packing import to_device
@@ -25,6 +25,10 @@ def run_table(
 ) -> tuple[Results, dict[str, dict[str, str]]]:
     """Each row's metrics, and its caption for each test clip."""
     clips = corpus.test_clips()
+    vocabulary = corpus.vocabulary
+    seen = {
+        vocabulary.decode(caption) for clip in corpus.train.values() for caption in clip.captions
+    }
     results: Results = {}
     captions, statistics = {}, {}
     for name, row in tqdm(plan.rows.items(), "decoding", unit="row"):
@@ -35,7 +39,8 @@ def run_table(
         generator = model.generator(model.card.decode.model_copy(update=row.decode))
         written = list(generator.generate_stored(features, clips, row.decoder))
         captions[name] = {clip: caption.text for clip, caption in zip(clips, written, strict=True)}
-        statistics[name] = diversity([caption.words for caption in written], len(corpus.words))
+        words = [caption.words for caption in written]
+        statistics[name] = diversity(words, len(corpus.words)) | originality(words, seen)
         if model.network.action_predictor is not None:
             statistics[name] |= verb_statistics(model.network, corpus, features)
 

@@ -11,7 +11,8 @@ from dvc.api import DVCFileSystem, exp_show
 from alsonet.common.errors import InputError
 
 METRICS = ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
-METRICS += ["average_length", "vocabulary_usage", "verb_p5", "verb_map", "div2", "r4"]
+METRICS += ["average_length", "vocabulary_usage", "novel", "repeats"]
+METRICS += ["verb_p5", "verb_map", "div2", "r4"]
 
 
 def gather_seeds(dataset: str, params: Mapping[str, Any]) -> dict[str, dict[str, float]]:

@@ -10,7 +10,7 @@ from alsonet.decoding.settings import DecoderName, DecodeSettings
 
 class Row(Record):
     model: str
-    decoder: DecoderName | None = None  # None: `beam` for the teacher, else `npd`
+    decoder: DecoderName | None = None  # None: the model's own
     baseline: str | None = None  # None: the table's
     decode: dict[str, Any] = Field(default_factory=dict)  # replaces the model's own settings
 

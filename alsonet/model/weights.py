@@ -16,12 +16,25 @@ Net = TypeVar("Net", bound=nn.Module)
 
 
 def save_weights(network: nn.Module, path: Path) -> None:
-    weights = network.state_dict()
-    path.write_bytes(save(weights, {"crc32": _checksum(weights)}))
+    save_tensors(network.state_dict(), path)
 
 
 def load_weights(build: Callable[[], Net], path: Path, card: str) -> Net:
     """In evaluation mode. `build` makes the network that the file `card` describes."""
+    weights = load_tensors(path)
+    try:
+        network = build()
+        network.load_state_dict(weights)
+    except (KeyError, RuntimeError):
+        raise InputError(f"{path}: the weights do not fit the architecture in {card}") from None
+    return network.eval()
+
+
+def save_tensors(tensors: dict[str, Tensor], path: Path) -> None:
+    path.write_bytes(save(tensors, {"crc32": _checksum(tensors)}))
+
+
+def load_tensors(path: Path) -> dict[str, Tensor]:
     if not path.is_file():
         raise InputError(f"{path}: no such file")
     try:
@@ -34,12 +47,7 @@ def load_weights(build: Callable[[], Net], path: Path, card: str) -> Net:
         raise InputError(f"{path}: damaged, the weights do not match their checksum")
     if not all(tensor.isfinite().all() for tensor in weights.values()):
         raise InputError(f"{path}: damaged, it holds NaN or infinite weights")
-    try:
-        network = build()
-        network.load_state_dict(weights)
-    except (KeyError, RuntimeError):
-        raise InputError(f"{path}: the weights do not fit the architecture in {card}") from None
-    return network.eval()
+    return weights
 
 
 def _checksum(weights: Mapping[str, Tensor]) -> str:

@@ -30,7 +30,8 @@ def latency_figure(results: Results) -> Figure:
     table = pd.DataFrame(results).T
     figure = new_figure(0.7 + 0.2 * len(table))
     axes, median = figure.subplots(), table["latency_ms"]
-    colours = [{"ar": GREY, "nacf-mp-npd": ORANGE}.get(row, BLUE) for row in table.index]
+    special = {"ar": GREY, "nacf-mp-npd": ORANGE, "alsonet-plus": GREEN}
+    colours = [special.get(row, BLUE) for row in table.index]
     whiskers = [median - table["latency_ms_q1"], table["latency_ms_q3"] - median]
     bars = axes.barh(table.index, median, xerr=whiskers, color=colours, error_kw={"linewidth": 0.8})
     axes.bar_label(bars, [f"{value:.1f}" for value in median], padding=4)

@@ -19,6 +19,7 @@ TITLES = {
     "paragraph": "The action predictor in a paragraph captioner (Table 4)",
     "decoding": "Decoders (Table 6)",
     "lambda2": "Weight of the alignment losses, lambda2 (Fig. 5)",
+    "consensus": "What alsonet-plus adds (not in the paper)",
     "latency": "Latency at one clip a call (Table 6, Fig. 6)",
 }
 HEADINGS = {
@@ -37,6 +38,7 @@ HEADINGS = {
     "latency_ms_q3": "Third quartile",
 }
 EXTRA_HEADINGS = {
+    "consensus": {"novel": "Novel %", "repeats": "Repeats %"},
     "action_predictor": {"verb_p5": "Verb P@5", "verb_map": "Verb mAP"},
     "decoding": {"bleu1": "BLEU-1", "bleu2": "BLEU-2", "bleu3": "BLEU-3"},
 }

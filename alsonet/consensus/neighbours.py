@@ -1,0 +1,98 @@
+"""The training clips, as a ridge regression from a clip's features to its captions' n-grams."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from alsonet.common.errors import InputError
+from alsonet.consensus.ngrams import NGramTable
+from alsonet.model.settings import Architecture
+from alsonet.model.weights import load_tensors, save_tensors
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+
+RIDGE = 0.5  # beside feature vectors of length 1
+MAX_RANK = 512
+CLIPS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    table: NGramTable
+    centre: Tensor  # [the streams' widths together]
+    axes: Tensor  # [rank, the same]: the training clips' principal axes
+    loadings: Tensor  # [training clips, rank]
+
+    @classmethod
+    def fit(cls, corpus: Corpus, features: Features, frames: int) -> Self:
+        names, streams = list(corpus.train), sorted(features.widths)
+        batches = (
+            features.take(names[start : start + CLIPS_AT_ONCE], frames)
+            for start in range(0, len(names), CLIPS_AT_ONCE)
+        )
+        means = [[torch.from_numpy(b[name]).float().mean(1) for name in streams] for b in batches]
+        pooled = [torch.cat(parts) for parts in zip(*means, strict=True)]
+        centre = torch.cat(pooled, dim=1).mean(0)
+        left, values, axes = torch.linalg.svd(_directions(pooled, centre), full_matrices=False)
+        loadings = left * values / (values**2 + RIDGE)
+
+        captions = [clip.captions for clip in corpus.train.values()]
+        owners = np.repeat(np.arange(len(names)), list(map(len, captions)))
+        tokens = np.zeros((len(owners), corpus.max_length), np.int64)
+        for row, caption in zip(tokens, (c for own in captions for c in own), strict=True):
+            row[: len(caption)] = caption
+        axes, loadings = axes[:MAX_RANK].contiguous(), loadings[:, :MAX_RANK].contiguous()
+        return cls(NGramTable.of(tokens, owners), centre, axes, loadings)
+
+    def clip_weights(self, streams: Sequence[Tensor]) -> np.ndarray:
+        """[clips, training clips], each row adding up to 1. An unlike clip's may be negative.
+
+        `streams` are [clips, K, width], in order of name.
+        """
+        directions = _directions([stream.mean(1).cpu() for stream in streams], self.centre)
+        weights = (directions @ self.axes.T @ self.loadings.T).numpy()
+        return np.asarray(weights + (1 - weights.sum(-1, keepdims=True)) / weights.shape[-1])
+
+    def save(self, path: Path) -> None:
+        table = {f.name: torch.from_numpy(getattr(self.table, f.name)) for f in fields(self.table)}
+        own = {"centre": self.centre, "axes": self.axes, "loadings": self.loadings}
+        save_tensors(table | own, path)
+
+    @classmethod
+    def load(cls, path: Path, architecture: Architecture) -> Self:
+        stored = load_tensors(path)
+        if not _fits(stored, architecture):
+            raise InputError(f"{path}: does not fit the model's architecture")
+        table = NGramTable(*(stored[field.name].numpy() for field in fields(NGramTable)))
+        return cls(table, stored["centre"], stored["axes"], stored["loadings"])
+
+
+def _directions(pooled: Sequence[Tensor], centre: Tensor) -> Tensor:
+    """Each clip as a vector of length 1, in which every stream counts alike."""
+    centres = torch.split(centre, [stream.shape[1] for stream in pooled])
+    parts = [F.normalize(stream - own) for stream, own in zip(pooled, centres, strict=True)]
+    return F.normalize(torch.cat(parts, dim=1))
+
+
+def _fits(stored: Mapping[str, Tensor], architecture: Architecture) -> bool:
+    width = sum(architecture.streams.values())
+    try:
+        (clips, rank), entries = stored["loadings"].shape, int(stored["clip_counts"].sum())
+        shapes = {
+            "centre": (width,),
+            "axes": (rank, width),
+            "keys": stored["clip_counts"].shape,
+            "clips": (entries,),
+            "weights": (entries,),
+            "length_factors": (architecture.max_length + 1,),
+        }
+        in_shape = all(stored[name].shape == shape for name, shape in shapes.items())
+        return in_shape and entries > 0 and int(stored["clips"].max()) < clips
+    except (KeyError, ValueError):
+        return False
