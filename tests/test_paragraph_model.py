@@ -135,7 +135,10 @@ def test_the_losses_match_a_plain_account():
 @pytest.mark.parametrize("streams", [STREAMS, *([stream] for stream in STREAMS[:4])])
 def test_any_stream_serves_alone_and_every_weight_trains(streams):
     gradients = first_gradients(trainer_with(streams=streams))
-    assert all(gradient.isfinite().all() and gradient.any() for gradient in gradients.values())
+    assert all(gradient.isfinite().all() for gradient in gradients.values())
+    idle = {name.rpartition(".")[0] for name, gradient in gradients.items() if not gradient.any()}
+    # Attention over a single stream has nothing to choose, so its query learns nothing.
+    assert idle <= ({"network.encoder.block.query"} if len(streams) == 1 else set())
 
 
 def test_two_processes_give_the_gradients_of_one(tmp_path):

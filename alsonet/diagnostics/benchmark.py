@@ -1,9 +1,10 @@
 """`alsonet bench`: the pipeline's own training and decoding code, timed on seeded random data."""
 
+import math
 import platform
 import resource
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain, count
@@ -20,6 +21,7 @@ from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.diagnostics.synthetic import DataShape, synthetic_dataset
 from alsonet.diagnostics.timing import seconds_each
 from alsonet.int8 import int8_passes
+from alsonet.model.linear import training_linear
 from alsonet.model.network import Network
 from alsonet.model.packing import pack, to_device
 from alsonet.model.settings import NetworkSettings
@@ -126,7 +128,8 @@ def benchmark_tasks(job: Job, shape: DataShape) -> dict[str, Task]:
 
     side = 4 * job.network.width
     matrix = torch.randn(side, side, device=device)
-    return tasks | {"matmul": Task([partial(torch.mm, matrix, matrix)] * 5, 1, 2 * side**3)}
+    product = partial(training_linear, matrix, matrix)
+    return tasks | {"matmul": Task([product] * 5, 1, 2 * side**3)}
 
 
 @torch.no_grad()
@@ -169,7 +172,12 @@ def _template_states(network: Network, features: dict[str, np.ndarray]) -> Tenso
 
 
 def _operations(calls: list[Call]) -> float:
-    with FlopCounterMode(display=False) as counter:
+    def linear(x: Sequence[int], weight: Sequence[int], *_: object, **__: object) -> int:
+        return 2 * math.prod(x) * weight[0]
+
+    onednn = torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
+    unlisted = {torch.ops.mkldnn._linear_pointwise: linear} if onednn else {}
+    with FlopCounterMode(display=False, custom_mapping=unlisted) as counter:
         for call in calls:
             call()
     return float(counter.get_total_flops()) / len(calls)
