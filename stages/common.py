@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML, YAMLError
 
 from alsonet.common.errors import InputError, one_line_errors
 from alsonet.common.files import read_text, write_json, write_text
@@ -53,9 +53,10 @@ def run(main: Callable[..., None]) -> None:
 
 def read_yaml(path: str = "params.yaml") -> Any:
     try:
-        return yaml.safe_load(read_text(Path(path)))
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML: {' '.join(str(error).split())}") from None
+        return YAML(typ="safe").load(read_text(Path(path)))  # DVC's parser: no key may repeat
+    except YAMLError as error:
+        cause = str(error).split("To suppress this check")[0]
+        raise InputError(f"{path}: not valid YAML: {' '.join(cause.split())}") from None
 
 
 def write_table(

@@ -7,6 +7,7 @@ import yaml
 
 from alsonet.common.errors import InputError
 from alsonet.experiments.params import PARAMS, DatasetSettings, Params, merge
+from stages.common import read_yaml
 from stages.configure import check_tables
 
 ROOT = Path(__file__).parents[1]
@@ -118,3 +119,10 @@ def test_a_row_that_dvc_would_not_track_is_refused():
     check_tables(resolve(), stages)
     with pytest.raises(InputError, match=r"`ablation` must list models/.*/printed under `deps`"):
         check_tables(resolve("tables.ablation.rows.extra.model", "printed"), stages)
+
+
+def test_a_repeated_section_is_named_with_its_line(tmp_path):
+    path = tmp_path / "params.yaml"
+    path.write_text("dataset:\n  a: 1\nseed: 0\ndataset:\n  b: 2\n")
+    with pytest.raises(InputError, match=r'params.yaml: .*duplicate key "dataset".*line 4'):
+        read_yaml(str(path))
