@@ -20,7 +20,7 @@ all: $(READY) ## every table and figure, and the results page
 setup: $(READY) ## only create .venv
 
 model: $(READY) ## one captioner, models/<dataset>/alsonet-plus
-	@$(call repro,plus)
+	@$(call repro,plus) && python -m scripts.show_model $$targets
 
 ## comparison, ablation, action_predictor, decoding, lambda2, consensus, latency, paragraph: one table
 $(TABLES): $(READY)

@@ -76,6 +76,10 @@ def test_a_second_make_runs_nothing_and_shows_the_metrics(project):
     assert max(map(len, project.run("dvc metrics show").stdout.splitlines())) <= 100
 
 
+def test_make_model_says_where_the_model_is(project):
+    assert "The model is models/sample/alsonet-plus (" in project.run("make model").stdout
+
+
 def test_caption_agrees_with_the_pipeline_and_names_each_bad_video(project, tmp_path):
     expected = project.read("work/sample/captions/comparison/alsonet-plus.json")
     videos = [f"data/sample/videos/{clip}.mp4" for clip in expected]
