@@ -194,3 +194,21 @@ def test_inspect_counts_what_is_missing_and_what_is_unreadable(tmp_path):
     result = inspect(tmp_path)
     assert result.exit_code == 1
     assert result.stderr == f"error: {tmp_path}/motion/17.npy: holds NaN or infinite values\n"
+
+
+@pytest.mark.parametrize("val_clips", [1, 2])
+def test_inspect_says_when_there_are_too_few_clips_to_train(tmp_path, val_clips):
+    splits = ["train"] * 2 + ["val"] * val_clips
+    rows = [[f"clip{number}", "a dog runs", split] for number, split in enumerate(splits)]
+    (tmp_path / "captions.csv").write_text(as_text([HEADER, *rows]))
+    (tmp_path / "videos").mkdir()
+    for name, *_ in rows:
+        write_video(tmp_path / "videos" / f"{name}.mp4", noisy_frames(3))
+    result = inspect(tmp_path)
+    assert result.exit_code == 0
+    assert ("too few to train" in result.stdout) == (val_clips < 2)
+
+
+def test_inspect_names_its_flags_when_it_finds_no_columns(tmp_path):
+    (tmp_path / "captions.csv").write_text("foo,bar\na,a dog runs\n")
+    assert "--caption-column" in inspect(tmp_path).output

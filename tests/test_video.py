@@ -12,6 +12,7 @@ from alsonet.store.features import Recipe
 from alsonet.video.embedding import BATCH_ROWS, CLIPS_AHEAD, embed_videos, load_backbone
 from alsonet.video.frames import even_frames
 from alsonet.video.motion import FlowBackbone
+from alsonet.video.pretrained import loading
 
 
 def levels(path, count):
@@ -131,3 +132,10 @@ def test_a_folder_that_is_no_image_model_gives_one_line(tmp_path):
     with pytest.raises(InputError, match="not a usable image model") as caught:
         load_backbone("appearance", Recipe(backbone=str(tmp_path), rows=2))
     assert "\n" not in str(caught.value)
+
+
+def test_only_a_hub_name_is_said_to_need_a_download(tmp_path):
+    for name, is_on_hub in (("maker/model", True), (str(tmp_path), False)):
+        with pytest.raises(InputError) as caught, loading(name, "image"):
+            raise OSError("offline")
+        assert ("downloadable" in str(caught.value)) == is_on_hub

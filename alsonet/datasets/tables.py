@@ -160,5 +160,6 @@ def _no_columns(
     return InputError(
         f"{path}: needs one column '{columns.video or 'video'}' and one"
         f" '{columns.caption or 'caption'}', but {place} has {', '.join(names)[:80]!r};"
-        " other names are set under `columns` in params.yaml"
+        " give other names under `columns` in params.yaml, or to a command with --video-column"
+        " and --caption-column"
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -23,7 +24,8 @@ def loading(name: str, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # the hub, the configs and the weights each raise their own kinds
-        raise InputError(f"{name}: not a usable {kind} model ({first_line(error)})") from None
+        hint = "" if Path(name).is_dir() else ", or not downloadable from the Hugging Face hub"
+        raise InputError(f"{name}: not a usable {kind} model{hint} ({first_line(error)})") from None
 
 
 def load_model(name: str) -> tuple[Any, bool]:
