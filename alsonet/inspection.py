@@ -14,7 +14,7 @@ from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.listing import files_by_clip
 from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.datasets.settings import Columns
-from alsonet.extraction.extract import FEWEST_CLIPS, choose_recipes
+from alsonet.extraction.extract import choose_recipes, shortfalls
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
@@ -43,17 +43,13 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         usable.intersection_update(found)
 
     lengths = [len(tokenise(caption)) for clip in clips for caption in clip.captions]
-    splits: dict[str, dict[str, Any]] = {
-        name: _split([c for c in clips if c.split == name], usable) for name in SPLITS
-    }
     too_few = [
         f"too few to train: {count} usable {name} clip(s), where {fewest} are needed"
-        for name, fewest in FEWEST_CLIPS.items()
-        if (count := splits[name]["usable_clips"]) < fewest
+        for name, count, fewest in shortfalls([clip for clip in clips if clip.name in usable])
     ]
     return {
         "format": annotations.format,
-        "splits": splits,
+        "splits": {name: _split([c for c in clips if c.split == name], usable) for name in SPLITS},
         "caption_lengths": {
             "min": min(lengths),
             "median": median(lengths),
@@ -96,7 +92,7 @@ def describe(found: dict[str, Any]) -> str:
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
 
-def _split(clips: Sequence[Clip], usable: set[str]) -> dict[str, Any]:
+def _split(clips: Sequence[Clip], usable: set[str]) -> dict[str, object]:
     return {
         "clips": len(clips),
         "usable_clips": sum(clip.name in usable for clip in clips),

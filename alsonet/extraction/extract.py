@@ -128,10 +128,19 @@ def _category_rows(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
     return {c.name: unknown if c.category is None else rows.get(c.category, unknown) for c in clips}
 
 
+def shortfalls(clips: Sequence[Clip]) -> list[tuple[str, int, int]]:
+    """Each split that is too small to train with, its number of clips, and the number needed."""
+    return [
+        (split, count, fewest)
+        for split, fewest in FEWEST_CLIPS.items()
+        if (count := sum(clip.split == split for clip in clips)) < fewest
+    ]
+
+
 def require_enough(clips: Sequence[Clip], folder: Path) -> None:
-    for split, fewest in FEWEST_CLIPS.items():
-        if (count := sum(clip.split == split for clip in clips)) < fewest:
-            raise InputError(
-                f"{folder}: {count} {split} clip(s) have both captions and every stream, but"
-                f" training needs {fewest}; add clips, or mark some as {split} in a split column"
-            )
+    if short := shortfalls(clips):
+        split, count, fewest = short[0]
+        raise InputError(
+            f"{folder}: {count} {split} clip(s) have both captions and every stream, but"
+            f" training needs {fewest}; add clips, or mark some as {split} in a split column"
+        )
