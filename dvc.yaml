@@ -211,6 +211,7 @@ stages:
       - stages/common.py
       - alsonet/common/errors.py
       - alsonet/common/files.py
+      - alsonet/common/threads.py
       outs:
       - models/${item}/alsonet
       plots:
@@ -582,6 +583,7 @@ stages:
       - alsonet/store
       - alsonet/video/files.py
       - alsonet/video/frames.py
+      - alsonet/video/seeking.py
       outs:
       - work/${item}/examples
 
@@ -636,6 +638,7 @@ stages:
     - alsonet/paragraph/sample.py
     - alsonet/paragraph/settings.py
     - alsonet/sample
+    - alsonet/store/streams.py
     params:
     - dataset.sample-paragraphs.generate
     outs:
@@ -830,9 +833,11 @@ stages:
       - alsonet/report/writers.py
       - alsonet/store/examples.py
       - alsonet/store/inventory.py
+      - alsonet/store/streams.py
       - alsonet/store/vocabulary.py
       - alsonet/video/files.py
       - alsonet/video/frames.py
+      - alsonet/video/seeking.py
       outs:
       - reports/${item}
       plots:

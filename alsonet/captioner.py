@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from alsonet.attention import attention_by_stream
 from alsonet.captioning.hub import find_model
-from alsonet.captioning.inputs import Given, Inputs, Rows
+from alsonet.captioning.inputs import Given, Inputs
 from alsonet.captioning.results import Cue, Result
 from alsonet.captioning.verbs import choose_verbs
 from alsonet.common.errors import InputError, first_line
@@ -21,6 +21,10 @@ from alsonet.decoding.generator import BATCH_CLIPS, Caption
 from alsonet.decoding.settings import DecoderName
 from alsonet.decoding.steering import ChosenVerb
 from alsonet.model_folder import TrainedModel
+from alsonet.store.streams import Precision
+from alsonet.video.backbone import Backbone
+from alsonet.video.files import read_footage
+from alsonet.video.reading import Rows
 
 LIKELIEST_VERBS = 5
 
@@ -31,13 +35,21 @@ Verbs = str | Iterable[str]
 class Captioner:
     """A trained model, from its folder or its Hugging Face repository.
 
-    The backbones that made its features load when a video first needs them. Bad input raises
-    `InputError`.
+    The backbones that made its features load when a video first needs them. They run in the
+    fastest arithmetic that the device has, unless the model or `precision` says `float32`. `int8`
+    concerns the decoder alone. Bad input raises `InputError`.
     """
 
     def __init__(
-        self, folder: str | Path, *, device: str | None = None, int8: bool = False
+        self,
+        folder: str | Path,
+        *,
+        device: str | None = None,
+        int8: bool = False,
+        precision: Precision | None = None,
     ) -> None:
+        if precision not in (None, *get_args(Precision)):
+            raise InputError(f"no precision '{precision}', only {', '.join(get_args(Precision))}")
         place = _usable_device(device)
         model = TrainedModel.load(find_model(folder), torch.device("cpu") if int8 else place)
         passes = None
@@ -46,12 +58,16 @@ class Captioner:
 
             passes = int8_passes(model.network, model.teacher, model.card.has_neighbours)
         self._card, self._generator = model.card, model.generator(passes=passes)
-        self._inputs = Inputs(str(folder), model.card, str(place))
+        self._inputs = Inputs(str(folder), model.card, str(place), precision)
 
     @property
     def verbs(self) -> list[str]:
         """The verbs that can be chosen."""
         return sorted(self._card.verb_forms)
+
+    def load_backbones(self) -> dict[str, Backbone]:
+        """Load them now, and not for the first video. Each says its `arithmetic`."""
+        return self._inputs.all_backbones()
 
     @overload
     def caption(  # type: ignore[overload-overlap]
@@ -150,15 +166,15 @@ class Captioner:
                 f"the longest span must be {SHORTEST_SPAN:g} s or more, not {max_span}"
             )
         chosen, decoder = self._choices(verbs, decoder)
-        self._inputs.backbones_for_spans()  # a missing one is reported before the long work
-        timeline, cuts = find_cuts(Path(video), progress)
-        spans = split_into_spans(timeline, cuts, max_span)
-        clips = self._inputs.of_spans(Path(video), spans)
+        self.load_backbones()  # a missing one is reported before the long work
+        footage = read_footage(Path(video))
+        spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
+        clips = self._inputs.of_spans(footage, spans)
         captions = (self._decode([rows], chosen, decoder)[0][0].caption for rows in clips)
         shown = tqdm(spans, "captioning", leave=False, disable=None if progress else True)
         cues = []
         for caption, run in groupby(zip(shown, captions, strict=True), key=lambda pair: pair[1]):
-            edges = [time - timeline.origin for span, _ in run for time in span]
+            edges = [time - footage.timeline.origin for span, _ in run for time in span]
             cues.append(Cue(edges[0], edges[-1], caption))
         return cues
 

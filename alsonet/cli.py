@@ -8,7 +8,9 @@ from typing import Annotated, Literal
 import typer
 
 from alsonet.common.errors import InputError, one_line_errors
+from alsonet.common.threads import share_the_cores
 from alsonet.decoding.settings import DecoderName
+from alsonet.store.streams import Precision
 
 app = typer.Typer(
     help="ALSO-Net: a video captioner that writes all the words of a caption at once.",
@@ -20,6 +22,18 @@ app = typer.Typer(
 
 AsJson = Annotated[bool, typer.Option("--json", help="Write JSON.")]
 Column = Annotated[str | None, typer.Option(metavar="NAME", help="Its name in the caption sheet.")]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cpu, cuda, ... By default a GPU, if any.")
+]
+BackbonePrecision = Annotated[
+    Precision | None,
+    typer.Option(help="Of the backbones: auto is the fastest. By default the model's own."),
+]
+
+
+@app.callback()
+def start() -> None:
+    share_the_cores()
 
 
 # An unknown option is taken as a file, so that `alsonet caption *.avi` may hold `-a.avi`.
@@ -48,10 +62,9 @@ def caption(
     explain: Annotated[
         Path | None, typer.Option(metavar="PNG", help="Draw how one clip got its caption.")
     ] = None,
-    device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="cpu, cuda, ... By default a GPU, if any.")
-    ] = None,
+    device: Device = None,
     int8: Annotated[bool, typer.Option("--int8", help="Decode in int8 on the CPU.")] = False,
+    precision: BackbonePrecision = None,
 ) -> None:
     """Caption videos, one line each; or write subtitles for a long one."""
     from alsonet.captioning.command import Options, run_caption
@@ -71,6 +84,7 @@ def caption(
             explain=explain,
             device=device,
             int8=int8,
+            precision=precision,
         )
         raise typer.Exit(0 if run_caption(videos, options) else 1)
 
@@ -143,14 +157,31 @@ def download(
 @app.command()
 def bench(
     as_json: AsJson = False,
-    rounds: Annotated[int, typer.Option(min=1, max=100, help="Repeats of each measurement.")] = 5,
+    rounds: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, help="Repeats of each measurement: 5, or 1 with --videos."),
+    ] = None,
+    videos: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Time captioning these, with --model.")
+    ] = None,
+    model: Annotated[str | None, typer.Option(metavar="DIR", help="With --videos.")] = None,
+    device: Device = None,
+    precision: BackbonePrecision = None,
 ) -> None:
-    """Measure training and decoding speed on this machine."""
-    from alsonet.diagnostics.benchmark import run_benchmark
-    from alsonet.model.cpu import tune_cpu
+    """Measure the speed of captioning video files; or without them, of training and decoding."""
+    with one_line_errors():
+        if videos is not None and model is not None:
+            from alsonet.diagnostics.video_benchmark import time_captioning
 
-    tune_cpu()
-    results = run_benchmark(rounds=rounds)
+            results = time_captioning(videos, model, device, precision, rounds or 1)
+        elif any(option is not None for option in (videos, model, device, precision)):
+            raise InputError("to time captioning, give both --videos and --model")
+        else:
+            from alsonet.diagnostics.benchmark import run_benchmark
+            from alsonet.model.cpu import tune_cpu
+
+            tune_cpu()
+            results = run_benchmark(rounds=rounds or 5)
     if as_json:
         print(json.dumps(results))
     else:

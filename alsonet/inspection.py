@@ -19,7 +19,7 @@ from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.text.tokens import tokenise
-from alsonet.video.files import read_timeline
+from alsonet.video.files import read_footage
 
 NAMES_SHOWN = 3
 
@@ -105,7 +105,7 @@ def _unreadable(videos: dict[str, Path]) -> dict[str, str]:
     causes = {}
     for clip, path in tqdm(videos.items(), "checking videos", unit="clip", leave=False, delay=1):
         try:
-            read_timeline(path)
+            read_footage(path)
         except InputError as error:
             causes[clip] = str(error)
     return causes

@@ -81,6 +81,7 @@ def _varying_axes(name: str, tensor: Tensor) -> dict[int, str]:
 
 
 def _quantise(source: Path, target: Path) -> None:
+    disabled, handlers = logging.root.manager.disable, list(logging.root.handlers)
     logging.disable(logging.WARNING)  # its advice to pre-process first goes to the root logger
     try:
         # Seven bits a weight, or the sums saturate on CPUs without VNNI.
@@ -93,4 +94,5 @@ def _quantise(source: Path, target: Path) -> None:
             weight_type=QuantType.QInt8,
         )
     finally:
-        logging.disable(logging.NOTSET)
+        logging.disable(disabled)
+        logging.root.handlers[:] = handlers  # logging to the root logger gives it one

@@ -18,7 +18,7 @@ from alsonet.decoding.settings import DecodeSettings
 from alsonet.model.network import Network
 from alsonet.model.settings import Architecture
 from alsonet.model.weights import load_weights, save_weights
-from alsonet.store.features import Recipe
+from alsonet.store.features import FORMAT_VERSION, Recipe
 from alsonet.store.vocabulary import Vocabulary
 
 CARD, WEIGHTS, TEACHER_WEIGHTS = "model.json", "model.safetensors", "teacher.safetensors"
@@ -27,6 +27,8 @@ SKIPPED = "skipped.txt"  # stands alone in the folder of a variant that the data
 
 
 class ModelCard(StoredRecord):
+    VERSION = FORMAT_VERSION  # it changes with the recipes
+
     architecture: Architecture
     teacher_architecture: Architecture | None  # None: the model is itself a teacher
     features: dict[str, Recipe]

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from alsonet.diagnostics.benchmark import peak_memory_mb
 from alsonet.diagnostics.synthetic import DataShape, synthetic_dataset
-from alsonet.diagnostics.timing import seconds_each
+from alsonet.diagnostics.timing import peak_memory_mb, seconds_each
 from alsonet.model.cpu import tune_cpu
 from alsonet.store.corpus import Corpus
 from alsonet.training.launch import start_accelerator

@@ -1,1 +1,3 @@
-"""One script a DVC stage, run as `python -m stages.NAME`."""
+from alsonet.common.threads import share_the_cores
+
+share_the_cores()  # here, because it must come before any stage's import of torch

@@ -11,6 +11,14 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""  # expected values are exact only on the
 torch.set_num_threads(1)  # the tests' tensors are tiny
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Converted backbones go here, and the hub's downloads stay where they are."""
+    from huggingface_hub.constants import HF_HOME
+
+    os.environ |= {"HF_HOME": HF_HOME, "XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+
+
 @pytest.fixture
 def real_data():
     folder = os.environ.get("ALSONET_TEST_DATA")
@@ -30,6 +38,26 @@ def image_model(tmp_path_factory):
     transformers.ResNetModel(config).save_pretrained(folder)
     (folder / "preprocessor_config.json").write_text(
         '{"image_processor_type": "ConvNextImageProcessor", "size": {"shortest_edge": 32}}'
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def siglip_model(tmp_path_factory):
+    """A tiny SigLIP with both towers and random weights, as a transformers folder."""
+    import transformers
+
+    folder = tmp_path_factory.mktemp("siglip")
+    torch.manual_seed(0)
+    tower = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2}
+    tower |= {"num_attention_heads": 2}
+    config = transformers.SiglipConfig(
+        text_config=tower | {"vocab_size": 9},
+        vision_config=tower | {"image_size": 32, "patch_size": 8},
+    )
+    transformers.SiglipModel(config).save_pretrained(folder)
+    (folder / "preprocessor_config.json").write_text(
+        '{"image_processor_type": "SiglipImageProcessor", "size": {"height": 32, "width": 32}}'
     )
     return folder
 

@@ -5,6 +5,10 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from alsonet.video.embedding import embed_videos
+from alsonet.video.files import read_footage
+from alsonet.video.reading import read_clips
+
 CODECS = {
     ".mp4": "libx264",
     ".mkv": "libx264",
@@ -22,10 +26,21 @@ def noisy_frames(count):
     return np.random.default_rng(0).integers(0, 256, (count, 32, 48, 3), np.uint8)
 
 
-def write_video(path, frames, ticks=None, rotation=0, options=None, codec=None, **stream_settings):
+def inputs_of(backbone, video):
+    (inputs,) = read_clips({"only": backbone}, read_footage(video))
+    return inputs["only"]
+
+
+def features_of(backbone, videos):
+    return [rows["only"] for rows in embed_videos({"only": backbone}, list(videos))]
+
+
+def write_video(
+    path, frames, ticks=None, rotation=0, options=None, codec=None, encoder=None, **stream_settings
+):
     """Ten ticks a second; by default one frame a tick."""
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec or CODECS[path.suffix], 10)
+        stream = container.add_stream(codec or CODECS[path.suffix], 10, encoder)
         stream.height, stream.width = frames[0].shape[:2]
         for name, value in stream_settings.items():
             setattr(stream.codec_context, name, value)

@@ -122,3 +122,19 @@ def test_a_wrong_option_gives_one_line(caption, words, cause):
     (line,) = result.stderr.splitlines()
     assert cause in line
     assert (result.exit_code, result.stdout) == (1, "")
+
+
+def test_bench_times_the_files_and_says_where_the_time_goes(toy, tmp_path):
+    for video in toy.videos.values():
+        shutil.copy(video, tmp_path)
+    command = ["bench", "--json", "--videos", str(tmp_path), "--model", str(toy.model)]
+    found = json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)
+    assert (found["clips"], found["arithmetic"]) == (3, {"appearance": "float32"})
+    assert list(found["shares"]) == ["reading", "appearance", "motion", "decoding"]
+    assert sum(found["shares"].values()) == pytest.approx(1, abs=0.01)
+
+    (tmp_path / "bad.mp4").touch()
+    for words, cause in [(command, "bad.mp4: the file is empty"), (command[:4], "and --model")]:
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 1
+        assert cause in result.stderr

@@ -72,6 +72,16 @@ def test_paths_and_features_give_the_same_captions_with_each_decoder(captioner, 
     assert captioner.caption([]) == captioner.caption_features([]) == []
 
 
+def test_the_precision_is_the_models_own_unless_another_is_asked_for(toy, monkeypatch):
+    monkeypatch.setattr("alsonet.video.arithmetic.cpu_has_bfloat16", lambda: True)
+    for precision, arithmetic in [(None, "float32"), ("auto", "bfloat16")]:
+        captioner = Captioner(toy.model, precision=precision)
+        assert captioner.load_backbones()["appearance"].arithmetic == arithmetic
+        assert texts(captioner.caption(toy.videos.values())) == list(CAPTIONS.values())
+    with pytest.raises(InputError, match="no precision 'int4'"):
+        Captioner(toy.model, precision="int4")
+
+
 def test_a_teacher_captions_without_a_template(toy):
     result = Captioner(toy.ar).caption(toy.videos["blue"])
     assert (result.caption, result.template, result.verbs) == (CAPTIONS["blue"], (), {})

@@ -14,7 +14,7 @@ from alsonet.extraction.settings import ExtractSettings
 from alsonet.sample.generate import generate_sample
 from alsonet.sample.settings import SampleSettings
 from alsonet.store.features import Features
-from alsonet.video.motion import FlowBackbone
+from alsonet.video import embedding
 
 SMALL = SampleSettings(train_clips=4, val_clips=2, test_clips=2, captions_per_clip=2)
 CLIPS = [f"clip{number:04}" for number in range(1, 9)]
@@ -137,30 +137,53 @@ def test_an_unreadable_video_stops_the_run_unless_it_may_be_skipped(data):
 
 
 def test_no_finished_clip_is_done_again(data, monkeypatch):
-    read, seen, stop_at = FlowBackbone.read, [], {"clip0006"}
+    read, seen, stop_at = embedding.read_footage, [], {"clip0006"}
 
-    def watched(self, footage):
-        path = footage.player.path
+    def watched(path):
         if path.stem in stop_at:
             raise KeyboardInterrupt
         seen.append(path.stem)
-        return read(self, footage)
+        return read(path)
 
-    def clips_read(**settings):
+    def clips_read(rows=8):
         seen.clear()
-        run(data, **settings)
+        run(data, rows=rows)
         return sorted(seen)
 
-    monkeypatch.setattr(FlowBackbone, "read", watched)
+    monkeypatch.setattr(embedding, "read_footage", watched)
     (data / "videos" / "clip0001.mp4").rename(data / "later.mp4")
     with pytest.raises(KeyboardInterrupt):
-        run(data)
+        run(data, rows=8)
     stop_at.clear()
     assert clips_read() == CLIPS[5:]
     (data / "later.mp4").rename(data / "videos" / "clip0001.mp4")
     write_video(data / "videos" / "clip0003.mp4", noisy_frames(5))
     assert clips_read() == ["clip0001", "clip0003"]
     assert clips_read(rows=2) == CLIPS
+
+
+def test_a_video_is_read_once_and_only_for_the_streams_that_it_lacks(
+    data, image_model, monkeypatch
+):
+    read, seen = embedding.read_clips, []
+
+    def watched(backbones, footage, threads):
+        seen.append(list(backbones))
+        return read(backbones, footage)
+
+    monkeypatch.setattr(embedding, "read_clips", watched)
+    run(data, appearance=str(image_model))
+    assert seen == [["appearance", "motion"]] * 8
+    run(data, appearance=str(image_model), image_size=16)
+    assert seen[8:] == [["appearance"]] * 8
+
+
+def test_the_store_says_which_arithmetic_made_it(data, siglip_model):
+    for precision, arithmetic in [("auto", "int8"), ("float32", "float32")]:
+        _, features = run(data, appearance=str(siglip_model), precision=precision)
+        source = f"{siglip_model.name} in {arithmetic}"
+        assert features.sources == {"appearance": source, "motion": "flow"}
+        assert features.recipes["appearance"].precision == precision
 
 
 def test_a_missing_dataset_and_an_empty_split_are_named(data):

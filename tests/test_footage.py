@@ -1,5 +1,7 @@
 """The same footage gives the same frames and caption, however it was saved."""
 
+from types import SimpleNamespace
+
 import av
 import numpy as np
 import pytest
@@ -8,7 +10,10 @@ from PIL import Image
 from toy import CAPTIONS, scene
 
 from alsonet import Captioner, InputError
-from alsonet.video.frames import even_frames, open_footage
+from alsonet.video.backbone import Wanted
+from alsonet.video.files import read_footage
+from alsonet.video.frames import even_frames
+from alsonet.video.reading import read_clips
 
 RED = scene("red")
 LOSSLESS = {"codec": "ffv1", "pix_fmt": "bgr0"}
@@ -62,7 +67,7 @@ def test_a_gif_two_frames_and_odd_sizes_are_captioned(captioner, tmp_path):
 def test_large_frames_are_refused_before_they_are_decoded(tmp_path, monkeypatch, suffix):
     path = write_video(tmp_path / f"a{suffix}", grey_frames([0, 99], 128, 128))
     monkeypatch.setattr("alsonet.video.files.MAX_SIZE", (100, 100))
-    monkeypatch.setattr("alsonet.video.frames.Player", None)
+    monkeypatch.setattr("alsonet.video.frames.find_frames", None)
     with pytest.raises(InputError, match="limit of 100 x 100"):
         list(even_frames(path, 1))
 
@@ -72,7 +77,7 @@ def test_frames_that_grow_in_mid_stream_are_not_decoded(tmp_path, monkeypatch):
     large = write_video(tmp_path / "b.ts", grey_frames([9] * 90, 128, 128), range(90, 180))
     small.write_bytes(small.read_bytes() + large.read_bytes())
     monkeypatch.setattr("alsonet.video.files.MAX_SIZE", (100, 100))
-    monkeypatch.setattr("alsonet.video.frames.check_size", lambda *_: None)
+    monkeypatch.setattr("alsonet.video.seeking.check_size", lambda *_: None)
     with pytest.raises(InputError):
         list(even_frames(small, 8))
 
@@ -90,11 +95,16 @@ def test_a_sliver_and_a_sound_track_are_refused(tmp_path):
 
 
 def test_a_span_never_shows_its_neighbours_frames(tmp_path):
-    def numbers(pictures):
-        return [round(np.mean(picture) / 8) for picture in pictures]
+    def wanting(wanted):
+        return SimpleNamespace(wanted=wanted, prepare=lambda picture: round(np.mean(picture) / 8))
 
+    backbones = {
+        "timed": wanting(lambda _: Wanted(np.array([0, 0.75, 1, 9]))),
+        "numbered": wanting(lambda _: Wanted(np.array([0, 1, 9, 10]), numbered=True)),
+        "even": wanting(lambda timeline: Wanted(np.array(timeline.middles(2)))),
+    }
     path = write_video(tmp_path / "a.mkv", grey_frames(range(0, 240, 8)), **LOSSLESS)
-    with open_footage(path) as footage:
-        assert numbers(footage.span(0.5, 1).at([0, 0.75, 1, 9])) == [5, 7, 9, 9]
-        assert numbers(footage.span(1, 2).numbered([0, 1, 9, 10])) == [10, 11, 19, 19]
-        assert numbers(footage.span(2, 3).evenly(2)) == [22, 27]
+    first, second, third = read_clips(backbones, read_footage(path), [(0.5, 1), (1, 2), (2, 3)])
+    assert first["timed"].tolist() == [5, 7, 9, 9]
+    assert second["numbered"].tolist() == [10, 11, 19, 19]
+    assert third["even"].tolist() == [22, 27]

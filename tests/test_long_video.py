@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from media import write_video
+from media import features_of, write_video
 from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
@@ -14,8 +14,8 @@ from alsonet import Captioner, Cue, InputError
 from alsonet.captioning.scenes import split_into_spans
 from alsonet.captioning.writers import SUBTITLE_WRITERS
 from alsonet.cli import app
-from alsonet.video.embedding import embed_spans, embed_videos
-from alsonet.video.files import Timeline
+from alsonet.video.embedding import embed_spans
+from alsonet.video.files import Timeline, read_footage
 from alsonet.video.motion import FlowBackbone
 
 SCENES = [("red", 0, 2), ("blue", 2, 7), ("green", 7, 10)]
@@ -63,8 +63,9 @@ def test_a_span_has_the_features_of_the_same_clip_alone(tmp_path):
         write_video(tmp_path / f"{start}.mkv", film[10 * start : round(10 * end)], **lossless)
         for start, end in spans
     ]
-    found = embed_spans(FlowBackbone(8), write_video(tmp_path / "a.mkv", film, **lossless), spans)
-    np.testing.assert_array_equal(list(found), list(embed_videos(FlowBackbone(8), clips)))
+    footage = read_footage(write_video(tmp_path / "a.mkv", film, **lossless))
+    found = [rows["motion"] for rows in embed_spans({"motion": FlowBackbone(8)}, footage, spans)]
+    np.testing.assert_array_equal(found, features_of(FlowBackbone(8), clips))
 
 
 @given(st.floats(0, 99), st.floats(0.01, 500), st.sets(st.integers(1, 500)), st.floats(1, 60))

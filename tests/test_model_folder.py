@@ -37,10 +37,19 @@ def test_a_cut_short_or_missing_file_is_named(folder, name):
         TrainedModel.load(folder)
 
 
+def test_a_model_of_format_1_keeps_its_frames_and_may_use_any_arithmetic(folder):
+    card = json.loads((folder / "model.json").read_text())
+    recipe = {"backbone": "maker/model", "rows": 8, "image_size": None, "file": None}
+    card |= {"format_version": 1, "features": dict.fromkeys(card["features"], recipe)}
+    (folder / "model.json").write_text(json.dumps(card))
+    found = TrainedModel.load(folder).card.features["appearance"].model_dump()
+    assert found == recipe | {"revision": None, "precision": "auto", "arithmetic": None}
+
+
 def test_a_later_format_version_asks_for_an_upgrade(folder):
     card = json.loads((folder / "model.json").read_text())
-    (folder / "model.json").write_text(json.dumps(card | {"format_version": 2, "new": 1}))
-    with pytest.raises(InputError, match=r"format version 2.*upgrade"):
+    (folder / "model.json").write_text(json.dumps(card | {"format_version": 3, "new": 1}))
+    with pytest.raises(InputError, match=r"format version 3.*upgrade"):
         TrainedModel.load(folder)
 
 

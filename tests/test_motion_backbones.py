@@ -7,13 +7,12 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from media import grey_frames, noisy_frames, write_video
+from media import features_of, grey_frames, inputs_of, noisy_frames, write_video
 from PIL import Image
 
 from alsonet.common.errors import InputError
 from alsonet.store.features import Recipe
-from alsonet.video.embedding import embed_videos, load_backbone
-from alsonet.video.frames import open_footage
+from alsonet.video.loading import load_backbone
 from alsonet.video.video_model import read_preparation
 
 BLOCKS = [(layer, block) for layer, count in enumerate([3, 4, 23, 3], 1) for block in range(count)]
@@ -26,13 +25,8 @@ PROCESSOR = {
 }
 
 
-def read(backbone, video):
-    with open_footage(video) as footage:
-        return backbone.read(footage)
-
-
 def motion_backbone(path, rows):
-    return load_backbone("motion", Recipe(backbone=str(path), rows=rows))
+    return load_backbone("motion", Recipe(backbone=str(path), rows=rows, precision="float32"))
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +77,7 @@ def plain_resnext(weights, x):
 def test_resnext_computes_what_the_published_layout_describes(kinetics, tmp_path):
     path, weights = kinetics
     backbone = motion_backbone(path, rows=4)
-    windows = read(backbone, write_video(tmp_path / "a.mp4", noisy_frames(5)))
+    windows = inputs_of(backbone, write_video(tmp_path / "a.mp4", noisy_frames(5)))
     assert windows.shape == (1, 16, 112, 112, 3)
     pixels = torch.tensor(windows - np.float32([114.7748, 107.7354, 99.4750]))
     expected = plain_resnext(weights, pixels.permute(0, 4, 1, 2, 3)).numpy()
@@ -95,7 +89,7 @@ def test_resnext_computes_what_the_published_layout_describes(kinetics, tmp_path
 @pytest.mark.parametrize(("rows", "starts"), [(60, [0, 8, 16, 24]), (2, [8, 24])])
 def test_resnext_reads_consecutive_frames_and_pads_with_the_last(kinetics, tmp_path, rows, starts):
     video = write_video(tmp_path / "a.mp4", grey_frames(range(0, 35 * 7, 7)))
-    numbers = read(motion_backbone(kinetics[0], rows), video).mean((2, 3, 4)) / 7
+    numbers = inputs_of(motion_backbone(kinetics[0], rows), video).mean((2, 3, 4)) / 7
     assert numbers.round().tolist() == [[min(34, s + n) for n in range(16)] for s in starts]
 
 
@@ -134,12 +128,12 @@ def test_a_transformers_video_classifier_gives_a_motion_stream(tmp_path, family,
     (tmp_path / name).write_text(json.dumps(PROCESSOR))
     videos = [write_video(tmp_path / f"{n}.mp4", noisy_frames(n)) for n in (60, 2)]
     backbone = motion_backbone(tmp_path, rows=3)
-    long, short = embed_videos(backbone, videos)
+    long, short = features_of(backbone, videos)
     assert long.shape == short.shape == (3, 24)
     assert len(np.unique(long, axis=0)) == 3
 
     ramp = write_video(tmp_path / "ramp.mp4", grey_frames(range(0, 240, 4)))
-    tenths = read(backbone, ramp).mean((2, 3, 4)) / 4
+    tenths = inputs_of(backbone, ramp).mean((2, 3, 4)) / 4
     np.testing.assert_allclose(tenths.ravel(), np.arange(2, 60, 5), atol=0.6)
 
 
@@ -150,7 +144,7 @@ def test_frames_are_prepared_as_the_models_own_processor_does(tmp_path):
     processor.save_pretrained(tmp_path)
     frame = Image.fromarray(np.random.default_rng(0).integers(0, 256, (50, 77, 3), np.uint8))
     preparation = read_preparation(str(tmp_path))
-    ours = preparation.normalise(preparation.fit(frame).copy(), torch.device("cpu"))
+    ours = preparation.normalise(torch.tensor(preparation.fit(frame)))
     theirs = np.asarray(processor([frame], return_tensors="np")["pixel_values"])[0, 0]
     np.testing.assert_allclose(ours.permute(2, 0, 1), theirs, atol=1e-5)
 

@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from media import noisy_frames, write_video
+from media import features_of, noisy_frames, write_video
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.folder import read_annotations
@@ -15,8 +15,8 @@ from alsonet.paragraph.people import PersonDetector
 from alsonet.paragraph.settings import StreamSettings, TextSettings
 from alsonet.paragraph.streams import ParagraphStreams
 from alsonet.store.features import Features, Recipe
-from alsonet.video.embedding import embed_videos, load_backbone
 from alsonet.video.frames import even_frames
+from alsonet.video.loading import load_backbone
 
 SIGLIP = StreamSettings().image_text
 STORY = {
@@ -137,8 +137,8 @@ def test_people_and_scene_words_fit_real_clips(real_data, tmp_path):
         [word for word, _ in clips.values()],
     )
     vectors = TextEncoder(SIGLIP, tmp_path).embed(list(map(PROMPT.format, words)), "words")
-    backbone = load_backbone("appearance", Recipe(backbone=SIGLIP, rows=1))
+    backbone = load_backbone("appearance", Recipe(backbone=SIGLIP, rows=1, precision="float32"))
     for name, (word, has_people) in clips.items():
-        (frame,), (vector,) = even_frames(videos[name], 1), embed_videos(backbone, [videos[name]])
+        (frame,), (vector,) = even_frames(videos[name], 1), features_of(backbone, [videos[name]])
         assert bool(len(detector.find(frame))) == has_people
         assert words[nearest_words(vector, vectors, 1).item()] == word

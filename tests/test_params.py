@@ -7,6 +7,7 @@ import yaml
 
 from alsonet.common.errors import InputError
 from alsonet.experiments.params import PARAMS, DatasetSettings, Params, merge
+from alsonet.extraction.settings import SIGLIP
 from stages.common import read_yaml
 from stages.configure import check_tables
 
@@ -37,7 +38,7 @@ def resolve(key=None, value=None, dataset="sample"):
         ("dataset.sample.train.epochs", 99, {"ar"} | PARALLEL),
         ("defaults.method.inter_loss", "pairwise", PARALLEL - {"nacf", "intra"}),
         ("defaults.method.action_loss", "printed", {"appearance", "motion"} | SWEEP),
-        ("defaults.extract.rows", 4, {"extract"}),
+        ("defaults.extract.max_imported_rows", 4, {"extract"}),
         ("defaults.columns.video", "Film", {"columns"}),
         ("defaults.corpus.min_word_count", 3, {"corpus"}),
         ("defaults.decode.alpha", 1.35, {"decode"}),
@@ -72,6 +73,17 @@ def test_the_ablation_rows_are_those_of_table_3():
         "intra-inter": {"skeleton", "intra", "inter"},
         "lambda2-1.0": {"skeleton", "intra", "inter", "action"},
     }
+
+
+def test_only_new_datasets_get_the_quick_features():
+    def features(dataset):
+        settings = resolve(dataset=dataset)["extract"]
+        sizes = [settings.image_size_for(name) for name in (SIGLIP, "facebook/dinov2-small")]
+        return settings.rows, *sizes, settings.precision
+
+    assert features("mine") == features("msvd-flow") == (3, 160, None, "auto")
+    assert features("msvd-clips") == (8, None, None, "float32")
+    assert {features(name) for name in ("msvd", "msrvtt", "vatex")} == {(60, None, None, "float32")}
 
 
 def test_a_dataset_with_no_section_gets_the_defaults_which_are_the_codes():

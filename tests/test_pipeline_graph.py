@@ -11,6 +11,7 @@ import yaml
 from dvc.repo import Repo
 
 ROOT = Path(__file__).parents[1]
+PREAMBLE = ROOT / "stages/__init__.py"  # runs before every stage
 STAGES = {
     name: stage.get("do", stage)
     for name, stage in yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].items()
@@ -43,8 +44,8 @@ def test_a_stage_depends_on_exactly_the_code_that_it_imports(name):
     declared = {
         file for path in listed for file in (path.rglob("*.py") if path.is_dir() else [path])
     }
-    used = imported_files(script_of(STAGES[name]), set())
-    assert {file for file in declared if file.name != "__init__.py"} == used
+    used = imported_files(script_of(STAGES[name]), imported_files(PREAMBLE, set()))
+    assert {file for file in declared if file.name != "__init__.py"} == used - {PREAMBLE}
 
 
 def test_package_files_hold_no_code_that_a_stage_could_depend_on_unseen():

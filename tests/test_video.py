@@ -1,16 +1,17 @@
 import wave
-from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from media import CODECS, grey_frames, noisy_frames, write_video
+from media import CODECS, features_of, grey_frames, noisy_frames, write_video
 
 from alsonet.common.errors import InputError
 from alsonet.store.features import Recipe
-from alsonet.video.embedding import BATCH_ROWS, CLIPS_AHEAD, embed_videos, load_backbone
+from alsonet.video.embedding import BATCH_ROWS, CLIPS_AHEAD, embed_videos
 from alsonet.video.frames import even_frames
+from alsonet.video.loading import load_backbone
 from alsonet.video.motion import FlowBackbone
 from alsonet.video.pretrained import loading
 
@@ -85,24 +86,20 @@ def test_flow_tells_a_movement_from_its_reverse(change, moment):
 
 
 def test_batches_span_clips_and_reading_stays_a_few_clips_ahead(monkeypatch):
-    monkeypatch.setattr("alsonet.video.embedding.open_footage", nullcontext)
+    def read_clips(backbones, clip, threads):
+        taken.append(clip)
+        if clip == 5:
+            raise InputError("bad")
+        yield {"only": np.full((3, 1), clip)}
 
-    class Backbone:
-        def read(self, clip):
-            if clip == 5:
-                raise InputError("bad")
-            return np.full((3, 1), clip)
-
-        def embed(self, inputs):
-            batches.append(len(inputs))
-            return inputs
-
+    monkeypatch.setattr("alsonet.video.embedding.read_footage", lambda clip: clip)
+    monkeypatch.setattr("alsonet.video.embedding.read_clips", read_clips)
     batches, taken = [], []
-    clips = (taken.append(clip) or clip for clip in range(100))
-    for clip, outcome in enumerate(embed_videos(Backbone(), clips)):
-        assert isinstance(outcome, InputError) if clip == 5 else outcome.tolist() == [[clip]] * 3
+    backbone = SimpleNamespace(embed=lambda inputs: batches.append(len(inputs)) or inputs)
+    for clip, found in enumerate(embed_videos({"only": backbone}, range(100))):
+        assert str(found) == "bad" if clip == 5 else found["only"].tolist() == [[clip]] * 3
         assert len(taken) - clip <= CLIPS_AHEAD + BATCH_ROWS // 3 + 2
-    assert max(batches) == BATCH_ROWS
+    assert BATCH_ROWS - 3 < min(batches[:-1]) <= max(batches) < BATCH_ROWS + 3
     assert sum(batches) == 99 * 3
 
 
@@ -121,7 +118,7 @@ def test_a_classifier_without_a_pooler_never_gets_a_random_one(tmp_path):
     video, found = write_video(tmp_path / "a.mp4", noisy_frames(4)), []
     for seed in (0, 1):
         torch.manual_seed(seed)
-        found += embed_videos(
+        found += features_of(
             load_backbone("appearance", Recipe(backbone=str(tmp_path), rows=2)), [video]
         )
     assert found[0].shape == (2, 8)

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 from accelerate import Accelerator
-from media import write_video
+from media import features_of, write_video
 from tiny import TEACHER_JOB, job_with
 
 from alsonet.consensus.neighbours import Neighbours
@@ -15,7 +15,7 @@ from alsonet.store.features import Features, Recipe, Stream
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
 from alsonet.training.settings import TrainSettings
-from alsonet.video.embedding import embed_videos, load_backbone
+from alsonet.video.loading import load_backbone
 
 CAPTIONS = {"red": "a man is running", "green": "a dog is swimming", "blue": "the woman is singing"}
 
@@ -39,10 +39,10 @@ def train_toy(folder, image_model):
     ]
     corpus = build_corpus(clips, CorpusSettings(max_length=6))
     recipes = {
-        "appearance": Recipe(backbone=str(image_model), rows=4),
+        "appearance": Recipe(backbone=str(image_model), rows=4, precision="float32"),
         "motion": Recipe(backbone="flow", rows=4),
     }
-    rows = {s: list(embed_videos(load_backbone(s, r), videos.values())) for s, r in recipes.items()}
+    rows = {s: features_of(load_backbone(s, r), videos.values()) for s, r in recipes.items()}
     numbers = {clip.name: number // 3 for number, clip in enumerate(clips)}
     features = Features(numbers, {s: Stream.of(found) for s, found in rows.items()}, recipes)
 

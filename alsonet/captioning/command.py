@@ -18,6 +18,7 @@ from alsonet.common.files import atomic
 from alsonet.datasets.listing import files_under
 from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.decoding.settings import DecoderName
+from alsonet.store.streams import Precision
 
 FORMAT_BY_SUFFIX = {".json": "json", ".jsonl": "json", ".csv": "csv", ".srt": "srt", ".vtt": "vtt"}
 
@@ -35,13 +36,14 @@ class Options:
     explain: Path | None
     device: str | None
     int8: bool
+    precision: Precision | None = None
 
 
 def run_caption(names: Sequence[str], options: Options) -> bool:
     """Whether every video got its caption. Mistakes in the options are found before slow work."""
     suffix = options.output.suffix.lower() if options.output else ""
     form = options.format or FORMAT_BY_SUFFIX.get(suffix, "text")
-    videos, failures = _find_videos(names)
+    videos, failures = find_videos(names)
     features = dict(map(_stream_and_path, options.features))
     _check(options, form, videos)
     for error in failures:
@@ -51,7 +53,9 @@ def run_caption(names: Sequence[str], options: Options) -> bool:
 
     from alsonet.captioner import Captioner
 
-    captioner = Captioner(options.model, device=options.device, int8=options.int8)
+    captioner = Captioner(
+        options.model, device=options.device, int8=options.int8, precision=options.precision
+    )
     verbs, decoder = options.verbs, options.decoder
     if form in SUBTITLE_WRITERS:
         cues = captioner.describe(
@@ -85,7 +89,7 @@ def run_caption(names: Sequence[str], options: Options) -> bool:
     return not failures
 
 
-def _find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
+def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
     videos: list[str] = []
     failures = []
     for name in names:

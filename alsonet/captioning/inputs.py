@@ -12,41 +12,49 @@ from alsonet.datasets.names import clip_name
 from alsonet.extraction.imported import ImportedStream, read_rows
 from alsonet.model_folder import ModelCard
 from alsonet.store.features import Stream
-from alsonet.store.streams import CATEGORY
-from alsonet.video.embedding import Backbone, Outcome, embed_spans, embed_videos, load_backbone
+from alsonet.store.streams import CATEGORY, Precision
+from alsonet.video.backbone import Backbone
+from alsonet.video.embedding import Outcome, embed_spans, embed_videos
+from alsonet.video.files import Footage
+from alsonet.video.loading import load_backbone
+from alsonet.video.reading import Rows, Span
 
-Rows = dict[str, np.ndarray]  # one clip: stream -> [rows, width]
 Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips
 
 
 class Inputs:
-    def __init__(self, name: str, card: ModelCard, device: str) -> None:
+    def __init__(
+        self, name: str, card: ModelCard, device: str, precision: Precision | None
+    ) -> None:
         self._name, self._device = name, device
         self._architecture = card.architecture
         self._recipes = {stream: card.features[stream] for stream in card.architecture.streams}
+        if precision is not None:
+            change = {"precision": precision}
+            self._recipes = {s: r.model_copy(update=change) for s, r in self._recipes.items()}
         self._backbones: dict[str, Backbone] = {}
 
-    def of_videos(self, videos: Sequence[Path], given: Given) -> Iterator[Rows | InputError]:
+    def of_videos(self, videos: Sequence[Path], given: Given) -> Iterator[Outcome]:
         """Each video's streams, or the reason that it has none. A given stream is not computed."""
         self._check_names(given)
         backbones = self._load([stream for stream in self._recipes if stream not in given])
         with ExitStack() as closing:
-            streams = {s: self._read_given(s, each, videos, closing) for s, each in given.items()}
-            streams |= {s: embed_videos(backbone, videos) for s, backbone in backbones.items()}
-            yield from self._join(streams)
+            parts = [self._read_given(s, each, videos, closing) for s, each in given.items()]
+            if backbones:
+                parts.append(embed_videos(backbones, videos))
+            yield from map(self._join, zip(*parts, strict=True))
 
-    def of_spans(self, video: Path, spans: Sequence[tuple[float, float]]) -> Iterator[Rows]:
-        backbones = self.backbones_for_spans()
-        for rows in self._join({s: embed_spans(b, video, spans) for s, b in backbones.items()}):
-            if isinstance(rows, InputError):
+    def of_spans(self, footage: Footage, spans: Sequence[Span]) -> Iterator[Rows]:
+        for outcome in embed_spans(self.all_backbones(), footage, spans):
+            if isinstance(rows := self._join([outcome]), InputError):
                 raise rows
             yield rows
 
-    def backbones_for_spans(self) -> dict[str, Backbone]:
+    def all_backbones(self) -> dict[str, Backbone]:
         for stream in (s for s, recipe in self._recipes.items() if recipe.backbone is None):
             raise InputError(
-                f"{self._name}: its {stream} stream was imported, so it cannot be computed for the"
-                f" spans of a video; train with a backbone named in extract.{stream}"
+                f"{self._name}: its {stream} stream was imported, so it cannot be computed from"
+                f" video alone; train with a backbone named in extract.{stream}"
             )
         return self._load(list(self._recipes))
 
@@ -78,16 +86,13 @@ class Inputs:
             self._backbones[stream] = load_backbone(stream, self._recipes[stream], self._device)
         return {stream: self._backbones[stream] for stream in streams}
 
-    def _join(self, streams: Mapping[str, Iterator[Outcome]]) -> Iterator[Rows | InputError]:
-        for outcomes in zip(*streams.values(), strict=True):
-            rows = {}
-            for stream, outcome in zip(streams, outcomes, strict=True):
-                if isinstance(outcome, InputError):
-                    yield outcome
-                    break
-                rows[stream] = self._check_width(stream, outcome, self._recipes[stream].source)
-            else:
-                yield rows
+    def _join(self, parts: Sequence[Outcome]) -> Outcome:
+        rows: Rows = {}
+        for part in parts:
+            if isinstance(part, InputError):
+                return part
+            rows |= {s: self._check_width(s, r, self._recipes[s].source) for s, r in part.items()}
+        return rows
 
     def _read_given(
         self, stream: str, given: Any, videos: Sequence[Path], closing: ExitStack
@@ -98,7 +103,7 @@ class Inputs:
                     f"features of {stream}: one clip's rows cannot serve {len(videos)} videos;"
                     " give an HDF5 file or a folder of .npy, named as the videos are"
                 )
-            return iter([self._one_clip(stream, given) for _ in videos])
+            return iter([{stream: self._one_clip(stream, given)} for _ in videos])
         if not Path(given).exists():
             raise InputError(f"{given}: no such file or folder")
         imported = ImportedStream(Path(given), self._recipes[stream].rows, closing)
@@ -109,7 +114,8 @@ class Inputs:
                 return InputError(f"{video}: {given} holds no clip '{name}'")
             imported.width = None  # the model decides the width, and not an earlier clip
             try:
-                return self._check_width(stream, imported.read(name), f"{given}: clip {name}")
+                rows = imported.read(name)
+                return {stream: self._check_width(stream, rows, f"{given}: clip {name}")}
             except InputError as error:
                 return error
 

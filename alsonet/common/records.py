@@ -63,9 +63,10 @@ class StoredRecord(Record):
 
 
 def check_version(path: Path, found: object, supported: int) -> None:
+    """Versions only add fields that have defaults, so every earlier one is read as it is."""
     if not isinstance(found, int):
         raise InputError(f"{path}: has no format version, so alsonet did not write it")
-    if found != supported:
+    if not 1 <= found <= supported:
         raise InputError(
             f"{path}: format version {found}, but this alsonet reads {supported}; upgrade alsonet"
         )

@@ -2,8 +2,6 @@
 
 import math
 import platform
-import resource
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -19,7 +17,7 @@ from tqdm import tqdm
 from alsonet.decoding.generator import BATCH_CLIPS, Generator
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.diagnostics.synthetic import DataShape, synthetic_dataset
-from alsonet.diagnostics.timing import seconds_each
+from alsonet.diagnostics.timing import peak_memory_mb, seconds_each
 from alsonet.int8 import int8_passes
 from alsonet.model.linear import training_linear
 from alsonet.model.network import Network
@@ -88,11 +86,6 @@ def run_benchmark(
         "device": torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine(),
         "threads": torch.get_num_threads(),
     }
-
-
-def peak_memory_mb() -> int:
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def benchmark_tasks(job: Job, shape: DataShape) -> dict[str, Task]:

@@ -1,5 +1,7 @@
-"""Wall-clock timing."""
+"""Wall-clock timing, and peak memory."""
 
+import resource
+import sys
 import time
 from collections.abc import Callable, Iterable
 
@@ -14,6 +16,11 @@ def seconds_each(calls: Iterable[Callable[[], object]]) -> list[float]:
         call()
         times.append(_now() - start)
     return times
+
+
+def peak_memory_mb() -> int:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return round(peak / (2**20 if sys.platform == "darwin" else 2**10))
 
 
 def _now() -> float:

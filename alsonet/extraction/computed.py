@@ -1,6 +1,6 @@
 """Streams computed from video, through a cache that outlives a killed run."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,50 +11,72 @@ from alsonet.common.files import atomic, digest
 from alsonet.store.features import Recipe
 from alsonet.video import embedding
 from alsonet.video.embedding import Outcome
+from alsonet.video.loading import load_backbone, pin_revision
 
 VIDEO_CODE = Path(embedding.__file__).parent
 
+Files = dict[str, Path]  # by clip
+Failures = dict[str, InputError]  # by clip
+Compute = Callable[[Sequence[str], Sequence[Path]], Iterable[Outcome]]  # from streams and files
 
-def compute_stream(
-    stream: str, recipe: Recipe, videos: Mapping[str, Path], cache: Path
-) -> tuple[dict[str, Path], dict[str, InputError]]:
-    """Each clip's `.npy` file in the cache, and the clips whose video cannot be read."""
 
-    def embed(paths: Iterable[Path]) -> Iterator[Outcome]:
-        return embedding.embed_videos(embedding.load_backbone(stream, recipe), paths)
+def compute_streams(
+    recipes: Mapping[str, Recipe], videos: Mapping[str, Path], cache: Path
+) -> tuple[dict[str, Recipe], dict[str, Files], Failures]:
+    """The recipes with the revision and arithmetic that were used, then as `cached_rows`."""
+    if not recipes:
+        return {}, {}, {}
+    pinned = {stream: pin_revision(recipe) for stream, recipe in recipes.items()}
+    backbones = {stream: load_backbone(stream, recipe) for stream, recipe in pinned.items()}
+    used = {
+        s: pinned[s].model_copy(update={"arithmetic": b.arithmetic}) for s, b in backbones.items()
+    }
 
-    return cached_rows(stream, recipe, videos, cache, embed, [VIDEO_CODE])
+    def embed(streams: Sequence[str], paths: Sequence[Path]) -> Iterable[Outcome]:
+        return embedding.embed_videos({stream: backbones[stream] for stream in streams}, paths)
+
+    return used, *cached_rows(used, videos, cache, embed, [VIDEO_CODE])
 
 
 def cached_rows(
-    stream: str,
-    recipe: Recipe,
+    recipes: Mapping[str, Recipe],
     videos: Mapping[str, Path],
     cache: Path,
-    compute: Callable[[Iterable[Path]], Iterator[Outcome]],
+    compute: Compute,
     code: Sequence[Path],
-) -> tuple[dict[str, Path], dict[str, InputError]]:
-    """A clip is computed once for each content of its file, recipe and version of `code`."""
-    weights = Path(str(recipe.backbone))
-    sources = [*code, weights] if weights.exists() else code
-    folder = cache / digest(sources, stream, recipe.model_dump_json())
-    files, failures = {}, {}
+) -> tuple[dict[str, Files], Failures]:
+    """Each stream's `.npy` files in the cache, and the clips whose video cannot be read.
+
+    A stream of a clip is computed once for each content of its file, recipe and version of `code`.
+    """
+    folders = {stream: cache / _key(stream, recipe, code) for stream, recipe in recipes.items()}
+    names, failures = {}, {}
+    unfinished: dict[tuple[str, ...], list[str]] = {}  # the streams that clips lack -> those clips
     for clip, video in tqdm(videos.items(), "checking files", unit="clip", leave=False, delay=1):
         try:
-            files[clip] = folder / f"{digest([video])}.npy"
+            names[clip] = f"{digest([video])}.npy"
         except OSError as error:
             failures[clip] = InputError(f"{video}: {error.strerror}")
-    unfinished = [clip for clip, file in files.items() if not file.exists()]
-    if unfinished:
-        outcomes = compute(videos[clip] for clip in unfinished)
-        progress = tqdm(unfinished, recipe.source, unit="clip", mininterval=1)
+            continue
+        if lacking := tuple(s for s in folders if not (folders[s] / names[clip]).exists()):
+            unfinished.setdefault(lacking, []).append(clip)
+    for streams, clips in unfinished.items():
+        outcomes = compute(streams, [videos[clip] for clip in clips])
+        label = ", ".join(recipes[stream].source for stream in streams)
+        progress = tqdm(clips, label, unit="clip", mininterval=1)
         for clip, outcome in zip(progress, outcomes, strict=True):
             if isinstance(outcome, InputError):
                 failures[clip] = outcome
-                del files[clip]
+                del names[clip]
             else:
-                save_rows(files[clip], outcome)
-    return files, failures
+                for stream, rows in outcome.items():
+                    save_rows(folders[stream] / names[clip], rows)
+    return {s: {clip: folders[s] / name for clip, name in names.items()} for s in folders}, failures
+
+
+def _key(stream: str, recipe: Recipe, code: Sequence[Path]) -> str:
+    weights = Path(str(recipe.backbone))
+    return digest([*code, weights] if weights.exists() else code, stream, recipe.model_dump_json())
 
 
 def save_rows(path: Path, rows: np.ndarray) -> None:

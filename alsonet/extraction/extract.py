@@ -11,14 +11,14 @@ from alsonet.common.errors import InputError, print_error
 from alsonet.datasets.clip import Annotations, Clip
 from alsonet.datasets.listing import files_by_clip
 from alsonet.datasets.names import VIDEO_SUFFIXES
-from alsonet.extraction.computed import compute_stream
+from alsonet.extraction.computed import compute_streams
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import AUTO, NONE, ExtractSettings
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
 from alsonet.store.streams import CATEGORY
-from alsonet.video.embedding import FLOW
+from alsonet.video.loading import FLOW
 
 FEWEST_CLIPS = {"train": 2, "val": 2}  # CIDEr, which picks the epoch, is 0 on one clip
 
@@ -56,9 +56,12 @@ def extract(
                     imported.read(keys[stream][clip.name])
 
         paths = {c.name: videos[name] for c in clips for name in c.names[::-1] if name in videos}
-        cached, unreadable = _compute(recipes, paths, cache, settings.skip_unreadable)
-        left_out["an unreadable video"] = unreadable
-        clips = [clip for clip in clips if clip.name not in unreadable]
+        computed = {stream: recipe for stream, recipe in recipes.items() if stream not in imports}
+        computed, cached, failures = compute_streams(computed, paths, cache)
+        recipes |= computed
+        check_failures(failures, settings.skip_unreadable)
+        left_out["an unreadable video"] = list(failures)
+        clips = [clip for clip in clips if clip.name not in failures]
         require_enough(clips, folder)
         categories = _category_rows(clips) if settings.categories else {}
         if categories:
@@ -87,27 +90,17 @@ def choose_recipes(folder: Path, settings: ExtractSettings, has_videos: bool) ->
             backbone = fallback if choice == AUTO else choice
             if backbone != FLOW and Path(backbone).expanduser().exists():
                 backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
-            size = settings.image_size if stream == "appearance" else None
-            recipes[stream] = Recipe(backbone=backbone, rows=settings.rows, image_size=size)
+            recipes[stream] = Recipe(
+                backbone=backbone,
+                rows=settings.rows,
+                image_size=settings.image_size_for(backbone) if stream == "appearance" else None,
+                precision=settings.precision,
+            )
         elif choice not in (AUTO, NONE):
             raise InputError(f"{folder / 'videos'}: holds no videos, which {choice} needs")
     if not recipes:
         raise InputError(f"{folder}: has no stream; it needs videos/, appearance.h5 or motion.h5")
     return recipes
-
-
-def _compute(
-    recipes: Mapping[str, Recipe], videos: Mapping[str, Path], cache: Path, skip_unreadable: bool
-) -> tuple[dict[str, dict[str, Path]], list[str]]:
-    cached: dict[str, dict[str, Path]] = {}
-    failures: dict[str, InputError] = {}
-    for stream, recipe in recipes.items():
-        if recipe.backbone is not None:
-            readable = {clip: path for clip, path in videos.items() if clip not in failures}
-            cached[stream], new_failures = compute_stream(stream, recipe, readable, cache)
-            failures |= new_failures
-    check_failures(failures, skip_unreadable)
-    return cached, list(failures)
 
 
 def check_failures(failures: Mapping[str, InputError], skip_unreadable: bool) -> None:

@@ -23,7 +23,8 @@ def load_weights(build: Callable[[], Net], path: Path, card: str) -> Net:
     """In evaluation mode. `build` makes the network that the file `card` describes."""
     weights = load_tensors(path)
     try:
-        network = build()
+        with torch.random.fork_rng(devices=[]):  # a host program's random numbers stay its own
+            network = build()
         network.load_state_dict(weights)
     except (KeyError, RuntimeError):
         raise InputError(f"{path}: the weights do not fit the architecture in {card}") from None

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from alsonet.common.files import digest
 from alsonet.extraction.computed import save_rows
 from alsonet.store.features import FEATURE_TYPE
-from alsonet.video.pretrained import default_device, load_model, loading
+from alsonet.video.arithmetic import default_device
+from alsonet.video.pretrained import load_model, loading
 
 BATCH_TEXTS = 64
 PROMPT = "a photo of {}"

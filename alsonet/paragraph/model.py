@@ -14,7 +14,7 @@ from alsonet.model.weights import load_weights, save_weights
 from alsonet.paragraph.batches import gather_events
 from alsonet.paragraph.network import ParagraphArchitecture, ParagraphNetwork
 from alsonet.paragraph.records import VideoText
-from alsonet.store.features import Features, Recipe
+from alsonet.store.features import FORMAT_VERSION, Features, Recipe
 from alsonet.store.vocabulary import FIRST_WORD, Vocabulary
 
 CARD, WEIGHTS = "paragraph.json", "model.safetensors"
@@ -22,6 +22,8 @@ BATCH_VIDEOS = 16
 
 
 class ParagraphCard(StoredRecord):
+    VERSION = FORMAT_VERSION  # it changes with the recipes
+
     architecture: ParagraphArchitecture
     features: dict[str, Recipe]
     words: list[str]

@@ -11,9 +11,9 @@ from PIL import Image
 
 from alsonet.common.errors import InputError
 from alsonet.store.features import FEATURE_TYPE
-from alsonet.video.embedding import Outcome
+from alsonet.video.arithmetic import default_device
 from alsonet.video.frames import even_frames
-from alsonet.video.pretrained import default_device, loading
+from alsonet.video.pretrained import loading
 
 MAX_AGENTS = 35
 MIN_SCORE = 0.7
@@ -39,7 +39,9 @@ class PersonDetector:
             output.last_hidden_state[0, queries[scores >= MIN_SCORE][:MAX_AGENTS]].cpu()
         )
 
-    def embed_videos(self, videos: Iterable[Path], snippets: int) -> Iterator[Outcome]:
+    def embed_videos(
+        self, videos: Iterable[Path], snippets: int
+    ) -> Iterator[np.ndarray | InputError]:
         """For each video, a row a person: the snippet's number, then the feature."""
         for video in videos:
             try:

@@ -11,7 +11,14 @@ from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations
 from alsonet.datasets.listing import files_by_clip
 from alsonet.datasets.names import VIDEO_SUFFIXES
-from alsonet.extraction.computed import VIDEO_CODE, cached_rows, compute_stream
+from alsonet.extraction.computed import (
+    VIDEO_CODE,
+    Compute,
+    Failures,
+    Files,
+    cached_rows,
+    compute_streams,
+)
 from alsonet.extraction.extract import check_failures, require_enough
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import NONE
@@ -25,7 +32,6 @@ from alsonet.store.inventory import Inventory
 from alsonet.store.vocabulary import FIRST_WORD
 from alsonet.video.embedding import Outcome
 
-Files = dict[str, Path]  # by clip
 Reader = Callable[[str], np.ndarray]
 
 
@@ -95,31 +101,34 @@ class ParagraphStreams:
 
     def _cache_stream(
         self, stream: str, clips: Sequence[str], sources: Mapping[str, Files]
-    ) -> tuple[Files, dict[str, InputError]]:
+    ) -> tuple[Files, Failures]:
         """The slow part of a stream, which does not depend on the corpus."""
         recipe, snippets = self.recipes[stream], self.settings.snippets
         if stream == SENTENCES or (stream == SCENE_WORDS and recipe.file):
             return {}, {}
         files = {clip: sources[stream if recipe.file else "video"][clip] for clip in clips}
+
+        def cached(compute: Compute, *code: Path) -> tuple[Files, Failures]:
+            found, failures = cached_rows({stream: recipe}, files, self.cache, compute, code)
+            return found[stream], failures
+
         if recipe.file:
             read = published.read_agents if stream == AGENTS else published.read_environment
-
-            def convert(paths: Iterable[Path]) -> Iterator[Outcome]:
-                return (read(path, snippets) for path in paths)
-
-            return cached_rows(
-                stream, recipe, files, self.cache, convert, [Path(published.__file__)]
+            return cached(
+                lambda _, paths: _named(stream, (read(path, snippets) for path in paths)),
+                Path(published.__file__),
             )
         if stream == AGENTS:
 
-            def detect(paths: Iterable[Path]) -> Iterator[Outcome]:
-                return people.PersonDetector(str(recipe.backbone)).embed_videos(paths, snippets)
+            def detect(_: object, paths: Iterable[Path]) -> Iterator[Outcome]:
+                detector = people.PersonDetector(str(recipe.backbone))
+                return _named(stream, detector.embed_videos(paths, snippets))
 
-            code = [VIDEO_CODE, Path(people.__file__)]
-            return cached_rows(stream, recipe, files, self.cache, detect, code)
-        return compute_stream(
-            "appearance" if stream == SCENE_WORDS else stream, recipe, files, self.cache
-        )
+            return cached(detect, VIDEO_CODE, Path(people.__file__))
+        kind = "appearance" if stream == SCENE_WORDS else stream
+        used, found, failures = compute_streams({kind: recipe}, files, self.cache)
+        self.recipes[stream] = used[kind]
+        return found[kind], failures
 
     def _reader(
         self, stream: str, cached: Files, imported: Files | None, corpus: ParagraphCorpus
@@ -170,11 +179,17 @@ class ParagraphStreams:
         write_features(path, ["words"], recipes, lambda *_: self._text.word_vectors(corpus.words))
 
 
+def _named(stream: str, outcomes: Iterable[np.ndarray | InputError]) -> Iterator[Outcome]:
+    return (each if isinstance(each, InputError) else {stream: each} for each in outcomes)
+
+
 def _choose_recipes(folder: Path, settings: StreamSettings) -> dict[str, Recipe]:
     def computed(backbone: str, size: int | None = None) -> Recipe | None:
         if backbone == NONE:
             return None
-        return Recipe(backbone=backbone, rows=settings.snippets, image_size=size)
+        return Recipe(
+            backbone=backbone, rows=settings.snippets, image_size=size, precision="float32"
+        )
 
     def imported(stream: str) -> Recipe | None:
         path = published.find_published(folder, stream)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import h5py
 import numpy as np
@@ -15,10 +15,12 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.records import Record, check_version
-from alsonet.store.streams import CATEGORY
+from alsonet.store.streams import CATEGORY, Precision
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the recipes of version 1 lack `revision`, `precision` and `arithmetic`
 FEATURE_TYPE = np.float16
+
+Arithmetic = Literal["float32", "float16", "bfloat16", "int8"]
 
 
 class Recipe(Record):
@@ -28,13 +30,17 @@ class Recipe(Record):
     rows: int = Field(ge=1, le=4096)
     image_size: int | None = Field(default=None, ge=16, le=1024)
     file: str | None = None  # what it was imported from
+    revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a hub's commit
+    precision: Precision = "auto"
+    arithmetic: Arithmetic | None = None  # what the stored features were computed in
 
     @property
     def source(self) -> str:
         """For results, which are shared: a local backbone goes by its last name."""
         if self.backbone is None:
             return f"imported from {self.file}" if self.file else "from the annotations"
-        return Path(self.backbone).name if Path(self.backbone).is_absolute() else self.backbone
+        name = Path(self.backbone).name if Path(self.backbone).is_absolute() else self.backbone
+        return f"{name} in {self.arithmetic}" if self.arithmetic else name
 
 
 @dataclass(frozen=True)

@@ -1,58 +1,83 @@
 """The appearance stream: a transformers image model's pooled output for each frame."""
 
+import inspect
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
+import transformers
+from PIL import Image
+from torch import Tensor, nn
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.video.frames import Footage
-from alsonet.video.pretrained import load_model, loading
+from alsonet.store.features import Recipe
+from alsonet.video.arithmetic import Compute
+from alsonet.video.backbone import Wanted
+from alsonet.video.files import Timeline
+from alsonet.video.pretrained import disk_first, load_model, loading
+
+TWO_TOWERS = ("clip", "siglip", "siglip2")  # whose image tower loads without the text tower
+
+
+class PooledModel(nn.Module):
+    """From pixels [frames, 3, height, width] to one vector a frame."""
+
+    def __init__(self, model: nn.Module, has_trained_pooler: bool, resized: bool) -> None:
+        super().__init__()
+        self.model, self.has_trained_pooler = model, has_trained_pooler
+        option = "interpolate_pos_encoding"
+        has_option = option in inspect.signature(model.forward).parameters
+        self.options = {option: True} if resized and has_option else {}
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        output = self.model(pixel_values=pixels, **self.options)
+        tokens: Tensor = output.last_hidden_state
+        pooled: Tensor | None = getattr(output, "pooler_output", None)
+        if self.has_trained_pooler and pooled is not None:
+            return pooled.flatten(1)
+        # [frames, channels, height, width], or [frames, patches, width]
+        return tokens.mean((2, 3)) if tokens.ndim == 4 else tokens.mean(1)
 
 
 class ImageBackbone:
     """Any transformers image model, by hub name or folder."""
 
-    def __init__(self, name: str, rows: int, image_size: int | None, device: torch.device) -> None:
-        self.rows = rows
-        self.device = device
-        self.processor, model, self.has_trained_pooler = _load(name)
-        self.model = model.to(self.device)
-        self.sizes = {} if image_size is None else _size_options(self.processor, image_size)
-        self.name = name
+    def __init__(self, recipe: Recipe, compute: Compute) -> None:
+        self.name, self.rows, side = str(recipe.backbone), recipe.rows, recipe.image_size
+        self.compute, self.arithmetic = compute, compute.arithmetic
+        self.processor, model, has_trained_pooler = _load(self.name, recipe.revision)
+        self.network = PooledModel(model, has_trained_pooler, side is not None).to(compute.device)
+        self.sizes = {} if side is None else _size_options(self.processor, side)
 
-    def read(self, footage: Footage) -> np.ndarray:
-        """Pixels for the model: [rows, 3, height, width]."""
-        return np.concatenate(
-            [
-                self.processor(frame, return_tensors="np", **self.sizes)["pixel_values"]
-                for frame in footage.evenly(self.rows)
-            ]
-        )
+    def wanted(self, timeline: Timeline) -> Wanted:
+        return Wanted(np.array(timeline.middles(self.rows)))
 
-    @torch.inference_mode()
+    def prepare(self, picture: Image.Image) -> np.ndarray:
+        """[3, height, width]."""
+        batch = self.processor(picture, return_tensors="np", **self.sizes)
+        return np.asarray(batch["pixel_values"][0])
+
     def embed(self, inputs: np.ndarray) -> np.ndarray:
+        pixels = torch.from_numpy(inputs).to(self.compute.device)
         try:
-            output = self.model(pixel_values=torch.from_numpy(inputs).to(self.device))
+            return self.compute.run(self.name, lambda: self.network(pixels))
         except (RuntimeError, ValueError) as error:
             size = " x ".join(map(str, inputs.shape[2:]))
             raise InputError(f"{self.name}: fails on {size} frames ({first_line(error)})") from None
-        if self.has_trained_pooler and getattr(output, "pooler_output", None) is not None:
-            pooled = output.pooler_output.flatten(1)
-        elif output.last_hidden_state.ndim == 4:  # [frames, channels, height, width]
-            pooled = output.last_hidden_state.mean((2, 3))
-        else:  # [frames, patches, width]
-            pooled = output.last_hidden_state.mean(1)
-        return np.asarray(pooled.cpu())
 
 
-def _load(name: str) -> tuple[Any, Any, bool]:
+def _load(name: str, revision: str | None) -> tuple[Any, Any, bool]:
     # Imported here: the top-level name is a stub unless torchvision is installed.
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
     with loading(name, "image"):
-        processor = AutoImageProcessor.from_pretrained(name, backend="pil", trust_remote_code=False)
-        model, has_trained_pooler = load_model(name)
+        load = partial(AutoImageProcessor.from_pretrained, backend="pil", trust_remote_code=False)
+        processor = disk_first(load, name, revision)
+        load = partial(transformers.AutoConfig.from_pretrained, trust_remote_code=False)
+        config = disk_first(load, name, revision)
+        tower = {"config": config.vision_config} if config.model_type in TWO_TOWERS else {}
+        model, has_trained_pooler = load_model(name, revision, **tower)
     return processor, getattr(model, "vision_model", model), has_trained_pooler
 
 

@@ -1,108 +1,114 @@
-"""Run a backbone over many videos: decoding overlaps with it, and batches span clips."""
+"""Run backbones over many videos: reading overlaps with them, and batches span clips."""
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from alsonet.common.errors import InputError
-from alsonet.store.features import FEATURE_TYPE, Recipe
-from alsonet.video.frames import Footage, open_footage
-from alsonet.video.motion import FlowBackbone
+from alsonet.common.threads import thread_count
+from alsonet.store.features import FEATURE_TYPE
+from alsonet.video.backbone import Backbone
+from alsonet.video.files import Footage, read_footage
+from alsonet.video.reading import Rows, Span, read_clips
 
-FLOW = "flow"
 BATCH_ROWS = 16
-CLIPS_AHEAD = 4
+CLIPS_AHEAD = 6  # a batch of clips of three rows
+MAX_DECODER_THREADS = 8  # each holds frames of its own
 
-Outcome = np.ndarray | InputError
+Outcome = Rows | InputError
 Source = TypeVar("Source")
 
 
-class Backbone(Protocol):
-    def read(self, footage: Footage) -> np.ndarray:
-        """Decode one clip into the backbone's inputs, a row each."""
-
-    def embed(self, inputs: np.ndarray) -> np.ndarray:
-        """Turn a batch of inputs into features: [rows, width]."""
-
-
-def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Backbone:
-    """Each kind is imported on demand, because torch and transformers take seconds."""
-    name = str(recipe.backbone)
-    if stream != "appearance" and name == FLOW:
-        return FlowBackbone(recipe.rows)
-    import torch
-
-    place = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-    if stream == "appearance":
-        from alsonet.video.appearance import ImageBackbone
-
-        return ImageBackbone(name, recipe.rows, recipe.image_size, place)
-    if name.lower().endswith((".pth", ".pt")) or Path(name).is_file():
-        from alsonet.video.resnext import ResNeXtBackbone
-
-        return ResNeXtBackbone(Path(name), recipe.rows, place)
-    from alsonet.video.video_model import VideoModelBackbone
-
-    return VideoModelBackbone(name, recipe.rows, place)
-
-
-def embed_videos(backbone: Backbone, paths: Iterable[Path]) -> Iterator[Outcome]:
+def embed_videos(backbones: Mapping[str, Backbone], paths: Sequence[Path]) -> Iterator[Outcome]:
     """Each video's features, or the reason that it has none, in the order given."""
-
-    def read(path: Path) -> Outcome:
-        try:
-            with open_footage(path) as footage:
-                return backbone.read(footage)
-        except InputError as error:
-            return error
-
-    return _embed(backbone, _read_ahead(read, paths, threads=2))
+    return _embed(backbones, read_videos(backbones, paths))
 
 
 def embed_spans(
-    backbone: Backbone, path: Path, spans: Iterable[tuple[float, float]]
+    backbones: Mapping[str, Backbone], footage: Footage, spans: Sequence[Span]
 ) -> Iterator[Outcome]:
-    """The features of consecutive spans of one video, which is decoded once."""
-    with open_footage(path) as footage:
-        parts = (footage.span(*span) for span in spans)
-        with closing(_read_ahead(backbone.read, parts, threads=1)) as inputs:
-            yield from _embed(backbone, inputs)
+    """The features of consecutive spans of one video."""
+    with closing(read_clips(backbones, footage, spans, decoder_threads())) as clips:
+        yield from _embed(backbones, _read_ahead(lambda _: next(clips), spans, readers=1))
+
+
+def read_videos(
+    backbones: Mapping[str, Backbone], paths: Sequence[Path]
+) -> Generator[Outcome, None, None]:
+    """Each video's inputs. Several are read side by side, and a lone one gets all the threads."""
+    readers = max(1, min(thread_count(), CLIPS_AHEAD, len(paths)))
+    threads = decoder_threads(readers)
+
+    def read(path: Path) -> Outcome:
+        try:
+            (inputs,) = read_clips(backbones, read_footage(path), threads=threads)
+        except InputError as error:
+            return error
+        return inputs
+
+    return _read_ahead(read, paths, readers)
+
+
+def decoder_threads(readers: int = 1) -> int:
+    return min(MAX_DECODER_THREADS, max(1, thread_count() // readers))
+
+
+def in_batches(clips: Iterable[Outcome]) -> Iterator[list[Outcome]]:
+    batch: list[Outcome] = []
+    rows = 0
+    for clip in clips:
+        batch.append(clip)
+        rows += 1 if isinstance(clip, InputError) else max(map(len, clip.values()))
+        if rows >= BATCH_ROWS:
+            yield batch
+            batch, rows = [], 0
+    if batch:
+        yield batch
+
+
+def embed_together(backbone: Backbone, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Each clip's features, from its inputs."""
+    rows = [row for clip in clips for row in clip]
+    features: deque[np.ndarray] = deque()
+    calls = max(1, len(rows) // BATCH_ROWS)  # of equal size, so that none is of a row or two
+    for call in range(calls if rows else 0):
+        batch = rows[call * len(rows) // calls : (call + 1) * len(rows) // calls]
+        # Some processors keep each video's aspect ratio, and unlike shapes cannot share a batch.
+        for group in [batch] if len({row.shape for row in batch}) == 1 else [[r] for r in batch]:
+            features.extend(backbone.embed(np.stack(group)).astype(FEATURE_TYPE))
+    return [np.stack([features.popleft() for _ in clip]) for clip in clips]
 
 
 def _read_ahead(
-    read: Callable[[Source], Outcome], sources: Iterable[Source], threads: int
+    read: Callable[[Source], Outcome], sources: Iterable[Source], readers: int
 ) -> Generator[Outcome, None, None]:
-    with ThreadPoolExecutor(threads) as pool:
+    pool = ThreadPoolExecutor(readers)
+    try:
         ahead: deque[Future[Outcome]] = deque()
         for source in sources:
             ahead.append(pool.submit(read, source))
             if len(ahead) > CLIPS_AHEAD:
                 yield ahead.popleft().result()
         yield from (future.result() for future in ahead)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _embed(backbone: Backbone, clips: Iterable[Outcome]) -> Iterator[Outcome]:
-    waiting: list[Outcome] = []
-    for inputs in clips:
-        waiting.append(inputs)
-        if sum(len(item) for item in waiting if isinstance(item, np.ndarray)) >= BATCH_ROWS:
-            yield from _embed_together(backbone, waiting)
-            waiting = []
-    yield from _embed_together(backbone, waiting)
-
-
-def _embed_together(backbone: Backbone, clips: list[Outcome]) -> Iterator[Outcome]:
-    rows = [row for clip in clips if isinstance(clip, np.ndarray) for row in clip]
-    features: deque[np.ndarray] = deque()
-    for start in range(0, len(rows), BATCH_ROWS):
-        batch = rows[start : start + BATCH_ROWS]
-        # Some processors keep each video's aspect ratio, and unlike shapes cannot share a batch.
-        for group in [batch] if len({row.shape for row in batch}) == 1 else [[r] for r in batch]:
-            features.extend(backbone.embed(np.stack(group)).astype(FEATURE_TYPE))
-    for clip in clips:
-        yield clip if isinstance(clip, InputError) else np.stack([features.popleft() for _ in clip])
+def _embed(
+    backbones: Mapping[str, Backbone], clips: Generator[Outcome, None, None]
+) -> Iterator[Outcome]:
+    with closing(clips):
+        for batch in in_batches(clips):
+            readable = [clip for clip in batch if not isinstance(clip, InputError)]
+            features = {
+                stream: iter(embed_together(backbone, [clip[stream] for clip in readable]))
+                for stream, backbone in backbones.items()
+            }
+            for clip in batch:
+                is_error = isinstance(clip, InputError)
+                yield clip if is_error else {s: next(rows) for s, rows in features.items()}

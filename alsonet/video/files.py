@@ -1,6 +1,7 @@
 """Open a video file within the limits, and measure it."""
 
 import re
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from math import inf
 from pathlib import Path
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.video import VideoStream
 
@@ -38,30 +40,55 @@ class Timeline:
         return Timeline(start, end - start, frames, self.origin)
 
 
-def read_timeline(path: Path) -> Timeline:
+@dataclass(frozen=True)
+class Footage:
+    """A video file, and where its frames lie. Stamps count in `tick`s of a second."""
+
+    path: Path
+    timeline: Timeline
+    tick: float
+    stamps: np.ndarray  # of the frames that are shown, ascending
+    keys: np.ndarray  # [key frames, 3]: its stamp, the stamp to seek, and its packet's number
+    seekable: bool  # whether each frame can be found by its stamp
+
+
+def read_footage(path: Path) -> Footage:
     """Measure a video from its packets, because headers lie about frame counts."""
     with open_video(path) as (container, stream):
-        first, last, end, any_stream_end, count, broken = inf, -inf, -inf, -inf, 0, False
+        stamps, keys, packets = array("q"), array("q"), 0
+        end, any_stream_end, broken, all_stamped = -inf, -inf, False, True
         for packet in container.demux():
-            stamp = packet.dts if packet.pts is None else packet.pts
-            if stamp is None or packet.time_base is None or packet.is_discard:
+            stamp, base = packet.dts if packet.pts is None else packet.pts, packet.time_base
+            is_video = packet.stream.index == stream.index
+            if is_video and packet.size:
+                all_stamped &= packet.pts is not None
+                if packet.is_keyframe and stamp is not None:
+                    keys.extend([stamp, stamp if packet.dts is None else packet.dts, packets])
+                packets += 1
+            if stamp is None or base is None or packet.is_discard:
                 continue
-            time = float(stamp * packet.time_base)
-            packet_end = time + float((packet.duration or 0) * packet.time_base)
+            packet_end = (stamp + (packet.duration or 0)) * base.numerator / base.denominator
             any_stream_end, broken = max(any_stream_end, packet_end), packet.is_corrupt
-            if packet.stream.index == stream.index:
-                first, last, end = min(first, time), max(last, time), max(end, packet_end)
-                count += 1
-        if count == 0:
+            if is_video:
+                stamps.append(stamp)
+                end = max(end, packet_end)
+        if not stamps or stream.time_base is None:
             raise InputError(f"{path}: holds no frames, or is cut short")
-        frame_gap = (last - first) / max(1, count - 1)
+        shown, key_frames = np.sort(stamps), np.reshape(keys, (-1, 3))
+        first, last = (float(int(stamp) * stream.time_base) for stamp in shown[[0, -1]])
+        frame_gap = (last - first) / max(1, len(shown) - 1)
         if end == last:
             end += frame_gap
         declared = _declared_duration(container, stream)
         if broken or declared - any_stream_end > max(0.25, 2 * frame_gap, 0.02 * declared):
             raise InputError(f"{path}: cut short, the data ends after {end - first:.1f} s")
         origin = first if container.start_time is None else container.start_time / av.time_base
-        return Timeline(first, end - first, count, min(first, origin))
+        timeline = Timeline(first, end - first, len(shown), min(first, origin))
+        # These containers store only the order of decoding, and FFmpeg guesses that of showing.
+        guessed = container.format.name in ("avi", "asf") and stream.codec_context.has_b_frames
+        ascending = all((np.diff(each) > 0).all() for each in (shown, key_frames[:, 0]))
+        seekable = all_stamped and ascending and not guessed and len(key_frames) > 0
+        return Footage(path, timeline, float(stream.time_base), shown, key_frames, seekable)
 
 
 @contextmanager

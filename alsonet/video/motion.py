@@ -3,7 +3,8 @@
 import numpy as np
 from PIL import Image, ImageFilter
 
-from alsonet.video.frames import Footage
+from alsonet.video.backbone import Wanted
+from alsonet.video.files import Timeline
 
 SIDE = 64
 STEP_SECONDS = 0.125
@@ -14,19 +15,21 @@ GRIDS = (1, 2, 4)
 class FlowBackbone:
     """Describes the change between two frames an eighth of a second apart."""
 
+    arithmetic = None
+
     def __init__(self, rows: int) -> None:
         self.rows = rows
 
-    def read(self, footage: Footage) -> np.ndarray:
-        """Pairs of small grey frames: [rows, 2, SIDE, SIDE]."""
-        middles = np.array(footage.timeline.middles(self.rows))
-        times = np.stack([middles - STEP_SECONDS / 2, middles + STEP_SECONDS / 2], axis=1).ravel()
-        order = np.argsort(times, kind="stable")
-        frames = np.empty((len(times), SIDE, SIDE), np.float32)
-        frames[order] = [_small_grey(frame) for frame in footage.at(times[order])]
-        return frames.reshape(self.rows, 2, SIDE, SIDE)
+    def wanted(self, timeline: Timeline) -> Wanted:
+        middles = np.array(timeline.middles(self.rows))
+        return Wanted(middles[:, None] + [-STEP_SECONDS / 2, STEP_SECONDS / 2])
+
+    def prepare(self, picture: Image.Image) -> np.ndarray:
+        small = picture.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+        return np.asarray(small.filter(ImageFilter.GaussianBlur(1.5)), np.float32) / 255
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
+        """From pairs of small grey frames: [rows, 2, SIDE, SIDE]."""
         before, after = inputs[:, 0], inputs[:, 1]
         change = after - before
         slope_y, slope_x = np.gradient((before + after) / 2, axis=(1, 2))
@@ -39,11 +42,6 @@ class FlowBackbone:
         maps = np.maximum(np.concatenate([along, 4 * signed_change], axis=1), 0)
         cells = [np.sqrt(_pool(maps, grid)) for grid in GRIDS]
         return np.concatenate([*cells, _moments(flow_x, flow_y)], axis=1)
-
-
-def _small_grey(frame: Image.Image) -> np.ndarray:
-    small = frame.convert("L").resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-    return np.asarray(small.filter(ImageFilter.GaussianBlur(1.5)), np.float32) / 255
 
 
 def _pool(maps: np.ndarray, grid: int) -> np.ndarray:

@@ -1,38 +1,54 @@
 """Load transformers models, by hub name or folder."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import transformers
 
 from alsonet.common.errors import InputError, first_line
 
-
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+Loaded = TypeVar("Loaded")
 
 
 @contextmanager
 def loading(name: str, kind: str) -> Iterator[None]:
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    """Quietly, with one line for a failure, and leaving the host program's settings alone."""
+    logging: Any = transformers.logging
+    verbosity = logging.get_verbosity()
+    logging.set_verbosity_error()
+    hook = logging.set_tqdm_hook(
+        lambda bar, args, options: bar(*args, **options | {"disable": True})
+    )
     try:
-        yield
+        with torch.random.fork_rng(devices=[]):
+            yield
     except InputError:
         raise
     except Exception as error:  # the hub, the configs and the weights each raise their own kinds
         hint = "" if Path(name).is_dir() else ", or not downloadable from the Hugging Face hub"
         raise InputError(f"{name}: not a usable {kind} model{hint} ({first_line(error)})") from None
+    finally:
+        logging.set_verbosity(verbosity)
+        logging.set_tqdm_hook(hook)
 
 
-def load_model(name: str) -> tuple[Any, bool]:
+def disk_first(load: Callable[..., Loaded], name: str, revision: str | None = None) -> Loaded:
+    """Call a `from_pretrained`, which may use the network only if files are missing."""
+    try:
+        return load(name, revision=revision, local_files_only=True)
+    except OSError:
+        return load(name, revision=revision)
+
+
+def load_model(name: str, revision: str | None = None, **options: Any) -> tuple[Any, bool]:
     """The model without its classifier, and whether all its weights are trained."""
-    model, report = transformers.AutoModel.from_pretrained(
-        name, dtype=torch.float32, output_loading_info=True, trust_remote_code=False
-    )
+    options |= {"dtype": torch.float32, "output_loading_info": True, "trust_remote_code": False}
+    load = partial(transformers.AutoModel.from_pretrained, **options)
+    model, report = disk_first(load, name, revision)
     # A classifier's checkpoint often lacks the pooler, which transformers then fills at random.
     random_weights = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
     if any("pooler" not in key for key in random_weights):

@@ -5,11 +5,14 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
+from PIL import Image
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
-from alsonet.video.frames import Footage
-from alsonet.video.windows import Preparation, gather_windows
+from alsonet.video.arithmetic import Compute
+from alsonet.video.backbone import Wanted
+from alsonet.video.files import Timeline
+from alsonet.video.preparation import Preparation
 
 WINDOW, WINDOW_STRIDE = 16, 8
 PREPARATION = Preparation(resize=112, crop=(112, 112), mean=(114.7748, 107.7354, 99.4750))
@@ -55,24 +58,24 @@ class ResNeXt3D(nn.Module):
 
 
 class ResNeXtBackbone:
-    def __init__(self, path: Path, rows: int, device: torch.device) -> None:
-        self.rows = rows
-        self.device = device
-        self.network = load_resnext(path).to(self.device)
+    def __init__(self, path: Path, rows: int, compute: Compute) -> None:
+        self.name, self.rows = str(path), rows
+        self.compute, self.arithmetic = compute, compute.arithmetic
+        self.network = load_resnext(path).to(compute.device)
 
-    def read(self, footage: Footage) -> np.ndarray:
-        """Windows of consecutive frames, thinned evenly: [rows or fewer, 16, 112, 112, 3]."""
-        frames = footage.timeline.frames
-        starts = np.arange(0, max(1, frames - WINDOW + WINDOW_STRIDE), WINDOW_STRIDE)
+    def wanted(self, timeline: Timeline) -> Wanted:
+        """Windows of consecutive frames, thinned evenly: [rows or fewer, 16]."""
+        starts = np.arange(0, max(1, timeline.frames - WINDOW + WINDOW_STRIDE), WINDOW_STRIDE)
         if len(starts) > self.rows:
             starts = starts[(2 * np.arange(self.rows) + 1) * len(starts) // (2 * self.rows)]
-        numbers = starts[:, None] + np.arange(WINDOW)
-        return gather_windows(numbers, footage.numbered, PREPARATION)
+        return Wanted(starts[:, None] + np.arange(WINDOW), numbered=True)
 
-    @torch.inference_mode()
+    def prepare(self, picture: Image.Image) -> np.ndarray:
+        return PREPARATION.fit(picture)
+
     def embed(self, inputs: np.ndarray) -> np.ndarray:
-        pixels = PREPARATION.normalise(inputs, self.device).permute(0, 4, 1, 2, 3)
-        return np.asarray(self.network(pixels).cpu())
+        pixels = PREPARATION.normalise(torch.from_numpy(inputs).to(self.compute.device))
+        return self.compute.run(self.name, lambda: self.network(pixels.permute(0, 4, 1, 2, 3)))
 
 
 def load_resnext(path: Path) -> ResNeXt3D:
@@ -83,7 +86,8 @@ def load_resnext(path: Path) -> ResNeXt3D:
         weights = {key.removeprefix("module."): value for key, value in saved["state_dict"].items()}
     except Exception:  # the unpickler raises many kinds
         raise InputError(f"{path}: cut short, or not a file of weights with a state_dict") from None
-    network = ResNeXt3D()
+    with torch.random.fork_rng(devices=[]):
+        network = ResNeXt3D()
     try:
         network.load_state_dict({k: v for k, v in weights.items() if not k.startswith("fc.")})
     except RuntimeError:

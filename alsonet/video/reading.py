@@ -1,0 +1,66 @@
+"""Read a video once, for all its backbones and all its spans."""
+
+from collections.abc import Generator, Mapping, Sequence
+
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from alsonet.video.backbone import Backbone, Wanted
+from alsonet.video.files import Footage
+from alsonet.video.frames import upright
+from alsonet.video.seeking import ROUNDING_SECONDS, find_frames, frame_numbers
+
+Span = tuple[float, float]
+Rows = dict[str, np.ndarray]  # one clip: stream -> its rows
+
+
+def read_clips(
+    backbones: Mapping[str, Backbone],
+    footage: Footage,
+    spans: Sequence[Span] | None = None,
+    threads: int = 1,
+) -> Generator[Rows, None, None]:
+    """Each backbone's inputs for each of the consecutive `spans`, or for the whole video."""
+    clips = [
+        {stream: _wanted(backbone, footage, span) for stream, backbone in backbones.items()}
+        for span in ([None] if spans is None else spans)
+    ]
+    parts = [(stream, wanted) for clip in clips for stream, wanted in clip.items()]
+    sizes = [wanted.places.size for _, wanted in parts]
+    found = find_frames(
+        footage,
+        np.concatenate([wanted.places.ravel() for _, wanted in parts]),
+        np.repeat([wanted.numbered for _, wanted in parts], sizes),
+        threads,
+    )
+    streams = np.repeat([stream for stream, _ in parts], sizes)
+    prepared: dict[int, np.ndarray] = {}  # frames that came before their turn
+    converter = VideoReformatter()
+
+    def take(wish: int) -> np.ndarray:
+        while wish not in prepared:
+            frame, met = next(found)
+            picture = upright(frame, converter)
+            inputs = {stream: backbones[stream].prepare(picture) for stream in set(streams[met])}
+            prepared.update({each: inputs[streams[each]] for each in met})
+        return prepared.pop(wish)
+
+    wishes = iter(range(len(streams)))
+    for clip in clips:
+        rows = {}
+        for stream, wanted in clip.items():
+            frames = np.stack([take(next(wishes)) for _ in wanted.places.flat])
+            rows[stream] = frames.reshape(*wanted.places.shape, *frames.shape[1:])
+        yield rows
+
+
+def _wanted(backbone: Backbone, footage: Footage, span: Span | None) -> Wanted:
+    """As places in the whole video. A span never gets a frame of its neighbours."""
+    if span is None:
+        return backbone.wanted(footage.timeline)
+    wanted = backbone.wanted(footage.timeline.part(*span))
+    edges = np.array([span[0], span[1] - 2 * ROUNDING_SECONDS])
+    if not wanted.numbered:
+        return Wanted(np.clip(wanted.places, *edges))
+    first, last = frame_numbers(footage, edges)
+    return Wanted(np.minimum(first + wanted.places, last), numbered=True)

@@ -1,0 +1,141 @@
+"""Decode the wanted frames of a video, and as few others as its format allows."""
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from itertools import chain, groupby, pairwise
+from math import inf
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video import VideoFrame, VideoStream
+
+from alsonet.common.errors import InputError
+from alsonet.video.files import Footage, check_size, open_video
+
+# Matroska rounds times to a millisecond; this keeps a time on a frame's edge on the same side.
+ROUNDING_SECONDS = 0.002
+PROGRESSIVE = 1  # FFmpeg's AV_FIELD_PROGRESSIVE
+
+Found = tuple[VideoFrame, list[int]]  # a frame, and the wishes that it answers
+
+
+def find_frames(
+    footage: Footage, places: np.ndarray, numbered: np.ndarray | None = None, threads: int = 1
+) -> Iterator[Found]:
+    """The frames at `places`, as they come in the video, each with its indexes in `places`.
+
+    A place is a time, or a frame's number from 0 where `numbered` is true. The first and last
+    frames stand for any place beyond them.
+    """
+    numbered = np.zeros(len(places), bool) if numbered is None else numbered
+    waiting = np.ones(len(places), bool)
+    for method in (_by_seeking, _by_playing) if footage.seekable else (_by_playing,):
+        if not (wishes := np.flatnonzero(waiting)).size:
+            return
+        with open_video(footage.path) as (container, stream):
+            stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
+            for frame, met in method(container, stream, footage, places[wishes], numbered[wishes]):
+                check_size(footage.path, frame.width, frame.height)
+                waiting[wishes[met]] = False
+                yield frame, wishes[met].tolist()
+
+
+def frame_numbers(footage: Footage, times: np.ndarray) -> np.ndarray:
+    """The number of the frame that is on screen at each time."""
+    stamps = np.floor((times + ROUNDING_SECONDS) / footage.tick + 1e-6).astype(np.int64)
+    return np.asarray(np.maximum(np.searchsorted(footage.stamps, stamps, "right") - 1, 0))
+
+
+def _by_seeking(
+    container: InputContainer,
+    stream: VideoStream,
+    footage: Footage,
+    places: np.ndarray,
+    numbered: np.ndarray,
+) -> Iterator[Found]:
+    """Stops early if a frame is not where the packets said, which leaves the rest to playing."""
+    numbers = np.where(numbered, places, frame_numbers(footage, places)).astype(np.int64)
+    stamps = footage.stamps[np.minimum(numbers, len(footage.stamps) - 1)]
+    order = np.argsort(stamps, kind="stable").tolist()
+    seeker = _Seeker(container, stream, footage, set(stamps.tolist()))
+    with closing(seeker), suppress(av.FFmpegError):
+        for stamp, met in groupby(order, lambda wish: int(stamps[wish])):
+            if (frame := seeker.frame(stamp)) is None:
+                return
+            yield frame, list(met)
+
+
+class _Seeker:
+    """Goes forwards through the `wanted` stamps."""
+
+    def __init__(
+        self, container: InputContainer, stream: VideoStream, footage: Footage, wanted: set[int]
+    ) -> None:
+        self._container, self._stream, self._wanted = container, stream, wanted
+        self._keys, self._key_stamps = footage.keys, footage.keys[:, 0].copy()
+        self._packets_read = 0
+        self._frames = self._decode(container.demux(stream))
+
+    def frame(self, stamp: int) -> VideoFrame | None:
+        key = max(0, int(np.searchsorted(self._key_stamps, stamp, "right")) - 1)
+        key_stamp, seek_stamp, packet_number = self._keys[key].tolist()
+        # A seek lands on a key frame, so it saves nothing once that one has been read.
+        if key > 0 and packet_number > self._packets_read:
+            self._container.seek(min(key_stamp, seek_stamp), stream=self._stream)
+            packets = self._container.demux(self._stream)
+            first = next(p for p in packets if p.pts is None or p.pts >= key_stamp)
+            if first.pts != key_stamp:
+                return None
+            self._packets_read = packet_number
+            self._frames = self._decode(chain([first], packets))
+            start = next((f for f in self._frames if f.pts is None or f.pts >= key_stamp), None)
+            if start is None or not start.key_frame:  # some files mark every packet as a key
+                return None
+            self._frames = chain([start], self._frames)
+        frame = next((f for f in self._frames if f.pts is None or f.pts >= stamp), None)
+        return frame if frame is not None and frame.pts == stamp else None
+
+    def close(self) -> None:
+        """Frees the decoder's frames now, and not at the next garbage collection."""
+        self._frames = iter(())
+
+    def _decode(self, packets: Iterator["av.Packet[VideoStream]"]) -> Iterator[VideoFrame]:
+        codec = self._stream.codec_context
+        # H.264 marks the frames that no other needs. Interlaced, a frame may be two packets.
+        may_skip = codec.name == "h264" and codec.field_order == PROGRESSIVE
+        for packet in packets:
+            if may_skip:
+                codec.skip_frame = "DEFAULT" if packet.pts in self._wanted else "NONREF"
+            self._packets_read += 1
+            yield from packet.decode()
+
+
+def _by_playing(
+    container: InputContainer,
+    stream: VideoStream,
+    footage: Footage,
+    places: np.ndarray,
+    numbered: np.ndarray,
+) -> Iterator[Found]:
+    """Decodes every frame up to the last place, and trusts only what the decoder gives."""
+    order = np.argsort(places, kind="stable")
+    by_time, by_number = (deque(order[numbered[order] == kind].tolist()) for kind in (False, True))
+    for number, (frame, upcoming) in enumerate(pairwise(chain(container.decode(stream), [None]))):
+        until_time, until_number = (inf, inf) if upcoming is None else (_time(upcoming), number)
+        met = []
+        while by_time and places[by_time[0]] + ROUNDING_SECONDS < until_time:
+            met.append(by_time.popleft())
+        while by_number and places[by_number[0]] <= until_number:
+            met.append(by_number.popleft())
+        if met and frame is not None:
+            yield frame, met
+        if not by_time and not by_number:
+            return
+    raise InputError(f"{footage.path}: holds no frames that can be decoded")
+
+
+def _time(frame: VideoFrame) -> float:
+    stamp = frame.dts if frame.pts is None else frame.pts
+    return -inf if stamp is None or frame.time_base is None else float(stamp * frame.time_base)
