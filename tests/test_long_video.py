@@ -6,17 +6,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from media import features_of, write_video
+from media import features_of, grey_frames, write_video
 from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
 from alsonet import Captioner, Cue, InputError
-from alsonet.captioning.scenes import split_into_spans
+from alsonet.captioning import scenes
+from alsonet.captioning.scenes import find_cuts, split_into_spans
 from alsonet.captioning.writers import SUBTITLE_WRITERS
 from alsonet.cli import app
 from alsonet.video.embedding import embed_spans
 from alsonet.video.files import Timeline, read_footage
 from alsonet.video.motion import FlowBackbone
+from alsonet.video.reading import read_clips
 
 SCENES = [("red", 0, 2), ("blue", 2, 7), ("green", 7, 10)]
 FILM = np.concatenate([scene(name, 10 * (end - start)) for name, start, end in SCENES])
@@ -66,6 +68,34 @@ def test_a_span_has_the_features_of_the_same_clip_alone(tmp_path):
     footage = read_footage(write_video(tmp_path / "a.mkv", film, **lossless))
     found = [rows["motion"] for rows in embed_spans({"motion": FlowBackbone(8)}, footage, spans)]
     np.testing.assert_array_equal(found, features_of(FlowBackbone(8), clips))
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    monkeypatch.setattr("alsonet.video.files.LARGE_FRAME", 1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("keys", ["keyint=20:scenecut=0", "keyint=250", "keyint=1"])
+def test_jumping_over_a_large_videos_calm_parts_loses_no_cut(tmp_path, as_if_large, seed, keys):
+    lengths = np.random.default_rng(seed).integers(21, 120, 6)
+    film = np.concatenate(
+        [scene(name, n) for name, n in zip([*CAPTIONS] * 2, lengths, strict=True)]
+    )
+    footage = read_footage(write_video(tmp_path / "a.mp4", film, encoder={"x264-params": keys}))
+    assert find_cuts(footage) == pytest.approx(lengths.cumsum()[:-1] / 10)
+    if keys != "keyint=250":
+        assert len(list(scenes._looks(footage, len(film)))) < len(film) / 2
+
+
+def test_a_large_videos_spans_take_the_key_frames_within_them(tmp_path, as_if_large):
+    keys = {"x264-params": "keyint=20:scenecut=0:qp=0"}
+    path = write_video(tmp_path / "a.mp4", grey_frames(range(0, 240, 2)), encoder=keys)
+    spans = [(0, 1), (1, 7), (7, 8.1), (8.1, 12)]
+    clips = read_clips({"motion": FlowBackbone(2)}, read_footage(path), spans)
+    numbers = [clip["motion"].mean((2, 3)) * 255 / 2 for clip in clips]
+    expected = [[0, 1, 6, 8], [20, 21, 60, 61], [72, 73, 77, 78], [100, 101, 109, 110]]
+    assert np.reshape(numbers, (4, 4)) == pytest.approx(np.array(expected), abs=1.01)
 
 
 @given(st.floats(0, 99), st.floats(0.01, 500), st.sets(st.integers(1, 500)), st.floats(1, 60))

@@ -17,6 +17,7 @@ from alsonet.common.errors import InputError
 
 MAX_SIZE = (8192, 4320)
 MAX_ASPECT = 32  # a backbone that enlarges the shorter side would make a thinner frame enormous
+LARGE_FRAME = 960 * 540  # pixels; from here on, decoding outweighs the backbone
 # Containers that hold their own pictures. Playlists, which open other files, are left out.
 CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,ogg,asf"
 URL = re.compile(r"[a-z]{2,}:", re.IGNORECASE)
@@ -50,6 +51,13 @@ class Footage:
     stamps: np.ndarray  # of the frames that are shown, ascending
     keys: np.ndarray  # [key frames, 3]: its stamp, the stamp to seek, and its packet's number
     seekable: bool  # whether each frame can be found by its stamp
+    pixels: int  # of a frame
+
+    @property
+    def shortcuts(self) -> np.ndarray:
+        """The key frames' times, if they save enough decoding to prefer them to other frames."""
+        worthwhile = self.seekable and self.pixels >= LARGE_FRAME
+        return self.keys[:, 0] * self.tick if worthwhile else np.empty(0)
 
 
 def read_footage(path: Path) -> Footage:
@@ -88,7 +96,8 @@ def read_footage(path: Path) -> Footage:
         guessed = container.format.name in ("avi", "asf") and stream.codec_context.has_b_frames
         ascending = all((np.diff(each) > 0).all() for each in (shown, key_frames[:, 0]))
         seekable = all_stamped and ascending and not guessed and len(key_frames) > 0
-        return Footage(path, timeline, float(stream.time_base), shown, key_frames, seekable)
+        tick, pixels = float(stream.time_base), stream.width * stream.height
+        return Footage(path, timeline, tick, shown, key_frames, seekable, pixels)
 
 
 @contextmanager

@@ -21,8 +21,9 @@ def read_clips(
     threads: int = 1,
 ) -> Generator[Rows, None, None]:
     """Each backbone's inputs for each of the consecutive `spans`, or for the whole video."""
+    keys = footage.shortcuts
     clips = [
-        {stream: _wanted(backbone, footage, span) for stream, backbone in backbones.items()}
+        {stream: _wanted(backbone, footage, span, keys) for stream, backbone in backbones.items()}
         for span in ([None] if spans is None else spans)
     ]
     parts = [(stream, wanted) for clip in clips for stream, wanted in clip.items()]
@@ -54,13 +55,24 @@ def read_clips(
         yield rows
 
 
-def _wanted(backbone: Backbone, footage: Footage, span: Span | None) -> Wanted:
+def _wanted(backbone: Backbone, footage: Footage, span: Span | None, keys: np.ndarray) -> Wanted:
     """As places in the whole video. A span never gets a frame of its neighbours."""
     if span is None:
         return backbone.wanted(footage.timeline)
     wanted = backbone.wanted(footage.timeline.part(*span))
     edges = np.array([span[0], span[1] - 2 * ROUNDING_SECONDS])
     if not wanted.numbered:
-        return Wanted(np.clip(wanted.places, *edges))
+        return Wanted(np.clip(_onto_key_frames(wanted.places, keys, span), *edges))
     first, last = frame_numbers(footage, edges)
     return Wanted(np.minimum(first + wanted.places, last), numbered=True)
+
+
+def _onto_key_frames(times: np.ndarray, keys: np.ndarray, span: Span) -> np.ndarray:
+    """Start each row at the key frame nearest to it, if its own share of the span holds one."""
+    rows = times.reshape(len(times), -1).copy()
+    edges = np.searchsorted(keys, np.linspace(*span, len(rows) + 1) - ROUNDING_SECONDS)
+    for row, first, last in zip(rows, edges, edges[1:], strict=False):
+        fitting = [key for key in keys[first:last] if key + np.ptp(row) < span[1]]
+        if fitting:
+            row += min(fitting, key=lambda key: abs(key - row.mean())) - row.min()
+    return rows.reshape(times.shape)

@@ -1,10 +1,11 @@
 """Decode the wanted frames of a video, and as few others as its format allows."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from itertools import chain, groupby, pairwise
 from math import inf
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -21,25 +22,44 @@ PROGRESSIVE = 1  # FFmpeg's AV_FIELD_PROGRESSIVE
 Found = tuple[VideoFrame, list[int]]  # a frame, and the wishes that it answers
 
 
+class _Request(NamedTuple):
+    footage: Footage
+    places: np.ndarray
+    numbered: np.ndarray
+    wishes: np.ndarray  # the indexes of the places that still lack their frame
+    is_needed: Callable[[int], bool]
+
+
 def find_frames(
-    footage: Footage, places: np.ndarray, numbered: np.ndarray | None = None, threads: int = 1
+    footage: Footage,
+    places: np.ndarray,
+    numbered: np.ndarray | None = None,
+    threads: int = 1,
+    *,
+    rough: bool = False,
+    is_needed: Callable[[int], bool] = lambda _: True,
 ) -> Iterator[Found]:
     """The frames at `places`, as they come in the video, each with its indexes in `places`.
 
     A place is a time, or a frame's number from 0 where `numbered` is true. The first and last
-    frames stand for any place beyond them.
+    frames stand for any place beyond them. `rough` leaves out deblocking, which a thumbnail does
+    not miss. Through `is_needed`, a caller can drop places on the way.
     """
     numbered = np.zeros(len(places), bool) if numbered is None else numbered
-    waiting = np.ones(len(places), bool)
+    waiting = dict.fromkeys(range(len(places)))
     for method in (_by_seeking, _by_playing) if footage.seekable else (_by_playing,):
-        if not (wishes := np.flatnonzero(waiting)).size:
+        if not (wishes := np.fromiter(filter(is_needed, waiting), int)).size:
             return
         with open_video(footage.path) as (container, stream):
-            stream.codec_context.thread_count, stream.codec_context.thread_type = threads, "AUTO"
-            for frame, met in method(container, stream, footage, places[wishes], numbered[wishes]):
+            codec = stream.codec_context
+            codec.thread_count, codec.thread_type = threads, "AUTO"
+            codec.options = codec.options | ({"skip_loop_filter": "all"} if rough else {})
+            request = _Request(footage, places, numbered, wishes, is_needed)
+            for frame, met in method(container, stream, request):
                 check_size(footage.path, frame.width, frame.height)
-                waiting[wishes[met]] = False
-                yield frame, wishes[met].tolist()
+                for wish in met:
+                    del waiting[wish]
+                yield frame, met
 
 
 def frame_numbers(footage: Footage, times: np.ndarray) -> np.ndarray:
@@ -49,22 +69,20 @@ def frame_numbers(footage: Footage, times: np.ndarray) -> np.ndarray:
 
 
 def _by_seeking(
-    container: InputContainer,
-    stream: VideoStream,
-    footage: Footage,
-    places: np.ndarray,
-    numbered: np.ndarray,
+    container: InputContainer, stream: VideoStream, request: _Request
 ) -> Iterator[Found]:
     """Stops early if a frame is not where the packets said, which leaves the rest to playing."""
+    footage, places, numbered, wishes, is_needed = request
     numbers = np.where(numbered, places, frame_numbers(footage, places)).astype(np.int64)
-    stamps = footage.stamps[np.minimum(numbers, len(footage.stamps) - 1)]
-    order = np.argsort(stamps, kind="stable").tolist()
-    seeker = _Seeker(container, stream, footage, set(stamps.tolist()))
+    stamps = footage.stamps[np.minimum(numbers, len(footage.stamps) - 1)].tolist()
+    in_order = sorted(wishes.tolist(), key=stamps.__getitem__)
+    seeker = _Seeker(container, stream, footage, {stamps[wish] for wish in in_order})
     with closing(seeker), suppress(av.FFmpegError):
-        for stamp, met in groupby(order, lambda wish: int(stamps[wish])):
-            if (frame := seeker.frame(stamp)) is None:
-                return
-            yield frame, list(met)
+        for stamp, group in groupby(in_order, stamps.__getitem__):
+            if met := list(filter(is_needed, group)):
+                if (frame := seeker.frame(stamp)) is None:
+                    return
+                yield frame, met
 
 
 class _Seeker:
@@ -113,14 +131,11 @@ class _Seeker:
 
 
 def _by_playing(
-    container: InputContainer,
-    stream: VideoStream,
-    footage: Footage,
-    places: np.ndarray,
-    numbered: np.ndarray,
+    container: InputContainer, stream: VideoStream, request: _Request
 ) -> Iterator[Found]:
     """Decodes every frame up to the last place, and trusts only what the decoder gives."""
-    order = np.argsort(places, kind="stable")
+    footage, places, numbered, wishes, is_needed = request
+    order = wishes[np.argsort(places[wishes], kind="stable")]
     by_time, by_number = (deque(order[numbered[order] == kind].tolist()) for kind in (False, True))
     for number, (frame, upcoming) in enumerate(pairwise(chain(container.decode(stream), [None]))):
         until_time, until_number = (inf, inf) if upcoming is None else (_time(upcoming), number)
@@ -129,7 +144,7 @@ def _by_playing(
             met.append(by_time.popleft())
         while by_number and places[by_number[0]] <= until_number:
             met.append(by_number.popleft())
-        if met and frame is not None:
+        if (met := list(filter(is_needed, met))) and frame is not None:
             yield frame, met
         if not by_time and not by_number:
             return
