@@ -18,7 +18,6 @@ from PIL import Image
 from toy import scene
 
 from alsonet import InputError
-from alsonet.extraction.settings import SIGLIP
 from alsonet.store.features import Recipe
 from alsonet.video import int8_conversion
 from alsonet.video.arithmetic import Compute
@@ -71,7 +70,9 @@ def test_int8_features_do_not_depend_on_their_batch(siglip_model, videos):
 
 def test_siglip_in_int8_stays_close_to_float32_on_real_clips(real_data):
     videos = sorted((real_data / "msvd-clips/videos").iterdir())[:3]
-    quick, exact = (load(SIGLIP, image_size=160, precision=p) for p in ("auto", "float32"))
+    quick, exact = (
+        load("google/siglip-base-patch16-224", precision=p) for p in ("auto", "float32")
+    )
     assert quick.arithmetic == "int8"
     assert errors(features_of(quick, videos), features_of(exact, videos)).mean() < 0.07
 

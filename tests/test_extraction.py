@@ -47,7 +47,8 @@ def test_the_sample_is_seeded(data, tmp_path):
 
 def test_both_streams_are_computed_and_the_data_is_untouched(data, image_model):
     before = digest([data]), sorted(data.rglob("*"))
-    inventory, features = run(data, appearance=str(image_model), rows=3)
+    inventory, features = run(data, appearance=str(image_model), rows=3, min_flow_rows=5)
+    assert [len(features.rows(s, CLIPS[0])) for s in ("appearance", "motion")] == [3, 5]
     assert inventory.usable == CLIPS
     assert features.take(CLIPS, 3)["appearance"].shape == (8, 3, 24)
     assert features.recipes["motion"].backbone == "flow"

@@ -94,7 +94,7 @@ def test_a_large_videos_spans_take_the_key_frames_within_them(tmp_path, as_if_la
     spans = [(0, 1), (1, 7), (7, 8.1), (8.1, 12)]
     clips = read_clips({"motion": FlowBackbone(2)}, read_footage(path), spans)
     numbers = [clip["motion"].mean((2, 3)) * 255 / 2 for clip in clips]
-    expected = [[0, 1, 6, 8], [20, 21, 60, 61], [72, 73, 77, 78], [100, 101, 109, 110]]
+    expected = [[1, 3, 6, 8], [20, 21, 60, 61], [72, 73, 77, 78], [90, 91, 109, 110]]
     assert np.reshape(numbers, (4, 4)) == pytest.approx(np.array(expected), abs=1.01)
 
 

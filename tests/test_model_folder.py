@@ -43,7 +43,8 @@ def test_a_model_of_format_1_keeps_its_frames_and_may_use_any_arithmetic(folder)
     card |= {"format_version": 1, "features": dict.fromkeys(card["features"], recipe)}
     (folder / "model.json").write_text(json.dumps(card))
     found = TrainedModel.load(folder).card.features["appearance"].model_dump()
-    assert found == recipe | {"revision": None, "precision": "auto", "arithmetic": None}
+    added = {"revision": None, "merge_tokens": False, "precision": "auto", "arithmetic": None}
+    assert found == recipe | added
 
 
 def test_a_later_format_version_asks_for_an_upgrade(folder):

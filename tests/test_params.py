@@ -7,7 +7,6 @@ import yaml
 
 from alsonet.common.errors import InputError
 from alsonet.experiments.params import PARAMS, DatasetSettings, Params, merge
-from alsonet.extraction.settings import SIGLIP
 from stages.common import read_yaml
 from stages.configure import check_tables
 
@@ -78,16 +77,16 @@ def test_the_ablation_rows_are_those_of_table_3():
 def test_only_new_datasets_get_the_quick_features():
     def features(dataset):
         settings = resolve(dataset=dataset)["extract"]
-        sizes = [settings.image_size_for(name) for name in (SIGLIP, "facebook/dinov2-small")]
-        return settings.rows, *sizes, settings.precision
+        return settings.rows, settings.merge_tokens, settings.precision
 
-    assert features("mine") == features("msvd-flow") == (3, 160, None, "auto")
-    assert features("msvd-clips") == (8, None, None, "float32")
-    assert {features(name) for name in ("msvd", "msrvtt", "vatex")} == {(60, None, None, "float32")}
+    assert features("mine") == features("msvd-flow") == (3, True, "auto")
+    assert features("msvd-clips") == (8, False, "float32")
+    assert {features(name) for name in ("msvd", "msrvtt", "vatex")} == {(60, False, "float32")}
 
 
 def test_a_dataset_with_no_section_gets_the_defaults_which_are_the_codes():
-    assert DatasetSettings.model_validate(VALUES["defaults"]) == DatasetSettings()
+    quick = {"extract": {"rows": 3, "min_flow_rows": 8, "merge_tokens": True}}
+    assert DatasetSettings.model_validate(VALUES["defaults"]) == DatasetSettings(**quick)
     assert resolve(dataset="mine")["models/ar"].train == DatasetSettings().train
 
 

@@ -92,8 +92,9 @@ def choose_recipes(folder: Path, settings: ExtractSettings, has_videos: bool) ->
                 backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
             recipes[stream] = Recipe(
                 backbone=backbone,
-                rows=settings.rows,
-                image_size=settings.image_size_for(backbone) if stream == "appearance" else None,
+                rows=max(settings.rows, settings.min_flow_rows if backbone == FLOW else 1),
+                image_size=settings.image_size if stream == "appearance" else None,
+                merge_tokens=settings.merge_tokens and stream == "appearance",
                 precision=settings.precision,
             )
         elif choice not in (AUTO, NONE):

@@ -17,7 +17,7 @@ from alsonet.common.files import atomic
 from alsonet.common.records import Record, check_version
 from alsonet.store.streams import CATEGORY, Precision
 
-FORMAT_VERSION = 2  # the recipes of version 1 lack `revision`, `precision` and `arithmetic`
+FORMAT_VERSION = 2  # the recipes of version 1 end at `file`
 FEATURE_TYPE = np.float16
 
 Arithmetic = Literal["float32", "float16", "bfloat16", "int8"]
@@ -31,6 +31,7 @@ class Recipe(Record):
     image_size: int | None = Field(default=None, ge=16, le=1024)
     file: str | None = None  # what it was imported from
     revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a hub's commit
+    merge_tokens: bool = False  # if the backbone is a SigLIP
     precision: Precision = "auto"
     arithmetic: Arithmetic | None = None  # what the stored features were computed in
 

@@ -15,6 +15,7 @@ from alsonet.store.features import Recipe
 from alsonet.video.arithmetic import Compute
 from alsonet.video.backbone import Wanted
 from alsonet.video.files import Timeline
+from alsonet.video.merging import MergingSiglip
 from alsonet.video.pretrained import disk_first, load_model, loading
 
 TWO_TOWERS = ("clip", "siglip", "siglip2")  # whose image tower loads without the text tower
@@ -47,7 +48,11 @@ class ImageBackbone:
         self.name, self.rows, side = str(recipe.backbone), recipe.rows, recipe.image_size
         self.compute, self.arithmetic = compute, compute.arithmetic
         self.processor, model, has_trained_pooler = _load(self.name, recipe.revision)
-        self.network = PooledModel(model, has_trained_pooler, side is not None).to(compute.device)
+        self.network: nn.Module = PooledModel(model, has_trained_pooler, side is not None)
+        is_siglip = model.config.model_type == "siglip_vision_model" and hasattr(model, "head")
+        if recipe.merge_tokens and is_siglip and has_trained_pooler:
+            self.network = MergingSiglip(model, side is not None)
+        self.network.to(compute.device)
         self.sizes = {} if side is None else _size_options(self.processor, side)
 
     def wanted(self, timeline: Timeline) -> Wanted:

@@ -12,7 +12,7 @@ from alsonet.store.features import Recipe
 from alsonet.video.int8_backbone import Int8Backbone
 from alsonet.video.preparation import Preparation
 
-CONVERTING_CODE = ("appearance.py", "int8_conversion.py", "preparation.py")
+CONVERTING_CODE = ("appearance.py", "int8_conversion.py", "merging.py", "preparation.py")
 
 
 class Conversion(StoredRecord):
@@ -46,4 +46,5 @@ def _cache_key(recipe: Recipe) -> str:
     stats = {file.resolve(): file.stat() for file in sorted(folder.glob("*")) if file.is_file()}
     files = [(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()]
     code = [Path(__file__).with_name(name) for name in CONVERTING_CODE]
-    return digest(code, repr((recipe.backbone, recipe.revision, recipe.image_size, files)))
+    network = recipe.backbone, recipe.revision, recipe.image_size, recipe.merge_tokens
+    return digest(code, repr((network, files)))

@@ -10,6 +10,8 @@ from alsonet.video.files import Footage
 from alsonet.video.frames import upright
 from alsonet.video.seeking import ROUNDING_SECONDS, find_frames, frame_numbers
 
+KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three rows stays in its own third
+
 Span = tuple[float, float]
 Rows = dict[str, np.ndarray]  # one clip: stream -> its rows
 
@@ -68,11 +70,13 @@ def _wanted(backbone: Backbone, footage: Footage, span: Span | None, keys: np.nd
 
 
 def _onto_key_frames(times: np.ndarray, keys: np.ndarray, span: Span) -> np.ndarray:
-    """Start each row at the key frame nearest to it, if its own share of the span holds one."""
+    """Start each row at the nearest key frame of the span, if one is close."""
     rows = times.reshape(len(times), -1).copy()
-    edges = np.searchsorted(keys, np.linspace(*span, len(rows) + 1) - ROUNDING_SECONDS)
-    for row, first, last in zip(rows, edges, edges[1:], strict=False):
-        fitting = [key for key in keys[first:last] if key + np.ptp(row) < span[1]]
-        if fitting:
-            row += min(fitting, key=lambda key: abs(key - row.mean())) - row.min()
+    first, last = np.searchsorted(keys, np.array(span) - ROUNDING_SECONDS)
+    for row in rows:
+        shifts = keys[first:last] - row.min()
+        shifts = shifts[row.max() + shifts < span[1]]
+        nearest = min(shifts, key=abs, default=0)
+        if abs(nearest) <= KEY_FRAME_REACH * (span[1] - span[0]):
+            row += nearest
     return rows.reshape(times.shape)
