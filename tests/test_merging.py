@@ -34,7 +34,7 @@ def test_merging_equal_patches_changes_nothing(siglip_model):
     tower.embeddings.position_embedding.weight.zero_()
     pixels = torch.randn(2, 3, 32, 32, generator=torch.Generator().manual_seed(0))
     pixels[:, :, :16] = 0.7  # half the patches are the same
-    found = MergingSiglip(tower, resized=False)(pixels)
+    found = MergingSiglip(tower, 0.2, resized=False)(pixels)
     torch.testing.assert_close(found, tower(pixels).pooler_output, atol=1e-4, rtol=0)
 
 
@@ -48,6 +48,6 @@ def test_int8_merges_as_float32_does(siglip_model, tmp_path, side):
         assert backbone.arithmetic == settings.get("precision", "int8")
         return features_of(backbone, [video])[0].astype(float)
 
-    merged = features(merge_tokens=True, precision="float32")
-    quick, whole = features(merge_tokens=True), features(precision="float32")
+    merged = features(merge_tokens=0.25, precision="float32")
+    quick, whole = features(merge_tokens=0.25), features(precision="float32")
     assert np.median(np.abs(quick - merged)) < np.median(np.abs(whole - merged))

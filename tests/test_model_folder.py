@@ -43,7 +43,7 @@ def test_a_model_of_format_1_keeps_its_frames_and_may_use_any_arithmetic(folder)
     card |= {"format_version": 1, "features": dict.fromkeys(card["features"], recipe)}
     (folder / "model.json").write_text(json.dumps(card))
     found = TrainedModel.load(folder).card.features["appearance"].model_dump()
-    added = {"revision": None, "merge_tokens": False, "precision": "auto", "arithmetic": None}
+    added = {"revision": None, "merge_tokens": 0, "precision": "auto", "arithmetic": None}
     assert found == recipe | added
 
 

@@ -79,13 +79,13 @@ def test_only_new_datasets_get_the_quick_features():
         settings = resolve(dataset=dataset)["extract"]
         return settings.rows, settings.merge_tokens, settings.precision
 
-    assert features("mine") == features("msvd-flow") == (3, True, "auto")
-    assert features("msvd-clips") == (8, False, "float32")
-    assert {features(name) for name in ("msvd", "msrvtt", "vatex")} == {(60, False, "float32")}
+    assert features("mine") == features("msvd-flow") == (3, 0.14, "auto")
+    assert features("msvd-clips") == (8, 0, "float32")
+    assert {features(name) for name in ("msvd", "msrvtt", "vatex")} == {(60, 0, "float32")}
 
 
 def test_a_dataset_with_no_section_gets_the_defaults_which_are_the_codes():
-    quick = {"extract": {"rows": 3, "min_flow_rows": 8, "merge_tokens": True}}
+    quick = {"extract": {"rows": 3, "min_flow_rows": 8, "merge_tokens": 0.14}}
     assert DatasetSettings.model_validate(VALUES["defaults"]) == DatasetSettings(**quick)
     assert resolve(dataset="mine")["models/ar"].train == DatasetSettings().train
 

@@ -94,7 +94,7 @@ def choose_recipes(folder: Path, settings: ExtractSettings, has_videos: bool) ->
                 backbone=backbone,
                 rows=max(settings.rows, settings.min_flow_rows if backbone == FLOW else 1),
                 image_size=settings.image_size if stream == "appearance" else None,
-                merge_tokens=settings.merge_tokens and stream == "appearance",
+                merge_tokens=settings.merge_tokens if stream == "appearance" else 0,
                 precision=settings.precision,
             )
         elif choice not in (AUTO, NONE):

@@ -20,7 +20,7 @@ class ExtractSettings(Record):
     min_flow_rows: int = Field(default=1, ge=1, le=256)
     max_imported_rows: int = Field(default=60, ge=1, le=4096)  # a longer clip is thinned evenly
     image_size: int | None = Field(default=None, ge=16, le=1024)  # None: the image model's own
-    merge_tokens: bool = False
+    merge_tokens: float = Field(default=0, ge=0, le=0.5)
     precision: Precision = "auto"
     categories: bool = True  # where the annotations have them
     skip_unreadable: bool = False

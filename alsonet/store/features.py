@@ -31,7 +31,9 @@ class Recipe(Record):
     image_size: int | None = Field(default=None, ge=16, le=1024)
     file: str | None = None  # what it was imported from
     revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a hub's commit
-    merge_tokens: bool = False  # if the backbone is a SigLIP
+    merge_tokens: float = Field(
+        default=0, ge=0, le=0.5
+    )  # the share in each of a SigLIP's late layers
     precision: Precision = "auto"
     arithmetic: Arithmetic | None = None  # what the stored features were computed in
 

@@ -51,7 +51,7 @@ class ImageBackbone:
         self.network: nn.Module = PooledModel(model, has_trained_pooler, side is not None)
         is_siglip = model.config.model_type == "siglip_vision_model" and hasattr(model, "head")
         if recipe.merge_tokens and is_siglip and has_trained_pooler:
-            self.network = MergingSiglip(model, side is not None)
+            self.network = MergingSiglip(model, recipe.merge_tokens, side is not None)
         self.network.to(compute.device)
         self.sizes = {} if side is None else _size_options(self.processor, side)
 

@@ -1,4 +1,4 @@
-"""SigLIP's image tower with token merging (ToMe; Bolya et al., 2023): a quarter less work."""
+"""SigLIP's image tower with token merging (ToMe; Bolya et al., 2023)."""
 
 from typing import Any
 
@@ -6,19 +6,17 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-# In each layer of the second half. Merging earlier, or a smaller picture, changes the vector more.
-MERGED_SHARE = 0.22
-
 
 class MergingSiglip(nn.Module):
     """From pixels [frames, 3, height, width] to one vector a frame.
 
+    Each layer of the second half merges `share` of its tokens; earlier layers would suffer more.
     A token's size is the number of patches that it stands for, and weighs it in attention.
     """
 
-    def __init__(self, tower: Any, resized: bool) -> None:
+    def __init__(self, tower: Any, share: float, resized: bool) -> None:
         super().__init__()
-        self.tower, self.resized = tower, resized
+        self.tower, self.share, self.resized = tower, share, resized
 
     def forward(self, pixels: Tensor) -> Tensor:
         x = self.tower.embeddings(pixels, interpolate_pos_encoding=self.resized)
@@ -27,7 +25,7 @@ class MergingSiglip(nn.Module):
             attended, keys = _attend(layer.self_attn, layer.layer_norm1(x), sizes)
             x = x + attended
             if number >= len(layers) // 2:
-                x, sizes = merge(x, sizes, keys, int(MERGED_SHARE * int(x.shape[1])))
+                x, sizes = merge(x, sizes, keys, int(self.share * int(x.shape[1])))
             x = x + layer.mlp(layer.layer_norm2(x))
         x, head = self.tower.post_layernorm(x), self.tower.head
         probe = head.probe.expand(x.shape[0], -1, -1)
