@@ -3,8 +3,8 @@
 Usage: python -m scripts.folds retrieval|network FOLDS BASELINE OTHER...
 
 The training and validation clips are split into folds by source video, and each fold is captioned
-from the others. `retrieval` picks a training caption by ridge regression. `network` trains
-`alsonet-plus` with the baseline's settings, and keeps its last epoch.
+from the others. `network` trains `alsonet-plus` with the baseline's settings, and keeps its last
+epoch. `retrieval` picks training captions by ridge regression, which is far quicker and steadier.
 """
 
 import re
@@ -13,11 +13,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError
-from alsonet.consensus.neighbours import Neighbours
+from alsonet.consensus.neighbours import RIDGE, Neighbours
+from alsonet.consensus.ngrams import NGramTable
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
@@ -38,70 +38,105 @@ from alsonet.training.settings import Job, RuntimeSettings
 from alsonet.training.trainer import Trainer
 from stages.common import Paths, read_yaml, run
 
-NEAREST_CLIPS = 20  # whose captions `retrieval` chooses among
 SPAN = re.compile(r"_\d+_\d+$")  # MSVD names a clip after its video and its span
+# One retrieved caption from one split is too noisy to tell 2 CIDEr, so these are averaged.
+SPLITS, RETRIEVED = 10, 5
+CANDIDATES_A_CLIP, MAX_WORDS, FRAMES = 6, 20, 8
+
+Stores = Mapping[str, Features]  # by dataset
+Scores = dict[str, np.ndarray]  # by dataset, each clip's
 
 
 def main(judge: str = "", folds: str = "", *datasets: str) -> None:
     if judge not in ("retrieval", "network") or not folds.isdigit() or len(datasets) < 2:
         raise InputError(str(__doc__).splitlines()[2])
     tune_cpu()
-    paths, params = Paths(datasets[0]), Params.parse(read_yaml(), PARAMS)
-    jobs = [
-        Job.load(paths.settings(f"models/{n}"))
-        for n in (TEACHER, f"{SWEEP_PREFIX}{params.lambda2}")
-    ]
-    decode = DecodeSettings.load(paths.settings("decode"))
+    paths = Paths(datasets[0])
     stores = {name: Features.load(Paths(name).features) for name in datasets}
     clips = [
         clip
         for clip in read_annotations(paths.data, Columns.load(paths.settings("columns"))).clips
         if clip.split != "test" and all(clip.name in each.clip_numbers for each in stores.values())
     ]
-    captions: dict[str, dict[str, str]] = {name: {} for name in datasets}
-    for fold in tqdm(split_by_source(clips, int(folds)), "folds"):
+    if judge == "network":
+        scores = by_network(clips, stores, int(folds), paths)
+    else:
+        scores = by_retrieval(clips, stores, int(folds))
+    draws = np.random.default_rng(0).integers(len(clips), size=(RESAMPLES, len(clips)))
+    for name, own in scores.items():
+        gains = own - scores[datasets[0]]
+        low, high = np.percentile(gains[draws].mean(1), [2.5, 97.5])
+        print(f"{name}: CIDEr {own.mean():.1f}, {gains.mean():+.1f} [{low:+.1f}, {high:+.1f}]")
+
+
+def held_out(clips: Sequence[Clip], folds: int, seed: int = 0) -> np.ndarray:
+    """[folds, clips]: whether the fold holds the clip. A source video's clips stay together."""
+    sources = np.unique([SPAN.sub("", clip.name) for clip in clips], return_inverse=True)[1]
+    fold_of = np.random.default_rng(seed).permutation(sources.max() + 1)[sources] % folds
+    return np.asarray(fold_of == np.arange(folds)[:, None])
+
+
+def by_retrieval(clips: Sequence[Clip], stores: Stores, folds: int) -> Scores:
+    ciders, owners = _candidates(clips)
+    scores = {name: np.zeros(len(clips)) for name in stores}
+    for name, features in stores.items():
+        taken = features.take([clip.name for clip in clips], FRAMES)
+        means = [taken[stream].astype(np.float32).mean(1) for stream in features.widths]
+        for own in np.concatenate([held_out(clips, folds, seed) for seed in range(SPLITS)]):
+            x = _unit(np.hstack([_unit(each - each[~own].mean(0)) for each in means]))
+            ridge = x[~own] @ x[~own].T + RIDGE * np.eye((~own).sum())
+            weights = np.linalg.solve(ridge, x[~own] @ x[own].T).T
+            weights += (1 - weights.sum(1, keepdims=True)) / weights.shape[1]
+            allowed = ciders[~own[owners]]
+            best = np.argsort(-weights @ allowed[:, ~own].T, axis=1)[:, :RETRIEVED]
+            scores[name][own] += np.take_along_axis(allowed[:, own].T, best, 1).mean(1) / SPLITS
+    return scores
+
+
+def _candidates(clips: Sequence[Clip]) -> tuple[np.ndarray, np.ndarray]:
+    """For each clip's most agreed captions: their CIDEr against every clip, and their own clip."""
+    numbers: dict[str, int] = {}
+    captions = [
+        (owner, [numbers.setdefault(word, len(numbers) + 1) for word in words[:MAX_WORDS]])
+        for owner, clip in enumerate(clips)
+        for words in filter(None, map(tokenise, clip.captions))
+    ]
+    owners = np.array([owner for owner, _ in captions])
+    tokens = np.array([np.pad(words, (0, MAX_WORDS - len(words))) for _, words in captions])
+    table, alone, best = NGramTable.of(tokens, owners), np.eye(len(clips)), []
+    for owner, weights in enumerate(alone):
+        own = np.unique(tokens[owners == owner], axis=0)
+        best.append(own[np.argsort(-table.agreement(own, weights))[:CANDIDATES_A_CLIP]])
+    ciders = np.stack([table.agreement(np.concatenate(best), each) for each in alone], axis=1)
+    return ciders, np.repeat(np.arange(len(clips)), list(map(len, best)))
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+
+def by_network(clips: Sequence[Clip], stores: Stores, folds: int, paths: Paths) -> Scores:
+    models = TEACHER, f"{SWEEP_PREFIX}{Params.parse(read_yaml(), PARAMS).lambda2}"
+    jobs = [Job.load(paths.settings(f"models/{name}")) for name in models]
+    decode = DecodeSettings.load(paths.settings("decode"))
+    captions: dict[str, dict[str, str]] = {name: {} for name in stores}
+    for own in tqdm(held_out(clips, folds), "folds"):
+        fold = [replace(c, split="val" if o else "train") for c, o in zip(clips, own, strict=True)]
         corpus = build_corpus(fold, CorpusSettings.load(paths.settings("corpus")))
         for name, features in stores.items():
+            teacher, network = _train(jobs, corpus, features)
             neighbours = Neighbours.fit(corpus, features, jobs[0].network.frames)
-            if judge == "retrieval":
-                found = retrieve(corpus, features, neighbours, jobs[0].network.frames)
-            else:
-                teacher, network = train(jobs, corpus, features)
-                generator = Generator(network, teacher, corpus.vocabulary, decode, None, neighbours)
-                found = [
-                    each.text for each in generator.generate_stored(features, list(corpus.val))
-                ]
-            captions[name] |= zip(corpus.val, found, strict=True)
-    report(clips, captions)
+            generator = Generator(network, teacher, corpus.vocabulary, decode, None, neighbours)
+            found = generator.generate_stored(features, list(corpus.val))
+            captions[name] |= zip(corpus.val, (each.text for each in found), strict=True)
+    references = [[" ".join(tokenise(text)) for text in clip.captions] for clip in clips]
+    return {
+        name: cider_by_clip([found[clip.name] for clip in clips], references)
+        for name, found in captions.items()
+    }
 
 
-def split_by_source(clips: Sequence[Clip], count: int) -> list[list[Clip]]:
-    """For each fold, all the clips: its own as `val`, and the others as `train`."""
-    sources = sorted({SPAN.sub("", clip.name) for clip in clips})
-    fold_of = {source: number % count for number, source in enumerate(sources)}
-    return [
-        [
-            replace(c, split="val" if fold_of[SPAN.sub("", c.name)] == fold else "train")
-            for c in clips
-        ]
-        for fold in range(count)
-    ]
-
-
-def retrieve(corpus: Corpus, features: Features, neighbours: Neighbours, frames: int) -> list[str]:
-    batch, train_clips = features.take(list(corpus.val), frames), list(corpus.train.values())
-    streams = [torch.from_numpy(batch[stream]).float() for stream in sorted(features.widths)]
-    found = []
-    for weights in neighbours.clip_weights(streams):
-        nearest = np.argsort(-weights)[:NEAREST_CLIPS]
-        options = [caption for clip in nearest for caption in train_clips[clip].captions]
-        tokens = np.array([[*each, *[0] * (corpus.max_length - len(each))] for each in options])
-        best = options[neighbours.table.agreement(tokens, weights).argmax()]
-        found.append(" ".join(corpus.vocabulary.decode(best)))
-    return found
-
-
-def train(jobs: Sequence[Job], corpus: Corpus, features: Features) -> list[Network]:
+def _train(jobs: Sequence[Job], corpus: Corpus, features: Features) -> list[Network]:
     """The teacher, then the model that starts from it."""
     networks: list[Network] = []
     for job in jobs:
@@ -110,20 +145,6 @@ def train(jobs: Sequence[Job], corpus: Corpus, features: Features) -> list[Netwo
             deque(trainer.run_epoch(epoch), maxlen=0)
         networks.append(trainer.network.eval())
     return networks
-
-
-def report(clips: Sequence[Clip], captions: Mapping[str, Mapping[str, str]]) -> None:
-    """Each dataset's CIDEr, and its paired difference from the first with a 95% interval."""
-    references = [[" ".join(tokenise(text)) for text in clip.captions] for clip in clips]
-    scores = {
-        name: cider_by_clip([found[clip.name] for clip in clips], references)
-        for name, found in captions.items()
-    }
-    draws = np.random.default_rng(0).integers(len(clips), size=(RESAMPLES, len(clips)))
-    for name, own in scores.items():
-        gains = own - next(iter(scores.values()))
-        low, high = np.percentile(gains[draws].mean(1), [2.5, 97.5])
-        print(f"{name}: CIDEr {own.mean():.1f}, {gains.mean():+.1f} [{low:+.1f}, {high:+.1f}]")
 
 
 if __name__ == "__main__":
