@@ -98,7 +98,7 @@ def test_batches_span_clips_and_reading_stays_a_few_clips_ahead(monkeypatch):
     backbone = SimpleNamespace(embed=lambda inputs: batches.append(len(inputs)) or inputs)
     for clip, found in enumerate(embed_videos({"only": backbone}, range(100))):
         assert str(found) == "bad" if clip == 5 else found["only"].tolist() == [[clip]] * 3
-        assert len(taken) - clip <= CLIPS_AHEAD + BATCH_ROWS // 3 + 2
+        assert len(taken) - clip <= CLIPS_AHEAD + 2 * (BATCH_ROWS // 3 + 2)
     assert BATCH_ROWS - 3 < min(batches[:-1]) <= max(batches) < BATCH_ROWS + 3
     assert sum(batches) == 99 * 3
 

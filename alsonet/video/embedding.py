@@ -58,15 +58,17 @@ def decoder_threads(readers: int = 1) -> int:
     return min(MAX_DECODER_THREADS, max(1, thread_count() // readers))
 
 
-def in_batches(clips: Iterable[Outcome]) -> Iterator[list[Outcome]]:
+def _in_batches(clips: Iterable[Outcome]) -> Iterator[list[Outcome]]:
+    """Until the stream with the fewest rows fills a batch, or that with the most fills several."""
     batch: list[Outcome] = []
-    rows = 0
+    fewest = most = 0
     for clip in clips:
         batch.append(clip)
-        rows += 1 if isinstance(clip, InputError) else max(map(len, clip.values()))
-        if rows >= BATCH_ROWS:
+        rows = [1] if isinstance(clip, InputError) else list(map(len, clip.values()))
+        fewest, most = fewest + min(rows), most + max(rows)
+        if fewest >= BATCH_ROWS or most >= 4 * BATCH_ROWS:
             yield batch
-            batch, rows = [], 0
+            batch, fewest, most = [], 0, 0
     if batch:
         yield batch
 
@@ -102,13 +104,22 @@ def _read_ahead(
 def _embed(
     backbones: Mapping[str, Backbone], clips: Generator[Outcome, None, None]
 ) -> Iterator[Outcome]:
-    with closing(clips):
-        for batch in in_batches(clips):
-            readable = [clip for clip in batch if not isinstance(clip, InputError)]
-            features = {
-                stream: iter(embed_together(backbone, [clip[stream] for clip in readable]))
-                for stream, backbone in backbones.items()
-            }
-            for clip in batch:
-                is_error = isinstance(clip, InputError)
-                yield clip if is_error else {s: next(rows) for s, rows in features.items()}
+    """The next batch is under way while the caller decodes or saves this one."""
+    batches = (_embed_batch(backbones, batch) for batch in _in_batches(clips))
+    with closing(clips), ThreadPoolExecutor(1) as pool:
+        upcoming = pool.submit(next, batches, None)
+        while batch := upcoming.result():
+            upcoming = pool.submit(next, batches, None)
+            yield from batch
+
+
+def _embed_batch(backbones: Mapping[str, Backbone], clips: list[Outcome]) -> list[Outcome]:
+    readable = [clip for clip in clips if not isinstance(clip, InputError)]
+    features = {
+        stream: iter(embed_together(backbone, [clip[stream] for clip in readable]))
+        for stream, backbone in backbones.items()
+    }
+    return [
+        clip if isinstance(clip, InputError) else {s: next(rows) for s, rows in features.items()}
+        for clip in clips
+    ]
