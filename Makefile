@@ -10,7 +10,7 @@ IN_VENV := . .venv/bin/activate &&
 # Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
 repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model $(TABLES) experiments seeds test check-gpus check-wheel help
+.PHONY: all setup model $(TABLES) table experiments apply seeds test check-gpus check-wheel help
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure, and the results page
@@ -20,11 +20,20 @@ all: $(READY) ## every table and figure, and the results page
 setup: $(READY) ## only create .venv
 
 model: $(READY) ## one captioner, models/<dataset>/alsonet-plus
-	@$(call repro,plus) && python -m scripts.show_model $$targets
+	@$(call repro,plus) $$(echo $$targets | sed -E 's|plus@([^ ]+)|assemble@\1-ar|g') && \
+	python -m scripts.show_model $$targets
 
 ## comparison, ablation, action_predictor, decoding, lambda2, consensus, latency, paragraph: one table
 $(TABLES): $(READY)
 	@$(call repro,$@) && python -m scripts.show $$targets
+
+table: $(READY) ## TABLE=x: one of `extra_tables`, training only its own models
+	@$(call repro,models-of:$(TABLE)) && targets=$$(python -m scripts.targets extra_table $(DATASETS)) && \
+	dvc repro --single-item $$(echo $$targets | sed -E 's|[^ ]+|&-$(TABLE)|g') && \
+	python -m scripts.show $$(echo $$targets | sed 's|extra_table@|$(TABLE)@|g')
+
+apply: $(READY) ## NAME=x: `dvc exp apply`, which also works while some stages have never run
+	@$(IN_VENV) python -m scripts.apply $(NAME)
 
 experiments: $(READY) ## this commit's experiments, in a table that fits the terminal
 	@$(IN_VENV) python -m scripts.experiments
@@ -33,13 +42,13 @@ seeds: $(READY) ## mean and spread of the experiments that differ only in their 
 	@$(IN_VENV) python -m scripts.seeds $(DATASETS)
 
 check-gpus: $(READY) ## check that two processes train as one does
-	@$(IN_VENV) python -m alsonet.diagnostics.processes
+	@$(IN_VENV) python -m scripts.check_gpus
 
 check-wheel: $(READY) ## install a built wheel in a new environment, and caption with it
 	@$(IN_VENV) python -m scripts.check_wheel
 
 test: $(READY) ## ruff, mypy and the tests
-	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest
+	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest -n 2 --dist loadfile
 
 help:
 	@sed -nE 's/^([a-z-]+):.*## /\1: /p; s/^## //p' Makefile

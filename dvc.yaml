@@ -1,166 +1,239 @@
-# Each stage lists exactly the code that it imports; tests/test_pipeline_graph.py checks that.
+#   videos ───> extract ──┐   ┌─> teacher ───────┐
+#                         ├───┤                  v
+#   captions ─> corpus ───┘   └─> train ───> assemble ─> table ─> report
+#
+# The file runs from the results back to the data, because `dvc plots show` follows its order.
+# A stage lists the code that it imports; tests/pipeline/test_graph.py checks that.
+
+vars:
+- extra_tables: {}  # for a params.yaml that has none
+
 stages:
-  # The two samples are the only outputs under data/. DVC deletes an output before it reruns the
-  # stage, also through a link, so no user's folder may ever be one.
-  sample:
-    cmd: python -m stages.sample
-    deps:
-    - stages/sample.py
-    - stages/common.py
-    - alsonet/common
-    - alsonet/sample
-    params:
-    - dataset.sample.generate
+  # ─── Tables ───
+  # Each of the paper's names its models, so that it trains no others.
+  # It writes the `rows/` files that no earlier table does.
+  comparison:
+    foreach: ${datasets}
+    do: &table
+      vars: [{table: comparison, chart: table}]
+      cmd: python -m stages.table ${item} ${table}
+      deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus",
+        &plan "work/${item}/settings/tables/${table}.json", &corpus "work/${item}/corpus.json", &features "work/${item}/features.h5",
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      outs:
+      - work/${item}/captions/${table}
+      - metrics/${item}/${table}.json: &in_git {cache: false}
+      plots:
+      - plots/${item}/${table}.csv: {cache: false, template: "plots/templates/${chart}.json", title: "${item}, ${table}"}
+      metrics:
+      - metrics/${item}/rows/ar.json: *in_git
+      - metrics/${item}/rows/nacf.json: *in_git
+      - metrics/${item}/rows/alsonet.json: *in_git
+      - metrics/${item}/rows/alsonet-l2r-npd.json: *in_git
+      - metrics/${item}/rows/alsonet-plus.json: *in_git
+
+  ablation:
+    foreach: ${datasets}
+    do:
+      <<: *table
+      vars: [{table: ablation, chart: table}]
+      deps: ["models/${item}/nacf", "models/${item}/intra", "models/${item}/inter",
+        "models/${item}/intra-inter", "models/${item}/alsonet", *plan, *corpus, *features,
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      metrics:
+      - metrics/${item}/rows/intra.json: *in_git
+      - metrics/${item}/rows/inter.json: *in_git
+      - metrics/${item}/rows/intra-inter.json: *in_git
+
+  action_predictor:
+    foreach: ${datasets}
+    do:
+      <<: *table
+      vars: [{table: action_predictor, chart: table}]
+      deps: ["models/${item}/intra-inter", "models/${item}/appearance", "models/${item}/motion",
+        "models/${item}/alsonet", "models/${item}/printed", *plan, *corpus, *features,
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      metrics:
+      - metrics/${item}/rows/none.json: *in_git
+      - metrics/${item}/rows/appearance.json: *in_git
+      - metrics/${item}/rows/motion.json: *in_git
+      - metrics/${item}/rows/both.json: *in_git
+      - metrics/${item}/rows/printed.json: *in_git
+
+  decoding:
+    foreach: ${datasets}
+    do:
+      <<: *table
+      vars: [{table: decoding, chart: table}]
+      deps: ["models/${item}/alsonet", *plan, *corpus, *features,
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      metrics:
+      - metrics/${item}/rows/mp.json: *in_git
+      - metrics/${item}/rows/ef.json: *in_git
+      - metrics/${item}/rows/l2r.json: *in_git
+      - metrics/${item}/rows/mp-npd.json: *in_git
+      - metrics/${item}/rows/ef-npd.json: *in_git
+      - metrics/${item}/rows/l2r-npd.json: *in_git
+      - metrics/${item}/rows/npd.json: *in_git
+
+  lambda2:
+    foreach: ${datasets}
+    do:
+      <<: *table
+      vars: [{table: lambda2, chart: sweep}]
+      deps: ["models/${item}/lambda2-0.2", "models/${item}/lambda2-0.4", "models/${item}/lambda2-0.6",
+        "models/${item}/lambda2-0.8", "models/${item}/lambda2-1.0", *plan, *corpus, *features,
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      metrics:
+      - metrics/${item}/rows/0.2.json: *in_git
+      - metrics/${item}/rows/0.4.json: *in_git
+      - metrics/${item}/rows/0.6.json: *in_git
+      - metrics/${item}/rows/0.8.json: *in_git
+      - metrics/${item}/rows/1.0.json: *in_git
+
+  consensus:
+    foreach: ${datasets}
+    do:
+      <<: *table
+      vars: [{table: consensus, chart: table}]
+      deps: ["models/${item}/alsonet", "models/${item}/alsonet-plus", *plan, *corpus, *features,
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      metrics:
+      - metrics/${item}/rows/no-swaps.json: *in_git
+
+  # Yours, from params.yaml. DVC cannot take inputs from a list, so these wait for every model.
+  extra_table:
+    matrix: {dataset: "${datasets}", table: "${extra_tables}"}
+    cmd: python -m stages.table ${item.dataset} ${item.table}
+    deps: ["models/${item.dataset}", "work/${item.dataset}/settings/tables/${item.table}.json",
+      &matrix_corpus "work/${item.dataset}/corpus.json", &matrix_features "work/${item.dataset}/features.h5",
+      stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
     outs:
-    - data/sample
+    - work/${item.dataset}/captions/${item.table}
+    - metrics/${item.dataset}/${item.table}.json: *in_git
+    plots:
+    - plots/${item.dataset}/${item.table}.csv: {cache: false, template: plots/templates/table.json, title: "${item.dataset}, ${item.table}"}
+    metrics:
+    - metrics/${item.dataset}/rows/${item.table}: *in_git
 
-  # Splits params.yaml into a file for each stage and model, so that a change reruns only what uses it.
-  configure:
+  paragraph:
+    foreach: ${paragraph_datasets}
+    do:
+      <<: *table
+      vars: [{table: paragraph, chart: table}]
+      cmd: python -m stages.paragraph ${item}
+      deps: ["models/${item}/vltint", "models/${item}/vltint-ap", *corpus, *features,
+        stages/paragraph.py, alsonet/pipeline, alsonet/paragraph, alsonet/evaluation, alsonet/model, alsonet/store, alsonet/common]
+      metrics:
+      - metrics/${item}/rows/vltint.json: *in_git
+      - metrics/${item}/rows/vltint-ap.json: *in_git
+
+  latency:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.configure ${item}
-      deps:
-      - stages/configure.py
-      - stages/common.py
-      - stages/settings_files.py
-      - alsonet/common
-      - alsonet/datasets/settings.py
-      - alsonet/decoding/settings.py
-      - alsonet/experiments/params.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/extraction/settings.py
-      - alsonet/model/settings.py
-      - alsonet/sample/settings.py
-      - alsonet/store/streams.py
-      - alsonet/text/settings.py
-      - alsonet/training/settings.py
-      params:
-      - seed
-      - teacher_seed
-      - lambda1
-      - lambda2
-      - lambda3
-      - defaults
-      - dataset
-      - variants
-      - tables
+      <<: *table
+      vars: [{table: latency, chart: latency}]
+      cmd: python -m stages.latency ${item}
+      deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", *plan, *corpus, *features,
+        stages/latency.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       outs:
-      - work/${item}/settings
+      - metrics/${item}/latency.json: *in_git
+      metrics: []
 
-  extract:
+  # ─── Figures, and the results page ───
+  examples:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.extract ${item}
-      deps:
-      - data/${item}
-      - work/${item}/settings/columns.json
-      - work/${item}/settings/extract.json
-      - stages/extract.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/datasets
-      - alsonet/extraction
-      - alsonet/store/features.py
-      - alsonet/store/inventory.py
-      - alsonet/store/streams.py
-      - alsonet/video
-      outs:
-      - work/${item}/features.h5
-      - work/${item}/inventory.json
-      - metrics/${item}/backbones.json:
-          cache: false
+      cmd: python -m stages.examples ${item}
+      deps: ["models/${item}/nacf", "models/${item}/intra-inter", "models/${item}/alsonet", *corpus, *features,
+        &data "work/${item}/fingerprints", &inventory "work/${item}/inventory.json",
+        stages/examples.py, alsonet/pipeline, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/video, alsonet/store, alsonet/common]
+      outs: ["work/${item}/examples"]
 
-  corpus:
+  report:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.corpus ${item}
-      deps:
-      - data/${item}
-      - work/${item}/settings/columns.json
-      - work/${item}/settings/corpus.json
-      - work/${item}/inventory.json
-      - stages/corpus.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/datasets
-      - alsonet/store/corpus.py
-      - alsonet/store/inventory.py
-      - alsonet/store/vocabulary.py
-      - alsonet/text
-      outs:
-      - work/${item}/corpus.json
+      cmd: python -m stages.report ${item}
+      deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples",
+        stages/report.py, alsonet/pipeline, alsonet/report, alsonet/decoding/settings.py, alsonet/store, alsonet/common]
+      outs: ["reports/${item}"]
+      plots:
+      - plots/${item}/figure5.png: *in_git
+      - plots/${item}/figure6.png: *in_git
+      - plots/${item}/figure7.png: *in_git
+      - plots/${item}/figure8.png: *in_git
+      - plots/${item}/figure9.png: *in_git
+      - plots/${item}/training.png: *in_git
 
+  paragraph_report:
+    foreach: ${paragraph_datasets}
+    do:
+      cmd: python -m stages.paragraph_report ${item}
+      deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/captions/paragraph", *corpus, *inventory,
+        stages/paragraph_report.py, alsonet/pipeline, alsonet/paragraph, alsonet/report, alsonet/video, alsonet/store, alsonet/common]
+      outs: ["reports/${item}"]
+      plots:
+      - plots/${item}/training.png: *in_git
+
+  # ─── Model folders: weights, teacher and decoding settings ───
+  assemble:
+    matrix:
+      dataset: ${datasets}
+      model: [ar, lambda2-0.2, lambda2-0.4, lambda2-0.6, lambda2-0.8, lambda2-1.0, "lambda2-${lambda2}"]
+    <<: &assemble
+      cmd: python -m stages.assemble ${item.dataset} ${item.model}
+      deps: ["work/${item.dataset}/weights/${item.model}", "work/${item.dataset}/weights/ar/model.safetensors",
+        "work/${item.dataset}/settings/decode.json",
+        stages/assemble.py, &assembly alsonet/pipeline/assembly.py, &files alsonet/pipeline/stage_files.py, alsonet/store, alsonet/common]
+      outs: ["models/${item.dataset}/${item.model}"]
+
+  assemble_variant:
+    matrix: {dataset: "${datasets}", model: "${variants}"}
+    <<: *assemble
+
+  # `alsonet` is the sweep's point at the current lambda2, so that it trains only once.
+  alsonet:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.assemble ${item} lambda2-${lambda2} alsonet
+      deps: ["work/${item}/weights/lambda2-${lambda2}", "work/${item}/weights/ar", "work/${item}/settings/decode.json",
+        "plots/${item}/curves/lambda2-${lambda2}.csv", stages/assemble.py, *assembly, *files, alsonet/store, alsonet/common]
+      outs: ["models/${item}/alsonet"]
+      plots:
+      - plots/${item}/curves/alsonet.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of alsonet"}
+
+  plus:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.plus ${item}
+      deps: ["models/${item}/alsonet", *corpus, *features,
+        stages/plus.py, *files, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      outs: ["models/${item}/alsonet-plus"]
+
+  # ─── Training ───
   teacher:
     foreach: ${datasets}
     do:
       cmd: python -m stages.train ${item} ar
-      deps:
-      - work/${item}/settings/models/ar.json
-      - work/${item}/settings/decode.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/train.py
-      - stages/common.py
-      - stages/training.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation/cider.py
-      - alsonet/experiments/fitting.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      - alsonet/text/tokens.py
-      - alsonet/training
-      params:
-      - runtime
-      outs:
-      - models/${item}/ar
+      deps: ["work/${item}/settings/models/ar.json", *corpus, *features,
+        stages/train.py, &fitting alsonet/pipeline/fitting.py, &resuming alsonet/pipeline/resuming.py, *assembly, *files,
+        &cider alsonet/evaluation/cider.py, &tokens alsonet/text/tokens.py, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+      params: [runtime]
+      outs: ["work/${item}/weights/ar"]
       plots:
-      - plots/${item}/curves/ar.csv:
-          cache: false
-          template: plots/templates/curves.json
-          title: ${item}, training of ar
+      - plots/${item}/curves/ar.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of ar"}
 
   train:
-    matrix:
-      dataset: ${datasets}
-      variant: ${variants}
-    cmd: python -m stages.train ${item.dataset} ${item.variant}
-    deps:
-    - work/${item.dataset}/settings/models/${item.variant}.json
-    - work/${item.dataset}/settings/decode.json
-    - work/${item.dataset}/corpus.json
-    - work/${item.dataset}/features.h5
-    - models/${item.dataset}/ar
-    - stages/train.py
-    - stages/common.py
-    - stages/training.py
-    - alsonet/common
-    - alsonet/consensus
-    - alsonet/decoding
-    - alsonet/evaluation/cider.py
-    - alsonet/experiments/fitting.py
-    - alsonet/model
-    - alsonet/model_folder.py
-    - alsonet/store/corpus.py
-    - alsonet/store/features.py
-    - alsonet/store/streams.py
-    - alsonet/store/vocabulary.py
-    - alsonet/text/tokens.py
-    - alsonet/training
-    params:
-    - runtime
-    outs:
-    - models/${item.dataset}/${item.variant}
-    plots:
-    - plots/${item.dataset}/curves/${item.variant}.csv:
-        cache: false
-        template: plots/templates/curves.json
-        title: ${item.dataset}, training of ${item.variant}
+    matrix: {dataset: "${datasets}", model: "${variants}"}
+    cmd: python -m stages.train ${item.dataset} ${item.model}
+    deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar",
+      *matrix_corpus, *matrix_features,
+      stages/train.py, *fitting, *resuming, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+    params: [runtime]
+    outs: ["work/${item.dataset}/weights/${item.model}"]
+    plots: &curves
+    - plots/${item.dataset}/curves/${item.model}.csv:
+        {cache: false, template: plots/templates/curves.json, title: "${item.dataset}, training of ${item.model}"}
 
   # The current lambda2 joins the grid, and collapses into a point that it equals.
   sweep:
@@ -168,678 +241,105 @@ stages:
       dataset: ${datasets}
       lambda2: [0.2, 0.4, 0.6, 0.8, 1.0, "${lambda2}"]
     cmd: python -m stages.train ${item.dataset} lambda2-${item.lambda2}
-    deps:
-    - work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json
-    - work/${item.dataset}/settings/decode.json
-    - work/${item.dataset}/corpus.json
-    - work/${item.dataset}/features.h5
-    - models/${item.dataset}/ar
-    - stages/train.py
-    - stages/common.py
-    - stages/training.py
-    - alsonet/common
-    - alsonet/consensus
-    - alsonet/decoding
-    - alsonet/evaluation/cider.py
-    - alsonet/experiments/fitting.py
-    - alsonet/model
-    - alsonet/model_folder.py
-    - alsonet/store/corpus.py
-    - alsonet/store/features.py
-    - alsonet/store/streams.py
-    - alsonet/store/vocabulary.py
-    - alsonet/text/tokens.py
-    - alsonet/training
-    params:
-    - runtime
-    outs:
-    - models/${item.dataset}/lambda2-${item.lambda2}
+    deps: ["work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json", *teacher, *matrix_corpus, *matrix_features,
+      stages/train.py, *fitting, *resuming, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+    params: [runtime]
+    outs: ["work/${item.dataset}/weights/lambda2-${item.lambda2}"]
     plots:
     - plots/${item.dataset}/curves/lambda2-${item.lambda2}.csv:
-        cache: false
-        template: plots/templates/curves.json
-        title: ${item.dataset}, training of lambda2-${item.lambda2}
+        {cache: false, template: plots/templates/curves.json, title: "${item.dataset}, training of lambda2-${item.lambda2}"}
 
-  alsonet:
+  paragraph_train:
+    matrix: {dataset: "${paragraph_datasets}", model: [vltint, vltint-ap]}
+    cmd: python -m stages.paragraph_train ${item.dataset} ${item.model}
+    deps: [*job, *matrix_corpus, *matrix_features, "work/${item.dataset}/word_vectors.h5",
+      stages/paragraph_train.py, *resuming, *files, alsonet/paragraph/training, alsonet/paragraph/model,
+      alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/paragraph/text.py,
+      *cider, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+    params: [runtime]
+    outs: ["models/${item.dataset}/${item.model}"]
+    plots: *curves
+
+  # ─── Features and corpus ───
+  extract:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.publish ${item} lambda2-${lambda2}
-      deps:
-      - models/${item}/lambda2-${lambda2}
-      - plots/${item}/curves/lambda2-${lambda2}.csv
-      - stages/publish.py
-      - stages/common.py
-      - alsonet/common/errors.py
-      - alsonet/common/files.py
-      - alsonet/common/threads.py
+      cmd: python -m stages.extract ${item}
+      deps: [*data, "work/${item}/settings/columns.json", "work/${item}/settings/extract.json",
+        stages/extract.py, *files, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common]
       outs:
-      - models/${item}/alsonet
-      plots:
-      - plots/${item}/curves/alsonet.csv:
-          cache: false
-          template: plots/templates/curves.json
-          title: ${item}, training of alsonet
+      - *features
+      - *inventory
+      - metrics/${item}/backbones.json: *in_git
 
-  plus:
+  corpus:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.plus ${item}
-      deps:
-      - models/${item}/alsonet
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/plus.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/model/decoder.py
-      - alsonet/model/dropout.py
-      - alsonet/model/encoder.py
-      - alsonet/model/linear.py
-      - alsonet/model/network.py
-      - alsonet/model/packing.py
-      - alsonet/model/predictors.py
-      - alsonet/model/settings.py
-      - alsonet/model/weights.py
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - models/${item}/alsonet-plus
-
-  # A table lists the models of its rows, and the `rows/` files that no earlier table writes.
-  comparison:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.table ${item} comparison
-      deps:
-      - models/${item}/ar
-      - models/${item}/nacf
-      - models/${item}/alsonet
-      - models/${item}/alsonet-plus
-      - work/${item}/settings/tables/comparison.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation
-      - alsonet/experiments/rows.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/comparison
-      - metrics/${item}/comparison.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/ar.json:
-          cache: false
-      - metrics/${item}/rows/nacf.json:
-          cache: false
-      - metrics/${item}/rows/alsonet.json:
-          cache: false
-      - metrics/${item}/rows/alsonet-l2r-npd.json:
-          cache: false
-      - metrics/${item}/rows/alsonet-plus.json:
-          cache: false
-      plots:
-      - plots/${item}/comparison.csv:
-          cache: false
-          template: plots/templates/table.json
-          title: ${item}, comparison
-
-  ablation:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.table ${item} ablation
-      deps:
-      - models/${item}/nacf
-      - models/${item}/intra
-      - models/${item}/inter
-      - models/${item}/intra-inter
-      - models/${item}/alsonet
-      - work/${item}/settings/tables/ablation.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation
-      - alsonet/experiments/rows.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/ablation
-      - metrics/${item}/ablation.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/intra.json:
-          cache: false
-      - metrics/${item}/rows/inter.json:
-          cache: false
-      - metrics/${item}/rows/intra-inter.json:
-          cache: false
-      plots:
-      - plots/${item}/ablation.csv:
-          cache: false
-          template: plots/templates/table.json
-          title: ${item}, ablation
-
-  action_predictor:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.table ${item} action_predictor
-      deps:
-      - models/${item}/intra-inter
-      - models/${item}/appearance
-      - models/${item}/motion
-      - models/${item}/alsonet
-      - models/${item}/printed
-      - work/${item}/settings/tables/action_predictor.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation
-      - alsonet/experiments/rows.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/action_predictor
-      - metrics/${item}/action_predictor.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/none.json:
-          cache: false
-      - metrics/${item}/rows/appearance.json:
-          cache: false
-      - metrics/${item}/rows/motion.json:
-          cache: false
-      - metrics/${item}/rows/both.json:
-          cache: false
-      - metrics/${item}/rows/printed.json:
-          cache: false
-      plots:
-      - plots/${item}/action_predictor.csv:
-          cache: false
-          template: plots/templates/table.json
-          title: ${item}, action_predictor
-
-  decoding:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.table ${item} decoding
-      deps:
-      - models/${item}/alsonet
-      - work/${item}/settings/tables/decoding.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation
-      - alsonet/experiments/rows.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/decoding
-      - metrics/${item}/decoding.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/mp.json:
-          cache: false
-      - metrics/${item}/rows/ef.json:
-          cache: false
-      - metrics/${item}/rows/l2r.json:
-          cache: false
-      - metrics/${item}/rows/mp-npd.json:
-          cache: false
-      - metrics/${item}/rows/ef-npd.json:
-          cache: false
-      - metrics/${item}/rows/l2r-npd.json:
-          cache: false
-      - metrics/${item}/rows/npd.json:
-          cache: false
-      plots:
-      - plots/${item}/decoding.csv:
-          cache: false
-          template: plots/templates/table.json
-          title: ${item}, decoding
-
-  lambda2:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.table ${item} lambda2
-      deps:
-      - models/${item}/lambda2-0.2
-      - models/${item}/lambda2-0.4
-      - models/${item}/lambda2-0.6
-      - models/${item}/lambda2-0.8
-      - models/${item}/lambda2-1.0
-      - work/${item}/settings/tables/lambda2.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation
-      - alsonet/experiments/rows.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/lambda2
-      - metrics/${item}/lambda2.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/0.2.json:
-          cache: false
-      - metrics/${item}/rows/0.4.json:
-          cache: false
-      - metrics/${item}/rows/0.6.json:
-          cache: false
-      - metrics/${item}/rows/0.8.json:
-          cache: false
-      - metrics/${item}/rows/1.0.json:
-          cache: false
-      plots:
-      - plots/${item}/lambda2.csv:
-          cache: false
-          template: plots/templates/sweep.json
-          title: ${item}, lambda2
-
-  consensus:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.table ${item} consensus
-      deps:
-      - models/${item}/alsonet
-      - models/${item}/alsonet-plus
-      - work/${item}/settings/tables/consensus.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/evaluation
-      - alsonet/experiments/rows.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/consensus
-      - metrics/${item}/consensus.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/no-swaps.json:
-          cache: false
-      plots:
-      - plots/${item}/consensus.csv:
-          cache: false
-          template: plots/templates/table.json
-          title: ${item}, consensus
-
-  latency:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.latency ${item}
-      deps:
-      - models/${item}/ar
-      - models/${item}/nacf
-      - models/${item}/alsonet
-      - models/${item}/alsonet-plus
-      - work/${item}/settings/tables/latency.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/latency.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/diagnostics/timing.py
-      - alsonet/experiments/latency.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - metrics/${item}/latency.json:
-          cache: false
-      plots:
-      - plots/${item}/latency.csv:
-          cache: false
-          template: plots/templates/latency.json
-          title: ${item}, latency
-
-  examples:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.examples ${item}
-      deps:
-      - models/${item}/nacf
-      - models/${item}/intra-inter
-      - models/${item}/alsonet
-      - data/${item}
-      - work/${item}/settings/columns.json
-      - work/${item}/inventory.json
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/examples.py
-      - stages/common.py
-      - alsonet/attention.py
-      - alsonet/common
-      - alsonet/consensus
-      - alsonet/decoding
-      - alsonet/experiments/examples.py
-      - alsonet/model
-      - alsonet/model_folder.py
-      - alsonet/store
-      - alsonet/video/files.py
-      - alsonet/video/frames.py
-      - alsonet/video/seeking.py
-      outs:
-      - work/${item}/examples
-
-  report:
-    foreach: ${datasets}
-    do:
-      cmd: python -m stages.report ${item}
-      deps:
-      - metrics/${item}/comparison.json
-      - metrics/${item}/ablation.json
-      - metrics/${item}/action_predictor.json
-      - metrics/${item}/decoding.json
-      - metrics/${item}/lambda2.json
-      - metrics/${item}/consensus.json
-      - metrics/${item}/latency.json
-      - plots/${item}/curves/ar.csv
-      - plots/${item}/curves/nacf.csv
-      - plots/${item}/curves/alsonet.csv
-      - work/${item}/settings/tables
-      - work/${item}/examples
-      - stages/report.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/decoding/settings.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/report
-      - alsonet/store/examples.py
-      outs:
-      - reports/${item}
-      plots:
-      - plots/${item}/figure5.png:
-          cache: false
-      - plots/${item}/figure6.png:
-          cache: false
-      - plots/${item}/figure7.png:
-          cache: false
-      - plots/${item}/figure8.png:
-          cache: false
-      - plots/${item}/figure9.png:
-          cache: false
-      - plots/${item}/training.png:
-          cache: false
-
-  # Table 4, over `paragraph_datasets`.
-  paragraph_sample:
-    cmd: python -m stages.paragraph_sample
-    deps:
-    - stages/paragraph_sample.py
-    - stages/common.py
-    - alsonet/common
-    - alsonet/extraction/settings.py
-    - alsonet/paragraph/sample.py
-    - alsonet/paragraph/settings.py
-    - alsonet/sample
-    - alsonet/store/streams.py
-    params:
-    - dataset.sample-paragraphs.generate
-    outs:
-    - data/sample-paragraphs
-
-  paragraph_configure:
-    foreach: ${paragraph_datasets}
-    do:
-      cmd: python -m stages.paragraph_configure ${item}
-      deps:
-      - stages/paragraph_configure.py
-      - stages/common.py
-      - stages/settings_files.py
-      - alsonet/common
-      - alsonet/datasets/settings.py
-      - alsonet/decoding/settings.py
-      - alsonet/experiments/params.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/extraction/settings.py
-      - alsonet/model/settings.py
-      - alsonet/paragraph/params.py
-      - alsonet/paragraph/settings.py
-      - alsonet/sample/settings.py
-      - alsonet/store/streams.py
-      - alsonet/text/settings.py
-      - alsonet/training/settings.py
-      params:
-      - seed
-      - lambda3
-      - paragraph_defaults
-      - dataset
-      outs:
-      - work/${item}/settings
+      cmd: python -m stages.corpus ${item}
+      deps: [*data, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/corpus.json",
+        stages/corpus.py, *files, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
+      outs: [*corpus]
 
   paragraph_extract:
     foreach: ${paragraph_datasets}
     do:
       cmd: python -m stages.paragraph_extract ${item}
-      deps:
-      - data/${item}
-      - work/${item}/settings/extract.json
-      - work/${item}/settings/corpus.json
-      - stages/paragraph_extract.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/datasets
-      - alsonet/extraction
-      - alsonet/paragraph/corpus.py
-      - alsonet/paragraph/image_text.py
-      - alsonet/paragraph/people.py
-      - alsonet/paragraph/published.py
-      - alsonet/paragraph/records.py
-      - alsonet/paragraph/settings.py
-      - alsonet/paragraph/streams.py
-      - alsonet/store/corpus.py
-      - alsonet/store/features.py
-      - alsonet/store/inventory.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      - alsonet/text
-      - alsonet/video
+      deps: [*data, "work/${item}/settings/extract.json", "work/${item}/settings/corpus.json",
+        stages/paragraph_extract.py, *files, alsonet/paragraph/data, alsonet/paragraph/settings.py,
+        alsonet/extraction, alsonet/video, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
       outs:
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
+      - *corpus
+      - *features
+      - *inventory
       - work/${item}/word_vectors.h5
-      - work/${item}/inventory.json
-      - metrics/${item}/backbones.json:
-          cache: false
+      - metrics/${item}/backbones.json: *in_git
 
-  paragraph_train:
-    matrix:
-      dataset: ${paragraph_datasets}
-      row: [vltint, vltint-ap]
-    cmd: python -m stages.paragraph_train ${item.dataset} ${item.row}
-    deps:
-    - work/${item.dataset}/settings/models/${item.row}.json
-    - work/${item.dataset}/corpus.json
-    - work/${item.dataset}/features.h5
-    - work/${item.dataset}/word_vectors.h5
-    - stages/paragraph_train.py
-    - stages/common.py
-    - stages/training.py
-    - alsonet/common
-    - alsonet/evaluation/cider.py
-    - alsonet/extraction/settings.py
-    - alsonet/model/cpu.py
-    - alsonet/model/dropout.py
-    - alsonet/model/packing.py
-    - alsonet/model/predictors.py
-    - alsonet/model/settings.py
-    - alsonet/model/weights.py
-    - alsonet/paragraph/batches.py
-    - alsonet/paragraph/blocks.py
-    - alsonet/paragraph/fitting.py
-    - alsonet/paragraph/model.py
-    - alsonet/paragraph/network.py
-    - alsonet/paragraph/objective.py
-    - alsonet/paragraph/records.py
-    - alsonet/paragraph/settings.py
-    - alsonet/paragraph/text.py
-    - alsonet/paragraph/trainer.py
-    - alsonet/store/features.py
-    - alsonet/store/streams.py
-    - alsonet/store/vocabulary.py
-    - alsonet/training/distributed.py
-    - alsonet/training/launch.py
-    - alsonet/training/loop.py
-    - alsonet/training/losses.py
-    - alsonet/training/settings.py
-    - alsonet/training/stepper.py
-    params:
-    - runtime
-    outs:
-    - models/${item.dataset}/${item.row}
-    plots:
-    - plots/${item.dataset}/curves/${item.row}.csv:
-        cache: false
-        template: plots/templates/curves.json
-        title: ${item.dataset}, training of ${item.row}
+  # ─── Settings and data ───
+  # These split params.yaml into a file for each stage, so that a change reruns only what reads it.
+  configure:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.configure ${item}
+      deps: [stages/configure.py, alsonet/pipeline, alsonet/training/settings.py, alsonet/decoding/settings.py,
+        alsonet/model/settings.py, alsonet/extraction/settings.py, alsonet/text/settings.py, alsonet/datasets/settings.py,
+        alsonet/sample/settings.py, alsonet/store, alsonet/common]
+      params: [params.yaml: ]
+      outs: ["work/${item}/settings"]
 
-  paragraph:
+  paragraph_configure:
     foreach: ${paragraph_datasets}
     do:
-      cmd: python -m stages.paragraph_table ${item}
-      deps:
-      - models/${item}/vltint
-      - models/${item}/vltint-ap
-      - work/${item}/corpus.json
-      - work/${item}/features.h5
-      - stages/paragraph_table.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/evaluation/cider.py
-      - alsonet/evaluation/intervals.py
-      - alsonet/evaluation/java.py
-      - alsonet/evaluation/scores.py
-      - alsonet/extraction/settings.py
-      - alsonet/model/cpu.py
-      - alsonet/model/dropout.py
-      - alsonet/model/packing.py
-      - alsonet/model/predictors.py
-      - alsonet/model/weights.py
-      - alsonet/paragraph/batches.py
-      - alsonet/paragraph/blocks.py
-      - alsonet/paragraph/model.py
-      - alsonet/paragraph/network.py
-      - alsonet/paragraph/records.py
-      - alsonet/paragraph/scoring.py
-      - alsonet/paragraph/settings.py
-      - alsonet/paragraph/text.py
-      - alsonet/store/features.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      outs:
-      - work/${item}/captions/paragraph
-      - metrics/${item}/paragraph.json:
-          cache: false
-      metrics:
-      - metrics/${item}/rows/vltint.json:
-          cache: false
-      - metrics/${item}/rows/vltint-ap.json:
-          cache: false
-      plots:
-      - plots/${item}/paragraph.csv:
-          cache: false
-          template: plots/templates/table.json
-          title: ${item}, paragraph
+      cmd: python -m stages.paragraph_configure ${item}
+      deps: [stages/paragraph_configure.py, alsonet/pipeline, alsonet/paragraph/settings.py, alsonet/training/settings.py,
+        alsonet/decoding/settings.py, alsonet/model/settings.py, alsonet/extraction/settings.py, alsonet/text/settings.py,
+        alsonet/datasets/settings.py, alsonet/sample/settings.py, alsonet/store, alsonet/common]
+      params: [seed, lambda3, paragraph_defaults, dataset]
+      outs: ["work/${item}/settings"]
 
-  paragraph_report:
-    foreach: ${paragraph_datasets}
-    do:
-      cmd: python -m stages.paragraph_report ${item}
-      deps:
-      - metrics/${item}/paragraph.json
-      - metrics/${item}/backbones.json
-      - plots/${item}/curves/vltint.csv
-      - plots/${item}/curves/vltint-ap.csv
-      - work/${item}/captions/paragraph
-      - work/${item}/corpus.json
-      - work/${item}/inventory.json
-      - stages/paragraph_report.py
-      - stages/common.py
-      - alsonet/common
-      - alsonet/decoding/settings.py
-      - alsonet/experiments/table_plan.py
-      - alsonet/extraction/settings.py
-      - alsonet/paragraph/records.py
-      - alsonet/paragraph/settings.py
-      - alsonet/report/result_figures.py
-      - alsonet/report/style.py
-      - alsonet/report/tables.py
-      - alsonet/report/writers.py
-      - alsonet/store/examples.py
-      - alsonet/store/inventory.py
-      - alsonet/store/streams.py
-      - alsonet/store/vocabulary.py
-      - alsonet/video/files.py
-      - alsonet/video/frames.py
-      - alsonet/video/seeking.py
+  # These always run, and stand in for data/<dataset>: they follow links, and outlive the videos.
+  fingerprint:
+    foreach: ${datasets}
+    do: &fingerprint
+      cmd: python -m stages.fingerprint ${item}
+      always_changed: true
       outs:
-      - reports/${item}
-      plots:
-      - plots/${item}/training.png:
-          cache: false
+      - work/${item}/fingerprints/data.json: {persist: true}
+
+  paragraph_fingerprint:
+    foreach: ${paragraph_datasets}
+    do: *fingerprint
+
+  # The two samples are the only outputs under data/. DVC deletes an output before it reruns the
+  # stage, also through a link, so no user's folder may ever be one.
+  sample:
+    cmd: python -m stages.sample
+    deps: [stages/sample.py, *files, alsonet/sample, alsonet/common]
+    params: [dataset.sample.generate]
+    outs: [data/sample, work/sample/fingerprints/generated.json]
+
+  paragraph_sample:
+    cmd: python -m stages.paragraph_sample
+    deps: [stages/paragraph_sample.py, *files, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py,
+      alsonet/sample, alsonet/store, alsonet/common]
+    params: [dataset.sample-paragraphs.generate]
+    outs: [data/sample-paragraphs, work/sample-paragraphs/fingerprints/generated.json]

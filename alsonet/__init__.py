@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from alsonet.captioner import Captioner
+    from alsonet.captioning.captioner import Captioner
     from alsonet.captioning.results import Cue, Result
     from alsonet.common.errors import InputError
 
@@ -15,4 +15,4 @@ def __getattr__(name: str) -> object:
     """Imports on first use, because torch takes seconds."""
     if name not in __all__:
         raise AttributeError(f"module 'alsonet' has no attribute '{name}'")
-    return getattr(import_module("alsonet.captioner"), name)
+    return getattr(import_module("alsonet.captioning.captioner"), name)

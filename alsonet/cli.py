@@ -1,7 +1,5 @@
-"""The `alsonet` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `alsonet` command's options. A command is imported when it runs, so `--help` is quick."""
 
-import json
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -67,7 +65,7 @@ def caption(
     precision: BackbonePrecision = None,
 ) -> None:
     """Caption videos, one line each; or write subtitles for a long one."""
-    from alsonet.captioning.command import Options, run_caption
+    from alsonet.commands.caption import Options, run_caption
 
     with one_line_errors():
         if as_json and form not in (None, "json"):
@@ -105,21 +103,13 @@ def score(
     caption_column: Column = None,
 ) -> None:
     """Score captions with BLEU, METEOR, ROUGE-L and CIDEr."""
+    from alsonet.commands.score import run_score
     from alsonet.datasets.settings import Columns
 
     columns = Columns(video=video_column, caption=caption_column)
     with one_line_errors():
-        if find_spec("pycocoevalcap") is None:
-            raise InputError("scoring needs Java, and this: pip install pycocoevalcap==1.2")
-        from alsonet.paragraph.submissions import score_submission
-        from alsonet.scoring import score_files
-
-        scorer = score_submission if paragraphs else score_files
-        scores = scorer(predictions, [*references, *map(Path, context.args)], columns)
-    if as_json:
-        print(json.dumps({name: round(value, 4) for name, value in scores.items()}))
-    else:
-        print("\n".join(f"{name:<8}{value:7.2f}" for name, value in scores.items()))
+        files = [*references, *map(Path, context.args)]
+        run_score(predictions, files, columns, paragraphs, as_json)
 
 
 @app.command()
@@ -131,13 +121,12 @@ def inspect(
     split_column: Column = None,
 ) -> None:
     """Say what a dataset's folder holds, before any long work."""
+    from alsonet.commands.inspect import run_inspect
     from alsonet.datasets.settings import Columns
-    from alsonet.inspection import describe, inspect_folder
 
     columns = Columns(video=video_column, caption=caption_column, split=split_column)
     with one_line_errors():
-        found = inspect_folder(folder, columns)
-    print(json.dumps(found) if as_json else describe(found))
+        run_inspect(folder, columns, as_json)
 
 
 @app.command()
@@ -147,11 +136,10 @@ def download(
     url: Annotated[str | None, typer.Option(help="A mirror that holds the two files.")] = None,
 ) -> None:
     """Download a dataset's videos and captions."""
-    from alsonet.download import download_msvd
+    from alsonet.commands.download import run_download
 
     with one_line_errors():
-        count = download_msvd(to, url)
-    print(f"{to}: {count} videos of {dataset}")
+        run_download(to, url)
 
 
 @app.command()
@@ -169,20 +157,7 @@ def bench(
     precision: BackbonePrecision = None,
 ) -> None:
     """Measure the speed of captioning video files; or without them, of training and decoding."""
+    from alsonet.commands.bench import run_bench
+
     with one_line_errors():
-        if videos is not None and model is not None:
-            from alsonet.diagnostics.video_benchmark import time_captioning
-
-            results = time_captioning(videos, model, device, precision, rounds or 1)
-        elif any(option is not None for option in (videos, model, device, precision)):
-            raise InputError("to time captioning, give both --videos and --model")
-        else:
-            from alsonet.diagnostics.benchmark import run_benchmark
-            from alsonet.model.cpu import tune_cpu
-
-            tune_cpu()
-            results = run_benchmark(rounds=rounds or 5)
-    if as_json:
-        print(json.dumps(results))
-    else:
-        print("\n".join(f"{name:<34}{value}" for name, value in results.items()))
+        run_bench(videos, model, device, precision, rounds, as_json)

@@ -13,19 +13,19 @@ from tqdm import tqdm
 
 from alsonet.captioning.verbs import choose_verbs
 from alsonet.common.files import write_json
+from alsonet.consensus.whole_model import WholeModel
 from alsonet.evaluation.scores import score_systems
-from alsonet.model_folder import TrainedModel
+from alsonet.pipeline.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.text.tagging import tag
 from alsonet.text.tokens import tokenise
-from stages.common import Paths, run
 
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    model = TrainedModel.load(paths.models / "alsonet-plus")
+    model = WholeModel.load(paths.models / "alsonet-plus")
     card, generator, rng = model.card, model.generator(), np.random.default_rng(0)
     references = {clip: corpus.test[clip].references for clip in corpus.test_clips()}
     tags = tag(filter(None, (tokenise(text) for texts in references.values() for text in texts)))

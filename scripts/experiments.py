@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from dvc.api import exp_show
 
-from alsonet.experiments.params import Params
-from stages.common import read_yaml, run
+from alsonet.pipeline.params import Params
+from alsonet.pipeline.stage_files import read_yaml, run
 
 SHOWN = [("alsonet", "bleu4"), ("alsonet", "cider"), ("nacf", "cider")]
 

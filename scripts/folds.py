@@ -16,18 +16,19 @@ import numpy as np
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError
+from alsonet.consensus.generator import ConsensusGenerator
 from alsonet.consensus.neighbours import RIDGE, Neighbours
 from alsonet.consensus.ngrams import NGramTable
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
-from alsonet.decoding.generator import Generator
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.intervals import RESAMPLES
-from alsonet.experiments.params import PARAMS, SWEEP_PREFIX, TEACHER, Params
 from alsonet.model.cpu import tune_cpu
 from alsonet.model.network import Network
+from alsonet.pipeline.params import PARAMS, SWEEP_PREFIX, Params
+from alsonet.pipeline.stage_files import TEACHER, Paths, read_yaml, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.text.corpus import build_corpus
@@ -36,7 +37,6 @@ from alsonet.text.tokens import tokenise
 from alsonet.training.launch import start_accelerator
 from alsonet.training.settings import Job, RuntimeSettings
 from alsonet.training.trainer import Trainer
-from stages.common import Paths, read_yaml, run
 
 SPAN = re.compile(r"_\d+_\d+$")  # MSVD names a clip after its video and its span
 # One retrieved caption from one split is too noisy to tell 2 CIDEr, so these are averaged.
@@ -126,7 +126,7 @@ def by_network(clips: Sequence[Clip], stores: Stores, folds: int, paths: Paths) 
         for name, features in stores.items():
             teacher, network = _train(jobs, corpus, features)
             neighbours = Neighbours.fit(corpus, features, jobs[0].network.frames)
-            generator = Generator(network, teacher, corpus.vocabulary, decode, None, neighbours)
+            generator = ConsensusGenerator(neighbours, network, teacher, corpus.vocabulary, decode)
             found = generator.generate_stored(features, list(corpus.val))
             captions[name] |= zip(corpus.val, (each.text for each in found), strict=True)
     references = [[" ".join(tokenise(text)) for text in clip.captions] for clip in clips]

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from alsonet.diagnostics.synthetic import DataShape, synthetic_dataset
-from alsonet.diagnostics.timing import peak_memory_mb, seconds_each
+from alsonet.evaluation.timing import peak_memory_mb, seconds_each
 from alsonet.model.cpu import tune_cpu
+from alsonet.pipeline.stage_files import run
+from alsonet.sample.synthetic import DataShape, synthetic_dataset
 from alsonet.store.corpus import Corpus
 from alsonet.training.launch import start_accelerator
 from alsonet.training.settings import (
@@ -22,7 +23,6 @@ from alsonet.training.settings import (
     paper_weights,
 )
 from alsonet.training.trainer import Trainer
-from stages.common import run
 
 
 def main(factor: str, captions_per_clip: str = "1") -> None:

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from alsonet.common.files import write_json
-from alsonet.experiments.seeds import gather_seeds
-from stages.common import Paths, read_yaml, run
+from alsonet.pipeline.seeds import gather_seeds
+from alsonet.pipeline.stage_files import Paths, read_yaml, run
 
 
 def main(*datasets: str) -> None:

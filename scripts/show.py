@@ -4,15 +4,15 @@ import json
 
 import pandas as pd
 
+from alsonet.pipeline.stage_files import Paths, run
 from alsonet.report.tables import HEADINGS, cell, features_note
-from stages.common import Paths, run
 
 SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "r4", "latency_ms")
 
 
 def main(*targets: str) -> None:
     for table, dataset in (target.split("@") for target in targets):
-        path = Paths(dataset).metrics / f"{table.removesuffix('_report')}.json"
+        path = Paths(dataset).metrics / f"{table.replace('paragraph_report', 'paragraph')}.json"
         rows = json.loads(path.read_bytes())
         columns = {
             HEADINGS[metric]: [cell(values, metric) for values in rows.values()]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from stages.common import Paths, run
+from alsonet.pipeline.stage_files import Paths, run
 
 
 def main(*targets: str) -> None:

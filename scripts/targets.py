@@ -3,6 +3,7 @@
 It downloads MSVD if that is asked for and absent.
 
 Usage: python -m scripts.targets STAGE [DATASET...]. With no dataset, those of `params.yaml`.
+For STAGE, `models-of:TABLE` gives the stages of that table's models.
 """
 
 import io
@@ -12,13 +13,14 @@ from collections.abc import Sequence
 
 from ruamel.yaml import YAML
 
+from alsonet.commands.download import download_msvd
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text, write_text
-from alsonet.download import download_msvd
-from alsonet.experiments.params import PARAMS, Params
-from alsonet.paragraph.params import resolve_paragraphs
-from stages.common import Paths, read_yaml, run
+from alsonet.pipeline.paragraph_params import resolve_paragraphs
+from alsonet.pipeline.params import MAIN, PARAMS, PLUS, Params
+from alsonet.pipeline.stage_files import Paths, read_yaml, run
 
+MODELS_OF = "models-of:"
 PUBLISHED_PARAGRAPHS = ("activitynet", "youcook2")
 
 
@@ -31,9 +33,10 @@ def main(stage: str, *names: str) -> None:
     if not named:
         long = params.paragraph_datasets if stage in ("report", "paragraph") else []
         short = params.datasets if stage != "paragraph" else []
-    for dataset in short if stage == "paragraph" else [] if stage == "report" else long:
-        kind = "short clips" if dataset in short else "paragraphs; use `make paragraph`"
-        raise InputError(f"{Paths(dataset).data}: a dataset of {kind}")
+    if stage == "paragraph" and short:
+        raise InputError(f"{Paths(short[0]).data}: a dataset of short clips")
+    if stage not in ("paragraph", "report") and long:
+        raise InputError(f"{Paths(long[0]).data}: a dataset of paragraphs; use `make paragraph`")
     if not short + long:
         raise InputError(f"{PARAMS}: lists no dataset for this; add DATASETS=name")
 
@@ -48,7 +51,22 @@ def main(stage: str, *names: str) -> None:
         Paths(dataset).require_data()
     add_names("datasets", [name for name in short if name not in params.datasets])
     add_names("paragraph_datasets", [n for n in long if n not in params.paragraph_datasets])
-    print(*(f"{stage}@{name}" for name in short), *(f"paragraph_report@{name}" for name in long))
+    patterns = [f"{stage}@{{}}"]
+    if stage.startswith(MODELS_OF):
+        patterns = model_stages(params, stage.removeprefix(MODELS_OF))
+    targets = [pattern.format(name) for name in short for pattern in patterns]
+    print(*targets, *(f"paragraph_report@{name}" for name in long))
+
+
+def model_stages(params: Params, table: str) -> list[str]:
+    """Each with `{}` in place of the dataset."""
+    if table not in params.extra_tables:
+        known = ", ".join(params.extra_tables) or "none"
+        raise InputError(f"{PARAMS}: extra_tables has no table '{table}' (it has: {known})")
+    stages = {MAIN: "alsonet@{}", PLUS: "plus@{}"}
+    stages |= {name: f"assemble_variant@{{}}-{name}" for name in params.variants}
+    models = dict.fromkeys(row.model for row in params.extra_tables[table].rows.values())
+    return [stages.get(model, f"assemble@{{}}-{model}") for model in models]
 
 
 def add_names(key: str, names: Sequence[str]) -> None:

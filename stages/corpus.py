@@ -2,10 +2,10 @@
 
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
+from alsonet.pipeline.stage_files import Paths, run
 from alsonet.store.inventory import Inventory
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
-from stages.common import Paths, run
 
 
 def main(dataset: str) -> None:

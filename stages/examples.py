@@ -1,13 +1,13 @@
 """Record templates, confidences, attention and frames for Figures 7 to 9."""
 
 from alsonet.common.files import atomic
-from alsonet.experiments.examples import write_examples
+from alsonet.consensus.whole_model import WholeModel
 from alsonet.model.cpu import tune_cpu
-from alsonet.model_folder import TrainedModel
+from alsonet.pipeline.examples import write_examples
+from alsonet.pipeline.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.inventory import Inventory
-from stages.common import Paths, run
 
 MODELS = ("nacf", "intra-inter", "alsonet")
 
@@ -15,7 +15,7 @@ MODELS = ("nacf", "intra-inter", "alsonet")
 def main(dataset: str) -> None:
     tune_cpu()
     paths = Paths(dataset)
-    models = {name: TrainedModel.load(paths.models / name) for name in MODELS}
+    models = {name: WholeModel.load(paths.models / name) for name in MODELS}
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
     with atomic(paths.work / "examples") as scratch:
         write_examples(scratch, models, corpus, features, Inventory.load(paths.inventory).videos)

@@ -5,8 +5,8 @@ from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
+from alsonet.pipeline.stage_files import CACHE, Paths, run
 from alsonet.store.features import Features
-from stages.common import CACHE, Paths, run
 
 
 def main(dataset: str) -> None:

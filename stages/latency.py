@@ -1,12 +1,12 @@
 """Time each decoder. The one stage whose output differs from run to run."""
 
 from alsonet.common.files import write_json
-from alsonet.experiments.latency import measure_latency
-from alsonet.experiments.table_plan import TablePlan
 from alsonet.model.cpu import tune_cpu
+from alsonet.pipeline.latency import measure_latency
+from alsonet.pipeline.stage_files import Paths, run, write_csv
+from alsonet.pipeline.table_plan import TablePlan
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from stages.common import Paths, run, write_csv
 
 
 def main(dataset: str) -> None:

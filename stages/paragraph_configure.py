@@ -1,9 +1,9 @@
 """Check `params.yaml`, and give each later paragraph stage just the settings that it reads."""
 
-from alsonet.experiments.params import PARAMS, Params
-from alsonet.paragraph.params import resolve_paragraphs
-from stages.common import read_yaml, run
-from stages.settings_files import write_settings
+from alsonet.pipeline.paragraph_params import resolve_paragraphs
+from alsonet.pipeline.params import PARAMS, Params
+from alsonet.pipeline.settings_files import write_settings
+from alsonet.pipeline.stage_files import read_yaml, run
 
 
 def main(dataset: str) -> None:

@@ -2,10 +2,10 @@
 
 from alsonet.common.files import write_json
 from alsonet.datasets.folder import read_annotations
+from alsonet.paragraph.data.streams import ParagraphStreams
 from alsonet.paragraph.settings import StreamSettings, TextSettings
-from alsonet.paragraph.streams import ParagraphStreams
+from alsonet.pipeline.stage_files import CACHE, Paths, run
 from alsonet.store.features import Features
-from stages.common import CACHE, Paths, run
 
 
 def main(dataset: str) -> None:

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from alsonet.model.cpu import tune_cpu
-from alsonet.paragraph.fitting import fit_paragraphs
-from alsonet.paragraph.records import ParagraphCorpus
+from alsonet.paragraph.data.records import ParagraphCorpus
 from alsonet.paragraph.settings import ParagraphJob
-from alsonet.paragraph.trainer import ParagraphTrainer
+from alsonet.paragraph.training.fitting import fit_paragraphs
+from alsonet.paragraph.training.trainer import ParagraphTrainer
+from alsonet.pipeline.resuming import finish, resume_file
+from alsonet.pipeline.stage_files import Paths, read_yaml, run
 from alsonet.store.features import Features
 from alsonet.training.launch import launch, start_accelerator
 from alsonet.training.settings import RuntimeSettings
-from stages.common import Paths, read_yaml, run
-from stages.training import finish, resume_file
 
 
 def main(dataset: str, name: str) -> None:
@@ -27,7 +27,7 @@ def main(dataset: str, name: str) -> None:
         ParagraphCorpus.load(paths.corpus),
         Features.load(paths.features),
         accelerator,
-        None if vectors is None else vectors.rows,
+        None if vectors is None else vectors.vectors,
     )
     model, history = fit_paragraphs(name, trainer, resume_file(paths, name, inputs, accelerator))
     if accelerator.is_main_process:

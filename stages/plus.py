@@ -1,15 +1,15 @@
 """Make `alsonet-plus`: `alsonet`, with the neighbours that its decoder consults."""
 
 from alsonet.consensus.neighbours import Neighbours
-from alsonet.model_folder import TrainedModel
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.pipeline.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from stages.common import Paths, run
 
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
-    model = TrainedModel.load(paths.models / "alsonet")
+    model = WholeModel.load(paths.models / "alsonet")
     frames = model.card.architecture.network.frames
     neighbours = Neighbours.fit(Corpus.load(paths.corpus), Features.load(paths.features), frames)
     model.with_neighbours(neighbours).save(paths.models / "alsonet-plus")

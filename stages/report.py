@@ -4,24 +4,15 @@ import json
 
 import pandas as pd
 
-from alsonet.experiments.table_plan import TablePlan
+from alsonet.pipeline.stage_files import Paths, run
+from alsonet.pipeline.table_plan import TablePlan
 from alsonet.report.example_figures import attention_figure, captions_figure, template_figure
 from alsonet.report.result_figures import curves_figure, latency_figure, sweep_figure
 from alsonet.report.style import save_figure, use_style
-from alsonet.report.tables import results_table
+from alsonet.report.tables import TITLES, results_table
 from alsonet.report.writers import write_report
 from alsonet.store.examples import Examples
-from stages.common import Paths, run
 
-TABLES = (
-    "comparison",
-    "ablation",
-    "action_predictor",
-    "decoding",
-    "lambda2",
-    "consensus",
-    "latency",
-)
 FIGURE_TITLES = {
     "figure5": "Fig. 5: scores against lambda2, with 95% intervals",
     "figure6": "Fig. 6: latency",
@@ -34,7 +25,9 @@ FIGURE_TITLES = {
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
-    results = {name: json.loads((paths.metrics / f"{name}.json").read_bytes()) for name in TABLES}
+    plans = {file.stem: TablePlan.load(file) for file in paths.work.glob("settings/tables/*.json")}
+    names = [name for name in TITLES if name in plans] + sorted(plans.keys() - TITLES.keys())
+    results = {name: json.loads((paths.metrics / f"{name}.json").read_bytes()) for name in names}
     frames = paths.work / "examples"
     examples = Examples.load(frames / "examples.json")
     shown = examples.examples[:: max(1, len(examples.examples) // 4)][:4]
@@ -54,11 +47,7 @@ def main(dataset: str) -> None:
 
     tables = [
         results_table(
-            dataset,
-            name,
-            TablePlan.load(paths.settings(f"tables/{name}")),
-            rows,
-            examples.backbones,
+            dataset, name, rows, examples.backbones, plans[name].baseline, plans[name].own_baselines
         )
         for name, rows in results.items()
     ]

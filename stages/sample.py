@@ -2,15 +2,18 @@
 
 from pathlib import Path
 
+from alsonet.common.files import digest, write_json
+from alsonet.pipeline.stage_files import Paths, read_yaml, run
 from alsonet.sample.generate import generate_sample
 from alsonet.sample.settings import SampleSettings
-from stages.common import Paths, read_yaml, run
 
 
 def main() -> None:
     values = read_yaml()["dataset"]["sample"]["generate"]
     settings = SampleSettings.parse(values, Path("params.yaml"), ("dataset", "sample", "generate"))
-    generate_sample(Paths("sample").data, settings)
+    paths = Paths("sample")
+    generate_sample(paths.data, settings)
+    write_json(paths.generated, digest([paths.data]))
 
 
 if __name__ == "__main__":

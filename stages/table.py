@@ -1,12 +1,13 @@
 """Decode and score every row of one table."""
 
 from alsonet.common.files import write_json
-from alsonet.experiments.rows import run_table
-from alsonet.experiments.table_plan import TablePlan
 from alsonet.model.cpu import tune_cpu
+from alsonet.pipeline.stage_files import Paths, run
+from alsonet.pipeline.table_files import write_table
+from alsonet.pipeline.table_plan import TablePlan
+from alsonet.pipeline.tables import run_table
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from stages.common import Paths, run, write_table
 
 
 def main(dataset: str, table: str) -> None:
@@ -17,7 +18,7 @@ def main(dataset: str, table: str) -> None:
     results, captions = run_table(plan, paths.models, corpus, features)
     for row, by_clip in captions.items():
         write_json(paths.captions(table, row), by_clip)
-    write_table(paths, table, results, plan.own_rows)
+    write_table(paths, table, results, plan.row_files)
 
 
 if __name__ == "__main__":

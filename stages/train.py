@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from alsonet.common.files import write_text
-from alsonet.decoding.settings import DecodeSettings
-from alsonet.experiments.fitting import fit
+from alsonet.common.files import atomic, write_text
 from alsonet.model.cpu import tune_cpu
-from alsonet.model_folder import SKIPPED, TrainedModel
+from alsonet.model.folder import TrainedModel
+from alsonet.model.weights import save_weights
+from alsonet.pipeline.assembly import assemble
+from alsonet.pipeline.fitting import fit
+from alsonet.pipeline.resuming import finish, resume_file
+from alsonet.pipeline.stage_files import TEACHER, Paths, read_yaml, run, write_csv
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
+from alsonet.store.model_files import CARD, SKIPPED, WEIGHTS
 from alsonet.training.launch import launch, start_accelerator
 from alsonet.training.settings import Job, RuntimeSettings
-from stages.common import Paths, read_yaml, run, write_csv
-from stages.training import finish, resume_file
 
 
 def main(dataset: str, name: str) -> None:
@@ -25,29 +27,30 @@ def main(dataset: str, name: str) -> None:
     features = Features.load(paths.features)
     if job.objective.action_input not in ("both", *features.streams):
         if accelerator.is_main_process:
-            reason = f"the dataset has no {job.objective.action_input} stream"
-            write_text(paths.models / name / SKIPPED, reason)
-            write_csv(paths.curves(name), [{"epoch": 0, "curve": "skipped", "value": 0}])
-            print(f"{name}: skipped, {reason}")
+            skip(paths, name, f"the dataset has no {job.objective.action_input} stream")
         return
 
-    inputs = [
-        paths.settings(f"models/{name}"),
-        paths.settings("decode"),
-        paths.corpus,
-        paths.features,
-    ]
-    teacher = None
+    inputs, teacher = [paths.settings(f"models/{name}"), paths.corpus, paths.features], None
     if not job.autoregressive:
-        inputs.append(paths.models / "ar")
-        teacher = TrainedModel.load(paths.models / "ar", accelerator.device).network
+        inputs.append(paths.weights(TEACHER))
+        teacher = TrainedModel.load(paths.weights(TEACHER), accelerator.device).network
     resume = resume_file(paths, name, inputs, accelerator)
-    decode, corpus = DecodeSettings.load(paths.settings("decode")), Corpus.load(paths.corpus)
-    model, history = fit(name, job, decode, corpus, features, teacher, accelerator, resume)
+    corpus = Corpus.load(paths.corpus)
+    model, history = fit(name, job, corpus, features, teacher, accelerator, resume)
     if accelerator.is_main_process:
-        model.save(paths.models / name)
+        with atomic(paths.weights(name)) as scratch:
+            model.card.save(scratch / CARD)
+            save_weights(model.network, scratch / WEIGHTS)
         finish(paths, name, history)
+        assemble(paths, name, name)  # so that this stage, run alone, leaves a usable model
     accelerator.end_training()
+
+
+def skip(paths: Paths, name: str, reason: str) -> None:
+    write_text(paths.weights(name) / SKIPPED, reason)
+    write_csv(paths.curves(name), [{"epoch": 0, "curve": "skipped", "value": 0}])
+    assemble(paths, name, name)
+    print(f"{name}: skipped, {reason}")
 
 
 if __name__ == "__main__":

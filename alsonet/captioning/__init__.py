@@ -1,1 +1,1 @@
-"""The parts of `Captioner` and of `alsonet caption`."""
+"""`Captioner`, and its parts."""

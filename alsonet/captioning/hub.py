@@ -4,7 +4,8 @@ import re
 from pathlib import Path
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.model_folder import CARD, NEIGHBOURS, TEACHER_WEIGHTS, WEIGHTS, ModelCard
+from alsonet.model.folder import ModelCard
+from alsonet.store.model_files import CARD, NEIGHBOURS, TEACHER_WEIGHTS, WEIGHTS
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 

@@ -1,6 +1,6 @@
 """A model's input streams: computed from video by its backbones, or given by the user."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -9,15 +9,15 @@ import numpy as np
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.names import clip_name
-from alsonet.extraction.imported import ImportedStream, read_rows
-from alsonet.model_folder import ModelCard
+from alsonet.extraction.imported import ImportedStream, read_vectors
+from alsonet.model.folder import ModelCard
 from alsonet.store.features import Stream
 from alsonet.store.streams import CATEGORY, Precision
 from alsonet.video.backbone import Backbone
 from alsonet.video.embedding import Outcome, embed_spans, embed_videos
 from alsonet.video.files import Footage
 from alsonet.video.loading import load_backbone
-from alsonet.video.reading import Rows, Span
+from alsonet.video.reading import Span, Streams
 
 Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips
 
@@ -44,27 +44,27 @@ class Inputs:
                 parts.append(embed_videos(backbones, videos))
             yield from map(self._join, zip(*parts, strict=True))
 
-    def of_spans(self, footage: Footage, spans: Sequence[Span]) -> Iterator[Rows]:
+    def of_spans(self, footage: Footage, spans: Sequence[Span]) -> Iterator[Streams]:
         for outcome in embed_spans(self.all_backbones(), footage, spans):
-            if isinstance(rows := self._join([outcome]), InputError):
-                raise rows
-            yield rows
+            if isinstance(vectors := self._join([outcome]), InputError):
+                raise vectors
+            yield vectors
 
     def all_backbones(self) -> dict[str, Backbone]:
-        for stream in (s for s, recipe in self._recipes.items() if recipe.backbone is None):
+        if stream := self._first_imported(self._recipes):
             raise InputError(
                 f"{self._name}: its {stream} stream was imported, so it cannot be computed from"
                 f" video alone; train with a backbone named in extract.{stream}"
             )
         return self._load(list(self._recipes))
 
-    def of_arrays(self, given: Given) -> Rows:
+    def of_arrays(self, given: Given) -> Streams:
         self._check_names(given)
-        for stream in (stream for stream in self._recipes if stream not in given):
-            raise InputError(f"features: the model also needs the stream '{stream}'")
+        if missing := [stream for stream in self._recipes if stream not in given]:
+            raise InputError(f"features: the model also needs the stream '{missing[0]}'")
         return {stream: self._one_clip(stream, array) for stream, array in given.items()}
 
-    def batch(self, clips: Sequence[Rows]) -> dict[str, np.ndarray]:
+    def batch(self, clips: Sequence[Streams]) -> dict[str, np.ndarray]:
         """Each stream's [clips, K, width], as the pipeline takes them from its store."""
         frames, numbers = self._architecture.network.frames, np.arange(len(clips))
         batch = {
@@ -76,23 +76,28 @@ class Inputs:
         return batch
 
     def _load(self, streams: Sequence[str]) -> dict[str, Backbone]:
-        for stream in (stream for stream in streams if self._recipes[stream].backbone is None):
+        if stream := self._first_imported(streams):
             raise InputError(
                 f"{self._name}: its {stream} stream was imported, so it cannot be computed from a"
-                f" video; pass rows of {self._architecture.streams[stream]} numbers with"
-                f" `--features {stream}=PATH`, or in Python `features={{'{stream}': rows}}`"
+                f" video; pass vectors of {self._architecture.streams[stream]} numbers with"
+                f" `--features {stream}=PATH`, or in Python `features={{'{stream}': vectors}}`"
             )
         for stream in (stream for stream in streams if stream not in self._backbones):
             self._backbones[stream] = load_backbone(stream, self._recipes[stream], self._device)
         return {stream: self._backbones[stream] for stream in streams}
 
+    def _first_imported(self, streams: Iterable[str]) -> str | None:
+        return next((each for each in streams if self._recipes[each].backbone is None), None)
+
     def _join(self, parts: Sequence[Outcome]) -> Outcome:
-        rows: Rows = {}
+        vectors: Streams = {}
         for part in parts:
             if isinstance(part, InputError):
                 return part
-            rows |= {s: self._check_width(s, r, self._recipes[s].source) for s, r in part.items()}
-        return rows
+            vectors |= {
+                s: self._check_width(s, r, self._recipes[s].source) for s, r in part.items()
+            }
+        return vectors
 
     def _read_given(
         self, stream: str, given: Any, videos: Sequence[Path], closing: ExitStack
@@ -100,7 +105,7 @@ class Inputs:
         if not isinstance(given, str | Path) or Path(given).suffix.lower() == ".npy":
             if len(videos) > 1:
                 raise InputError(
-                    f"features of {stream}: one clip's rows cannot serve {len(videos)} videos;"
+                    f"features of {stream}: one clip's vectors cannot serve {len(videos)} videos;"
                     " give an HDF5 file or a folder of .npy, named as the videos are"
                 )
             return iter([{stream: self._one_clip(stream, given)} for _ in videos])
@@ -114,8 +119,8 @@ class Inputs:
                 return InputError(f"{video}: {given} holds no clip '{name}'")
             imported.width = None  # the model decides the width, and not an earlier clip
             try:
-                rows = imported.read(name)
-                return {stream: self._check_width(stream, rows, f"{given}: clip {name}")}
+                vectors = imported.read(name)
+                return {stream: self._check_width(stream, vectors, f"{given}: clip {name}")}
             except InputError as error:
                 return error
 
@@ -125,14 +130,17 @@ class Inputs:
         is_file = isinstance(given, str | Path)
         source = str(given) if is_file else f"features of {stream}"
         array = Path(given) if is_file else given
-        rows = read_rows(array, self._recipes[stream].rows, source)
-        return self._check_width(stream, rows, source)
+        vectors = read_vectors(array, self._recipes[stream].rows, source)
+        return self._check_width(stream, vectors, source)
 
-    def _check_width(self, stream: str, rows: np.ndarray, source: str) -> np.ndarray:
-        if rows.shape[1] != (width := self._architecture.streams[stream]):
-            raise InputError(f"{source}: {rows.shape[1]} wide, but the model's {stream} is {width}")
-        return rows
+    def _check_width(self, stream: str, vectors: np.ndarray, source: str) -> np.ndarray:
+        if vectors.shape[1] != (width := self._architecture.streams[stream]):
+            raise InputError(
+                f"{source}: {vectors.shape[1]} wide, but the model's {stream} is {width}"
+            )
+        return vectors
 
     def _check_names(self, given: Given) -> None:
-        for stream in (stream for stream in given if stream not in self._recipes):
-            raise InputError(f"{self._name}: no stream '{stream}', only {', '.join(self._recipes)}")
+        if unknown := [stream for stream in given if stream not in self._recipes]:
+            known = ", ".join(self._recipes)
+            raise InputError(f"{self._name}: no stream '{unknown[0]}', only {known}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from alsonet.common.errors import InputError
 from alsonet.decoding.steering import ChosenVerb
-from alsonet.model_folder import ModelCard
+from alsonet.model.folder import ModelCard
 from alsonet.store.vocabulary import Vocabulary
 
 

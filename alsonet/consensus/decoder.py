@@ -80,7 +80,8 @@ def _write(
 ) -> tuple[Draft, Draft]:
     """`npd`'s template; and each place's likeliest words, in the pass that fills it."""
     inside = np.arange(lengths.max()) < lengths[..., None]
-    words, log_probs, masks = predict_at(passes.rank, memory, np.where(inside, VIS, PAD), inside)
+    inputs = np.where(inside, VIS, PAD)
+    words, log_probs, masks = predict_at(passes, memory, inputs, inside, ranked=True)
     best = log_probs[..., 0]
     template = Draft(np.where(masks > best, MASK, words[..., 0]), np.maximum(masks, best))
     if steering:
@@ -88,13 +89,13 @@ def _write(
         words[pinned] = PAD
         words[pinned, 0], log_probs[pinned, 0] = template.tokens[pinned], template.log_probs[pinned]
     if (gaps := template.masked).any():
-        filled, filled_log_probs, _ = predict_at(passes.rank, memory, template.tokens, gaps)
+        filled, filled_log_probs, _ = predict_at(passes, memory, template.tokens, gaps, ranked=True)
         words[gaps], log_probs[gaps] = filled[gaps], filled_log_probs[gaps]
     return template, Draft(words, log_probs)
 
 
 def _best_distinct(tokens: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
-    """The rows of the `count` best captions. Where fewer differ, they come round again."""
+    """The rows of the `count` best captions. If fewer than that differ, they are repeated."""
     rows: dict[bytes, int] = {}
     for row in np.argsort(-scores, kind="stable"):
         rows.setdefault(tokens[row].tobytes(), row)

@@ -26,15 +26,15 @@ def only_one(paths: Sequence[Path]) -> Path | None:
     return paths[0] if paths else None
 
 
-def files_under(folder: Path, suffixes: Collection[str]) -> Iterator[Path]:
-    """The files that end in one of `suffixes`, at any depth of `folder`, which may be absent."""
+def files_under(folder: Path, suffixes: Collection[str] | None = None) -> Iterator[Path]:
+    """The visible files at any depth of `folder`, which may be absent; or those with a suffix."""
     visited: set[Path] = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         visited.add(Path(parent).resolve())
         unseen = (name for name in folders if Path(parent, name).resolve() not in visited)
         folders[:] = sorted(name for name in unseen if not name.startswith("."))
         paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if path.suffix.lower() in suffixes)
+        yield from (path for path in paths if suffixes is None or path.suffix.lower() in suffixes)
 
 
 def files_by_clip(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:

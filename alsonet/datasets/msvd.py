@@ -107,8 +107,11 @@ def _read_sents(folder: Path) -> Annotations:
 
 def _in_standard_split(path: Path, pairs: Iterable[Pair]) -> Annotations:
     pairs = list(pairs)
-    for pair in (pair for pair in pairs if not CLIP_NAME.fullmatch(clip_name(pair.key))):
-        raise InputError(f"{path}: {pair.place}: '{pair.key}' is not <YouTube id>_<start>_<end>")
+    for pair in pairs:
+        if not CLIP_NAME.fullmatch(clip_name(pair.key)):
+            raise InputError(
+                f"{path}: {pair.place}: '{pair.key}' is not <YouTube id>_<start>_<end>"
+            )
     names, captions = read_name_map(path.parent), captions_by_clip(pairs)
     ids, notes = ids_by_name(names), []
     if ids and (strangers := captions.keys() - ids.keys()):  # the CSV names clips that are gone

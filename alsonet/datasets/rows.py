@@ -28,8 +28,11 @@ def read_rows(path: Path, is_header: IsHeader) -> Rows:
     if path.suffix.lower() == ".xlsx":
         return _workbook_rows(path, is_header)
     lines = re.split(r"\r\n|\n|\r", read_text(path))
-    for number in (n for n, line in enumerate(lines, 1) if len(line) > MAX_LINE_LENGTH):
-        raise InputError(f"{path}: line {number} is over the limit of {MAX_LINE_LENGTH} characters")
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_LINE_LENGTH:
+            raise InputError(
+                f"{path}: line {number} is over the limit of {MAX_LINE_LENGTH} characters"
+            )
     separator = _separator([line for line in lines if not EMPTY_OR_COMMENT.match(line)], is_header)
     rows = enumerate(map(_trimmed, _records(lines, separator)), 1)
     return {number: cells for number, cells in rows if cells}

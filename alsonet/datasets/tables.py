@@ -33,8 +33,9 @@ class Pair(NamedTuple):
 def read_pairs(path: Path, columns: Columns = USUAL_COLUMNS) -> list[Pair]:
     """Each id and its text. A row with an id alone is an error."""
     pairs = read_sheet(path, columns, needs_header=False)
-    for pair in (pair for pair in pairs if not pair.text):
-        raise InputError(f"{path}: {pair.place} is not an id and a text: {pair.key[:60]!r}")
+    for pair in pairs:
+        if not pair.text:
+            raise InputError(f"{path}: {pair.place} is not an id and a text: {pair.key[:60]!r}")
     return pairs
 
 

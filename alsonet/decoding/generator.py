@@ -1,4 +1,4 @@
-"""From features to captions, with any decoder."""
+"""From features to captions, with any of the paper's decoders."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,14 +8,12 @@ import torch
 from torch import Tensor
 
 from alsonet.common.errors import InputError
-from alsonet.consensus.decoder import decode_by_consensus
-from alsonet.consensus.neighbours import Neighbours
-from alsonet.decoding.beam import beam_search
 from alsonet.decoding.parallel import decode_in_parallel
 from alsonet.decoding.passes import Passes
 from alsonet.decoding.policies import Draft
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.decoding.steering import ChosenVerb, Steering
+from alsonet.model.beam import beam_search
 from alsonet.model.network import Encoding, Network
 from alsonet.model.packing import to_device
 from alsonet.store.features import Features
@@ -43,6 +41,8 @@ class Caption:
 class Generator:
     """Decodes with networks that are in evaluation mode. A teacher is its own teacher."""
 
+    PARALLEL_DEFAULT: DecoderName = "npd"
+
     def __init__(
         self,
         network: Network,
@@ -50,14 +50,12 @@ class Generator:
         vocabulary: Vocabulary,
         settings: DecodeSettings,
         passes: Passes | None = None,
-        neighbours: Neighbours | None = None,
     ) -> None:
         self.network = network
         self.teacher = teacher
         self.vocabulary = vocabulary
         self.settings = settings
         self.passes = passes or Passes.of(network, teacher)
-        self.neighbours = neighbours
 
     @torch.inference_mode()
     def generate(
@@ -69,21 +67,13 @@ class Generator:
     ) -> list[Caption]:
         """Caption one batch, given as each stream's [clips, K, feature width]."""
         decoder, streams = self.choose_decoder(decoder, verbs), self._on_device(features)
-        architecture = self.network.architecture
-        min_length = max(architecture.min_length, len(verbs))
-        steering = Steering(self.network, verbs) if verbs else None
         if decoder == "beam":
-            drafts = [beam_search(self.teacher, streams, self.settings)]
-        elif decoder == "consensus" and self.neighbours:
-            inputs, pictures = list(streams.values()), len(architecture.streams)
-            drafts = decode_by_consensus(
-                self.passes, self.neighbours, inputs, pictures, self.settings, min_length, steering
-            )[0 if record else -1 :]
+            size, alpha = self.settings.beam_size, self.settings.beam_alpha
+            drafts = [Draft(*beam_search(self.teacher, streams, size, alpha))]
         else:
-            inputs = list(streams.values())
-            drafts = decode_in_parallel(
-                self.passes, inputs, decoder, self.settings, min_length, record, steering
-            )
+            min_length = max(self.network.architecture.min_length, len(verbs))
+            steering = Steering(self.network, verbs) if verbs else None
+            drafts = self._in_parallel([*streams.values()], decoder, min_length, record, steering)
         return [self._caption(drafts, clip) for clip in range(len(drafts[-1].tokens))]
 
     def choose_decoder(
@@ -91,9 +81,8 @@ class Generator:
     ) -> DecoderName:
         """The one asked for, if it suits the model and the verbs, or else the model's default."""
         architecture = self.network.architecture
-        parallel: DecoderName = "consensus" if self.neighbours else "npd"
-        decoder = decoder or ("beam" if architecture.autoregressive else parallel)
-        if decoder == "consensus" and not self.neighbours:
+        decoder = decoder or ("beam" if architecture.autoregressive else self.PARALLEL_DEFAULT)
+        if decoder == "consensus" and decoder != self.PARALLEL_DEFAULT:
             raise InputError("the decoder 'consensus' needs the model alsonet-plus")
         if architecture.autoregressive and decoder != "beam":
             raise InputError(f"an autoregressive model decodes with 'beam', not with '{decoder}'")
@@ -117,6 +106,18 @@ class Generator:
         self, features: Mapping[str, np.ndarray], verbs: Sequence[ChosenVerb] = ()
     ) -> Encoding:
         return self.network.encode(self._on_device(features), Steering(self.network, verbs).raised)
+
+    def _in_parallel(
+        self,
+        streams: Sequence[Tensor],
+        decoder: DecoderName,
+        min_length: int,
+        record: bool,
+        steering: Steering | None,
+    ) -> list[Draft]:
+        return decode_in_parallel(
+            self.passes, streams, decoder, self.settings, min_length, record, steering
+        )
 
     def _on_device(self, features: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
         return {

@@ -6,7 +6,7 @@ from copy import deepcopy
 import numpy as np
 from torch import Tensor
 
-from alsonet.decoding.passes import Encode, Pass, Passes
+from alsonet.decoding.passes import Encode, Passes
 from alsonet.decoding.policies import POLICIES, Draft, lowest
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.decoding.steering import Steering
@@ -38,7 +38,7 @@ def decode_in_parallel(
         if record:
             history.append(deepcopy(draft))
         draft.tokens[places] = MASK
-        words, log_probs, _ = predict_at(passes.predict, memory, draft.tokens, places)
+        words, log_probs, _ = predict_at(passes, memory, draft.tokens, places)
         written = places if step.keep is None else lowest(-log_probs, places, step.keep)
         draft.tokens[written], draft.log_probs[written] = words[written], log_probs[written]
 
@@ -60,7 +60,7 @@ def write_template(passes: Passes, memory: Sequence[Tensor], lengths: np.ndarray
     """All `<vis>` in; visual words and `<mask>` out."""
     inside = np.arange(lengths.max()) < lengths[..., None]
     inputs = np.where(inside, VIS, PAD)
-    words, log_probs, mask_log_probs = predict_at(passes.predict, memory, inputs, inside)
+    words, log_probs, mask_log_probs = predict_at(passes, memory, inputs, inside)
     tokens = np.where(mask_log_probs > log_probs, MASK, words).astype(np.int64)
     return Draft(tokens, np.maximum(log_probs, mask_log_probs))
 
@@ -79,15 +79,21 @@ def teacher_log_probs(passes: Passes, streams: Sequence[Tensor], tokens: np.ndar
         to_device(queries[inside], device),
         to_device(tokens[inside], device),
         *streams,
-        *pack(inputs, wanted, device, causal=True),
+        *pack(inputs, wanted, passes.layers, device, causal=True),
     )
     return _spread(scores, inside)
 
 
 def predict_at(
-    predict: Pass, memory: Sequence[Tensor], tokens: np.ndarray, places: np.ndarray
+    passes: Passes,
+    memory: Sequence[Tensor],
+    tokens: np.ndarray,
+    places: np.ndarray,
+    ranked: bool = False,
 ) -> list[np.ndarray]:
-    outputs = predict(*memory, *pack(tokens, places, memory[0].device))
+    """The outputs of the pass `predict`, or of `rank`, each in the shape of `places`."""
+    predict = passes.rank if ranked else passes.predict
+    outputs = predict(*memory, *pack(tokens, places, passes.layers, memory[0].device))
     return [_spread(output, places) for output in outputs]
 
 

@@ -1,6 +1,6 @@
 """The network's share of parallel decoding, as functions from tensors to tensors.
 
-Keeping them free of control flow lets `int8.py` hand the very same ones to ONNX Runtime.
+Keeping them free of control flow lets `captioning/int8.py` hand them to ONNX Runtime.
 """
 
 from collections.abc import Callable, Sequence
@@ -78,7 +78,9 @@ class Passes:
     predict: Pass
     rescore: Pass
     rank: Pass
+    layers: int  # of both networks' decoders, which decides how tokens are packed
 
     @classmethod
     def of(cls, network: Network, teacher: Network) -> Self:
-        return cls(Encode(network), Predict(network), Rescore(teacher), Rank(network))
+        layers = network.architecture.network.layers
+        return cls(Encode(network), Predict(network), Rescore(teacher), Rank(network), layers)

@@ -5,13 +5,12 @@ At one clip a call, a plain linear layer spends longer rearranging its weight th
 
 from copy import deepcopy
 
-import torch
 from torch import Tensor, nn
 
-from alsonet.model.linear import onednn_linear
+from alsonet.model.linear import onednn_layout, onednn_linear, onednn_works
 from alsonet.model.network import Network
 
-TYPICAL_ROWS = 48  # six candidates of eight words
+TYPICAL_WORDS = 48  # six candidates of eight words
 
 
 class PrepackedLinear(nn.Module):
@@ -19,7 +18,7 @@ class PrepackedLinear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        self.weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), TYPICAL_ROWS)
+        self.weight = onednn_layout(linear.weight.detach(), TYPICAL_WORDS)
         self.bias = None if linear.bias is None else linear.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -28,7 +27,7 @@ class PrepackedLinear(nn.Module):
 
 def prepack(network: Network) -> Network:
     """A copy for inference; or the network itself, on a GPU or where torch lacks oneDNN."""
-    if network.device.type != "cpu" or not torch.backends.mkldnn.is_available():  # type: ignore[no-untyped-call]
+    if network.device.type != "cpu" or not onednn_works():
         return network
     packed = deepcopy(network)
     for name, module in list(packed.named_modules()):

@@ -11,13 +11,11 @@ MAX_ALTERNATIVES = 5
 
 
 class DecodeSettings(Record):
-    candidates: int = Field(
-        default=6, ge=1, le=32
-    )  # the lengths that `npd` and the `-npd` forms try
+    candidates: int = Field(default=6, ge=1, le=32)  # lengths that the `npd` forms try
     alpha: float = 1.0  # a candidate's score is divided by length^alpha
     iterations: int = Field(default=5, ge=1, le=100)  # the passes of `mp` after the template
     words_per_pass: int = Field(default=1, ge=1)  # q of `ef` and `l2r`
     beam_size: int = Field(default=5, ge=1, le=32)
     beam_alpha: float = 1.0
     alternatives: int = Field(default=3, ge=1, le=MAX_ALTERNATIVES)  # a place's, for `consensus`
-    fluency: float = Field(default=40.0, ge=0)  # the CIDEr that it gives for a mean log-probability
+    fluency: float = Field(default=40.0, ge=0)  # its weight of the mean log-probability

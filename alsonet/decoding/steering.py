@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from alsonet.decoding.passes import NetworkPass
 from alsonet.decoding.policies import Draft
 from alsonet.model.decoder import Memory
 from alsonet.model.network import Network
-from alsonet.model.packing import pack
 from alsonet.store.vocabulary import MASK, PAD, VIS
 
 
@@ -32,8 +30,7 @@ class Steering:
     def pin(self, memory: Sequence[Tensor], template: Draft) -> np.ndarray:
         """Write each verb's likeliest form in its best slot of each candidate. Marks the slots."""
         inside = template.tokens != PAD
-        packed = pack(np.where(inside, VIS, PAD), inside, self.network.device)
-        log_probs = NetworkPass(self.network).log_probs(Memory(*memory), packed)
+        log_probs = self.network.log_probs(Memory(*memory), np.where(inside, VIS, PAD), inside)
         pinned = np.zeros(inside.shape, bool)
         clips, candidates = np.indices(inside.shape[:2])
         for verb in self.verbs:
@@ -41,7 +38,7 @@ class Steering:
             scores[inside] = log_probs[:, list(verb.forms)].cpu().numpy()
             scores[pinned] = -np.inf
             slots = clips, candidates, scores.max(-1).argmax(-1)
-            # The template often writes its likeliest word twice.
+            # Clear any other copy of the verb: a template often has its likeliest word twice.
             template.tokens[np.isin(template.tokens, verb.forms) & ~pinned] = MASK
             template.tokens[slots] = np.array(verb.forms)[scores[slots].argmax(-1)]
             template.log_probs[slots] = scores[slots].max(-1)

@@ -18,6 +18,7 @@ from pycocoevalcap.meteor import meteor
 from pycocoevalcap.tokenizer import ptbtokenizer
 
 from alsonet.common.errors import InputError
+from alsonet.evaluation.paraphrases import paraphrase_table
 
 LOCALE = {"language": "en", "country": "US", "language.format": "en", "country.format": "US"}
 JAVA_OPTIONS = ["-Xmx2G", "-Dfile.encoding=UTF-8", *(f"-Duser.{k}={v}" for k, v in LOCALE.items())]
@@ -54,7 +55,7 @@ def meteor_scores(
 ) -> list[float]:
     """METEOR from 0 to 1 for each system's tokenised captions, with one start of Java."""
     arguments = ["-jar", meteor.METEOR_JAR, "-", "-", "-stdio", "-l", "en", "-norm"]
-    arguments += ["-a", "data/paraphrase-en.gz"]
+    arguments += ["-a", str(paraphrase_table(text for texts in references for text in texts))]
     statistics: dict[tuple[int, str], str] = {}
     scores = []
     with _java(arguments, Path(meteor.__file__).parent) as process:

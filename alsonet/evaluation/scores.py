@@ -27,8 +27,9 @@ def score_systems(
     captions = (system[clip] for system in systems.values() for clip in references)
     tokenised = iter(ptb_tokenise([*chain.from_iterable(references.values()), *captions]))
     truths = [list(filter(None, islice(tokenised, len(texts)))) for texts in references.values()]
-    for clip in (clip for clip, texts in zip(references, truths, strict=True) if not texts):
-        raise InputError(f"clip {clip}: none of its references holds a word")
+    for clip, texts in zip(references, truths, strict=True):
+        if not texts:
+            raise InputError(f"clip {clip}: none of its references holds a word")
     outputs = {name: list(islice(tokenised, len(references))) for name in systems}
     return score_tokenised(outputs, truths)
 

@@ -14,6 +14,7 @@ from alsonet.video.embedding import Outcome
 from alsonet.video.loading import load_backbone, pin_revision
 
 VIDEO_CODE = Path(embedding.__file__).parent
+SHARED_CODE = sorted(VIDEO_CODE.glob("*.py"))  # each stream's own is in a folder of its name
 
 Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
@@ -23,7 +24,7 @@ Compute = Callable[[Sequence[str], Sequence[Path]], Iterable[Outcome]]  # from s
 def compute_streams(
     recipes: Mapping[str, Recipe], videos: Mapping[str, Path], cache: Path
 ) -> tuple[dict[str, Recipe], dict[str, Files], Failures]:
-    """The recipes with the revision and arithmetic that were used, then as `cached_rows`."""
+    """The recipes with the revision and arithmetic that were used, then as `cached_vectors`."""
     if not recipes:
         return {}, {}, {}
     pinned = {stream: pin_revision(recipe) for stream, recipe in recipes.items()}
@@ -35,21 +36,22 @@ def compute_streams(
     def embed(streams: Sequence[str], paths: Sequence[Path]) -> Iterable[Outcome]:
         return embedding.embed_videos({stream: backbones[stream] for stream in streams}, paths)
 
-    return used, *cached_rows(used, videos, cache, embed, [VIDEO_CODE])
+    code = {stream: [*SHARED_CODE, VIDEO_CODE / stream] for stream in used}
+    return used, *cached_vectors(used, videos, cache, embed, code)
 
 
-def cached_rows(
+def cached_vectors(
     recipes: Mapping[str, Recipe],
     videos: Mapping[str, Path],
     cache: Path,
     compute: Compute,
-    code: Sequence[Path],
+    code: Mapping[str, Sequence[Path]],
 ) -> tuple[dict[str, Files], Failures]:
     """Each stream's `.npy` files in the cache, and the clips whose video cannot be read.
 
-    A stream of a clip is computed once for each content of its file, recipe and version of `code`.
+    A stream of a clip is computed once for each content of its file, recipe and own `code`.
     """
-    folders = {stream: cache / _key(stream, recipe, code) for stream, recipe in recipes.items()}
+    folders = {s: cache / _key(s, recipe, code[s]) for s, recipe in recipes.items()}
     names, failures = {}, {}
     unfinished: dict[tuple[str, ...], list[str]] = {}  # the streams that clips lack -> those clips
     for clip, video in tqdm(videos.items(), "checking files", unit="clip", leave=False, delay=1):
@@ -69,8 +71,8 @@ def cached_rows(
                 failures[clip] = outcome
                 del names[clip]
             else:
-                for stream, rows in outcome.items():
-                    save_rows(folders[stream] / names[clip], rows)
+                for stream, vectors in outcome.items():
+                    save_vectors(folders[stream] / names[clip], vectors)
     return {s: {clip: folders[s] / name for clip, name in names.items()} for s in folders}, failures
 
 
@@ -79,6 +81,6 @@ def _key(stream: str, recipe: Recipe, code: Sequence[Path]) -> str:
     return digest([*code, weights] if weights.exists() else code, stream, recipe.model_dump_json())
 
 
-def save_rows(path: Path, rows: np.ndarray) -> None:
+def save_vectors(path: Path, vectors: np.ndarray) -> None:
     with atomic(path) as scratch, scratch.open("wb") as file:
-        np.save(file, rows)
+        np.save(file, vectors)

@@ -14,10 +14,10 @@ from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.extraction.computed import compute_streams
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
-from alsonet.extraction.settings import AUTO, NONE, ExtractSettings
+from alsonet.extraction.settings import AUTO, ExtractSettings
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
-from alsonet.store.streams import CATEGORY
+from alsonet.store.streams import CATEGORY, NONE
 from alsonet.video.loading import FLOW
 
 FEWEST_CLIPS = {"train": 2, "val": 2}  # CIDEr, which picks the epoch, is 0 on one clip
@@ -63,17 +63,17 @@ def extract(
         left_out["an unreadable video"] = list(failures)
         clips = [clip for clip in clips if clip.name not in failures]
         require_enough(clips, folder)
-        categories = _category_rows(clips) if settings.categories else {}
+        categories = _category_vectors(clips) if settings.categories else {}
         if categories:
             recipes[CATEGORY] = Recipe(backbone=None, rows=1)
 
-        def read_rows(stream: str, clip: str) -> np.ndarray:
+        def read_vectors(stream: str, clip: str) -> np.ndarray:
             if stream in imports:
                 return imports[stream].read(keys[stream][clip])
             return categories[clip] if stream == CATEGORY else np.load(cached[stream][clip])
 
         usable = [clip.name for clip in clips]
-        write_features(store, usable, recipes, read_rows)
+        write_features(store, usable, recipes, read_vectors)
     return Inventory(
         usable=usable,
         left_out={reason: names for reason, names in left_out.items() if names},
@@ -112,14 +112,16 @@ def check_failures(failures: Mapping[str, InputError], skip_unreadable: bool) ->
         raise InputError(f"{last}; mend it, or set extract.skip_unreadable in params.yaml")
 
 
-def _category_rows(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
-    """One-hot rows over the training clips' categories. Any other clip gets them all, evenly."""
+def _category_vectors(clips: Sequence[Clip]) -> dict[str, np.ndarray]:
+    """One-hot vectors over the training clips' categories. Any other clip gets them all, evenly."""
     known = sorted({c.category for c in clips if c.split == "train" and c.category is not None})
-    rows = {category: np.eye(1, len(known), place) for place, category in enumerate(known)}
-    if not rows:
+    vectors = {category: np.eye(1, len(known), place) for place, category in enumerate(known)}
+    if not vectors:
         return {}
     unknown = np.full((1, len(known)), 1 / len(known))
-    return {c.name: unknown if c.category is None else rows.get(c.category, unknown) for c in clips}
+    return {
+        c.name: unknown if c.category is None else vectors.get(c.category, unknown) for c in clips
+    }
 
 
 def shortfalls(clips: Sequence[Clip]) -> list[tuple[str, int, int]]:

@@ -29,8 +29,8 @@ def find_import(folder: Path, stream: str) -> Path | None:
 class ImportedStream:
     """Reads one clip at a time. An HDF5 file stays open until `closing` ends."""
 
-    def __init__(self, path: Path, max_rows: int, closing: ExitStack) -> None:
-        self.path, self.max_rows = path, max_rows
+    def __init__(self, path: Path, max_vectors: int, closing: ExitStack) -> None:
+        self.path, self.max_vectors = path, max_vectors
         self.width: int | None = None
         self.entries: Mapping[str, Any]  # clip -> its `.npy` file, or its key in the HDF5 file
         if path.is_dir():
@@ -45,32 +45,34 @@ class ImportedStream:
             raise InputError(f"{path}: not HDF5, or cut short ({first_line(error)})") from None
 
     def read(self, name: str) -> np.ndarray:
-        """[rows, width]."""
+        """[vectors, width]."""
         entry = self.entries[name]
         source = str(entry) if isinstance(entry, Path) else f"{self.path}: clip {name}"
         with _reading(source):
             array = entry if isinstance(entry, Path) else self.file[entry]
-        rows = read_rows(array, self.max_rows, source)
-        self.width = self.width or rows.shape[1]
-        if rows.shape[1] != self.width:
-            raise InputError(f"{source}: {rows.shape[1]} wide, but earlier clips are {self.width}")
-        return rows
+        vectors = read_vectors(array, self.max_vectors, source)
+        self.width = self.width or vectors.shape[1]
+        if vectors.shape[1] != self.width:
+            raise InputError(
+                f"{source}: {vectors.shape[1]} wide, but earlier clips are {self.width}"
+            )
+        return vectors
 
 
-def read_rows(array: Any, max_rows: int, source: str) -> np.ndarray:
-    """One clip's [rows, width], checked and thinned, from an array or the path of a `.npy`."""
+def read_vectors(array: Any, max_vectors: int, source: str) -> np.ndarray:
+    """One clip's [vectors, width], checked and thinned, from an array or the path of a `.npy`."""
     with _reading(source):
         if isinstance(array, Path):
             array = np.lib.format.open_memmap(array, mode="r")  # never unpickles
         elif not isinstance(array, h5py.Dataset):
             array = np.asarray(array)
-        rows = _thinned(array, max_rows, source)
-    largest = np.abs(rows).max()
+        vectors = _thinned(array, max_vectors, source)
+    largest = np.abs(vectors).max()
     if not np.isfinite(largest):
         raise InputError(f"{source}: holds NaN or infinite values")
     if largest > np.finfo(FEATURE_TYPE).max:
         raise InputError(f"{source}: holds values beyond the limit of 65504; scale them down")
-    return rows.astype(FEATURE_TYPE)
+    return vectors.astype(FEATURE_TYPE)
 
 
 @contextmanager
@@ -81,17 +83,17 @@ def _reading(source: str) -> Iterator[None]:
         raise InputError(f"{source}: not a whole numeric array ({first_line(error)})") from None
 
 
-def _thinned(array: Any, max_rows: int, source: str) -> np.ndarray:
+def _thinned(array: Any, max_vectors: int, source: str) -> np.ndarray:
     if array.dtype.kind not in "fiu":
         raise InputError(f"{source}: holds {array.dtype}, not numbers")
     shape = [size for size in array.shape if size != 1]
     if len(shape) > 2 or 0 in shape or not array.shape:
-        raise InputError(f"{source}: has the shape {array.shape}, not rows x width")
+        raise InputError(f"{source}: has the shape {array.shape}, not vectors x width")
     count, width = array.shape if array.ndim == 2 else [1, 1, *shape][-2:]
     if width > MAX_WIDTH:
         raise InputError(f"{source}: {width} wide, over the limit of {MAX_WIDTH}")
     if array.ndim != 2:
         array = np.reshape(array, (count, width))
-    if count > max_rows:
-        array = array[(2 * np.arange(max_rows) + 1) * count // (2 * max_rows)]
+    if count > max_vectors:
+        array = array[(2 * np.arange(max_vectors) + 1) * count // (2 * max_vectors)]
     return np.array(array, np.promote_types(array.dtype, np.float32))

@@ -23,7 +23,9 @@ def match_clips(
             f"{source}: matches no clip; it holds {example}, not '{clips[0].name}'{hint}"
         )
     # Ids that count from 1, under a map that counts from 0, would all match the wrong clip.
-    if any(key in annotations.name_map for key in found.values()):
-        for key in (key for key in numbered if key not in annotations.name_map):
-            raise InputError(f"{source}: its id {key} is not in the name map; do both count alike?")
+    unmapped = [key for key in numbered if key not in annotations.name_map]
+    if unmapped and any(key in annotations.name_map for key in found.values()):
+        raise InputError(
+            f"{source}: its id {unmapped[0]} is not in the name map; do both count alike?"
+        )
     return found

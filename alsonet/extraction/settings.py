@@ -5,7 +5,7 @@ from pydantic import Field
 from alsonet.common.records import Record
 from alsonet.store.streams import Precision
 
-AUTO, NONE = "auto", "none"
+AUTO = "auto"
 
 
 class ExtractSettings(Record):

@@ -8,7 +8,7 @@ from alsonet.model.linear import Linear
 
 
 class StreamEncoder(nn.Module):
-    """Linear, highway gate, dropout, batch norm: [clips, K, features] -> [clips, K, width]."""
+    """Eq. 1: linear, highway gate, dropout, batch norm. [clips, K, features] -> [.., width]."""
 
     def __init__(self, feature_width: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -22,5 +22,5 @@ class StreamEncoder(nn.Module):
         projected = self.project(features.flatten(0, 1))
         transformed = torch.tanh(self.transform(projected))
         mixed = torch.lerp(transformed, projected, torch.sigmoid(self.gate(projected)))
-        rows: Tensor = self.norm(self.dropout(mixed))
-        return rows.view(-1, features.shape[1], rows.shape[1])
+        vectors: Tensor = self.norm(self.dropout(mixed))
+        return vectors.view(-1, features.shape[1], vectors.shape[1])

@@ -1,5 +1,6 @@
 """A linear layer that trains through oneDNN on AMD's CPUs, where MKL reaches half the rate."""
 
+from functools import cache
 from typing import Any
 
 import torch
@@ -7,10 +8,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 SMALLEST_WEIGHT = 256 * 256  # below this, preparing a oneDNN kernel costs more than it saves
-ROW_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
+BATCH_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
 ONEDNN_IS_QUICKER = (
-    torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
-    and "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
     and torch.backends.cpu.get_cpu_capability() == "AVX512"
 )
 
@@ -23,10 +23,27 @@ class Linear(nn.Linear):
 def training_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     in_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     large = x.numel() > 0 and weight.numel() >= SMALLEST_WEIGHT
-    if not (ONEDNN_IS_QUICKER and x.is_cpu and in_float32 and large):
+    if not (ONEDNN_IS_QUICKER and x.is_cpu and in_float32 and large and onednn_works()):
         return F.linear(x, weight, bias)
-    rows: Tensor = _OneDnnLinear.apply(x.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
-    return rows.view(*x.shape[:-1], len(weight))
+    vectors: Tensor = _OneDnnLinear.apply(x.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
+    return vectors.view(*x.shape[:-1], len(weight))
+
+
+@cache
+def onednn_works() -> bool:
+    """The two operators below are private to torch, so a build may lack or change them."""
+    x, weight = torch.arange(6.0).view(2, 3), torch.arange(12.0).view(4, 3)
+    try:
+        with torch.autocast("cpu", enabled=False):
+            found = [onednn_linear(x, each) for each in (weight, onednn_layout(weight, len(x)))]
+            return all(torch.equal(y, x @ weight.T) for y in found)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def onednn_layout(weight: Tensor, typical_batch: int) -> Tensor:
+    laid_out: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, typical_batch)
+    return laid_out
 
 
 def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -52,6 +69,8 @@ class _OneDnnLinear(torch.autograd.Function):
         )
 
 
-def _pad(rows: Tensor) -> Tensor:
-    missing = -len(rows) % ROW_STEP
-    return torch.cat([rows, rows.new_zeros(missing, rows.shape[1])]) if missing else rows
+def _pad(vectors: Tensor) -> Tensor:
+    missing = -len(vectors) % BATCH_STEP
+    return (
+        torch.cat([vectors, vectors.new_zeros(missing, vectors.shape[1])]) if missing else vectors
+    )

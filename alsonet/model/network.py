@@ -1,20 +1,46 @@
-"""The captioning network. ALSO-Net, NACF and the teacher differ only in their `Architecture`."""
+"""The captioning network. ALSO-Net, NACF and the teacher differ only in their `Architecture`.
+
+The paper's equations, in its order. The losses and the skeleton serve training alone.
+
+    Eq. 1      visual encoder         model.encoder.StreamEncoder
+    Eq. 2-3    action predictor       model.predictors.ActionPredictor
+    Eq. 4      its loss               training.losses.action_loss
+    Eq. 5-6    actions join the clip  model.network.Network.encode
+    Eq. 7      length predictor       model.predictors.length_predictor
+    Eq. 8      its loss               training.losses.length_loss
+    Eq. 9      caption decoder        model.decoder.Decoder
+    Eq. 10     its loss               training.objective.caption
+    Eq. 11     template               training.batches.parallel_tasks
+    Eq. 12     its loss               training.objective.template
+    Eq. 13     skeleton tags          training.skeleton.visual_groups
+    Eq. 14     their words            training.objective.Step.visual_words
+    Eq. 15     their mask             training.skeleton.Skeleton.read
+    Eq. 16     cosine                 training.losses.unit
+    Eq. 17     alignment in a clip    training.losses.intra_loss
+    Eq. 18     caption against clip   training.losses.clip_similarity
+    Eq. 19     alignment among clips  training.losses.inter_loss
+    Eq. 20     both alignments        training.settings.paper_weights
+    Eq. 21     skeleton loss          training.losses.skeleton_loss
+    Eq. 22     the whole objective    training.objective.Objective.forward
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from alsonet.model.decoder import Decoder, Memory
 from alsonet.model.encoder import StreamEncoder
+from alsonet.model.packing import pack
 from alsonet.model.predictors import ActionPredictor, length_predictor
 from alsonet.model.settings import Architecture
 from alsonet.store.streams import CATEGORY
 
 
 class Encoding(NamedTuple):
-    rows: Tensor  # R: [clips, 2K, width], the streams joined along time in order of name
+    vectors: Tensor  # R: [clips, 2K, width], the streams joined along time in order of name
     memory: Memory
     length_logits: Tensor | None  # [clips, max length]
     verb_logits: Tensor | None  # [clips, verbs]
@@ -48,14 +74,14 @@ class Network(nn.Module):
         return self.decoder.words.weight.device
 
     def encode(self, features: Mapping[str, Tensor], raised_verbs: Sequence[int] = ()) -> Encoding:
-        """Encode each stream's [clips, K, feature width]."""
+        """Encode each stream's [clips, K, feature width], and add the actions (Eq. 5-6)."""
         streams = {name: encoder(features[name]) for name, encoder in self.encoders.items()}
-        rows = torch.cat(list(streams.values()), dim=1)
-        category = torch.zeros_like(rows[:, 0])
+        vectors = torch.cat(list(streams.values()), dim=1)
+        category = torch.zeros_like(vectors[:, 0])
         if self.categories is not None:
             category = features[CATEGORY][:, 0] @ self.categories
         if self.length_predictor is None:  # the teacher reads the pictures through attention alone
-            return Encoding(rows, self.decoder.remember(rows, category), None, None)
+            return Encoding(vectors, self.decoder.remember(vectors, category), None, None)
 
         means = {name: stream.mean(1) for name, stream in streams.items()}
         summary, verb_logits = torch.stack(list(means.values())).mean(0), None
@@ -63,8 +89,15 @@ class Network(nn.Module):
             seen = torch.stack([means[name] for name in self.architecture.action_streams])
             verb_logits, action = self.action_predictor(seen.mean(0), raised_verbs)
             summary = summary + action
-        memory = self.decoder.remember(rows, summary + category)
-        return Encoding(rows, memory, self.length_predictor(summary), verb_logits)
+        memory = self.decoder.remember(vectors, summary + category)
+        return Encoding(vectors, memory, self.length_predictor(summary), verb_logits)
+
+    def log_probs(self, memory: Memory, tokens: np.ndarray, wanted: np.ndarray) -> Tensor:
+        """Eq. 9 at the wanted places of [clips, captions, positions]: [places, vocabulary]."""
+        layers, causal = self.architecture.network.layers, self.architecture.autoregressive
+        states = self.decoder(memory, pack(tokens, wanted, layers, self.device, causal))
+        logits: Tensor = self.decoder.to_logits(states)
+        return logits.log_softmax(-1)
 
     def start_from(self, teacher: "Network") -> None:
         """Copy the weights of the parts that the teacher has too."""

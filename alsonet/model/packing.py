@@ -1,7 +1,8 @@
 """Pack captions so that the decoder's matrix products touch no padding.
 
-The decoder has one layer. So a token that is only looked at needs just a key and a value, and
-equal tokens at one position of one clip share them. Only attention sees padding, clip by clip.
+In a decoder of one layer, a token that is only looked at needs just a key and a value, and equal
+tokens at one position of one clip share them. With more layers each token has a state of its own,
+so every token is both an input and a query. Only attention sees padding, clip by clip.
 Index arrays are built on the host, which spares a GPU from synchronising.
 """
 
@@ -15,7 +16,7 @@ from alsonet.store.vocabulary import PAD
 
 
 class Packed(NamedTuple):
-    """Inputs are the distinct tokens. Queries are the places where a prediction is wanted."""
+    """Inputs are the tokens that a layer reads. Queries are the places where it gives a state."""
 
     words: Tensor  # [inputs]
     positions: Tensor  # [inputs]
@@ -25,22 +26,25 @@ class Packed(NamedTuple):
     query_slots: Tensor  # [clips, most queries]: each clip's queries
     query_places: Tensor  # [queries]: where each lies in the flattened `query_slots`
     visible: Tensor  # [clips, 1, most queries, most inputs]
+    wanted: Tensor  # [wanted places]: their queries
 
 
 def pack(
-    tokens: np.ndarray, wanted: np.ndarray, device: torch.device, causal: bool = False
+    tokens: np.ndarray, wanted: np.ndarray, layers: int, device: torch.device, causal: bool = False
 ) -> Packed:
-    """Pack `tokens` [clips, captions, positions]. Queries follow the order of `tokens[wanted]`."""
+    """Pack `tokens` [clips, captions, positions]. States come in the order of `tokens[wanted]`."""
     clip_count, caption_count, length = tokens.shape
     clip, caption, position = np.nonzero(tokens != PAD)
     word = tokens[clip, caption, position]
     identity = (clip * length + position) * (word.max() + 1) + word
+    is_query = is_wanted = wanted[clip, caption, position]
+    if layers > 1:
+        identity, is_query = np.arange(len(word)), np.ones_like(is_wanted)
     _, first, input_of_token = np.unique(identity, return_index=True, return_inverse=True)
-    input_slots, input_column = group_rows(clip[first], clip_count)
+    input_slots, input_column = group_by_owner(clip[first], clip_count)
 
-    is_query = wanted[clip, caption, position]
     query_clip = clip[is_query]
-    query_slots, query_column = group_rows(query_clip, clip_count)
+    query_slots, query_column = group_by_owner(query_clip, clip_count)
 
     in_caption = np.zeros((clip_count, caption_count, input_slots.shape[1]), bool)
     in_caption[clip, caption, input_column[input_of_token]] = True
@@ -60,12 +64,15 @@ def pack(
         query_slots,
         query_clip * query_slots.shape[1] + query_column,
         visible,
+        np.flatnonzero(is_wanted[is_query]),
     )
     return Packed(*(to_device(array, device) for array in arrays))
 
 
-def group_rows(owners: np.ndarray, groups: int, padding: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Rows sorted by owner, as a table [groups, most rows] of their numbers; and their columns."""
+def group_by_owner(
+    owners: np.ndarray, groups: int, padding: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """For items sorted by owner: their numbers as [groups, most items], and their columns."""
     counts = np.bincount(owners, minlength=groups)
     columns = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
     table = np.full((groups, max(1, counts.max())), padding, np.int64)
@@ -73,9 +80,11 @@ def group_rows(owners: np.ndarray, groups: int, padding: int = 0) -> tuple[np.nd
     return table, columns
 
 
-def take_rows(rows: Tensor, table: Tensor) -> Tensor:
-    """`rows[table]`, with a backward pass that is quicker and repeatable on a CPU."""
-    return rows.index_select(0, table.flatten()).view(table.shape[0], table.shape[1], rows.shape[1])
+def take_vectors(vectors: Tensor, table: Tensor) -> Tensor:
+    """`vectors[table]`, with a backward pass that is quicker and repeatable on a CPU."""
+    return vectors.index_select(0, table.flatten()).view(
+        table.shape[0], table.shape[1], vectors.shape[1]
+    )
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:

@@ -1,4 +1,4 @@
-"""What is predicted from the whole clip: its verbs (Eq. 2-6) and its caption's length (Eq. 7)."""
+"""What is predicted from the whole clip: its verbs (Eq. 2-3) and its caption's length (Eq. 7)."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,8 @@ from alsonet.model.dropout import Dropout
 
 
 class ActionPredictor(nn.Module):
+    """Eq. 2-3: the probability of each verb, and their projection."""
+
     def __init__(self, width: int, verb_count: int) -> None:
         super().__init__()
         self.hidden = nn.Linear(width, width)
@@ -33,7 +35,7 @@ class ActionPredictor(nn.Module):
 
 
 def length_predictor(width: int, max_length: int, dropout: float) -> nn.Module:
-    """[clips, width] -> logits [clips, max_length], where entry j stands for j + 1 words."""
+    """Eq. 7: [clips, width] -> logits [clips, max_length]. Entry j stands for j + 1 words."""
     return nn.Sequential(
         nn.Linear(width, width), nn.ReLU(), Dropout(dropout), nn.Linear(width, max_length)
     )

@@ -12,8 +12,9 @@ class NetworkSettings(Record):
     width: int = Field(default=512, ge=1, le=4096)
     feed_forward: int = Field(default=2048, ge=1, le=16384)
     heads: PositiveInt = 8
+    layers: int = Field(default=1, ge=1, le=12)  # of the decoder
     dropout: float = Field(default=0.5, ge=0, le=0.99)
-    frames: int = Field(default=8, ge=1, le=256)  # K: the rows read from each stream
+    frames: int = Field(default=8, ge=1, le=256)  # K: the vectors read from each stream
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> Self:

@@ -19,9 +19,11 @@ def save_weights(network: nn.Module, path: Path) -> None:
     save_tensors(network.state_dict(), path)
 
 
-def load_weights(build: Callable[[], Net], path: Path, card: str) -> Net:
+def load_weights(
+    build: Callable[[], Net], path: Path, card: str, rename: Callable[[str], str] = str
+) -> Net:
     """In evaluation mode. `build` makes the network that the file `card` describes."""
-    weights = load_tensors(path)
+    weights = {rename(name): weight for name, weight in load_tensors(path).items()}
     try:
         with torch.random.fork_rng(devices=[]):  # a host program's random numbers stay its own
             network = build()

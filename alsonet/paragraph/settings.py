@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from alsonet.common.records import Record
-from alsonet.extraction.settings import NONE
+from alsonet.store.streams import NONE
 
 BASELINE, WITH_PREDICTOR = ROWS = ("vltint", "vltint-ap")
 

@@ -7,10 +7,10 @@ from alsonet.common.errors import InputError, print_warning
 from alsonet.datasets.documents import laid_out_as, read_documents
 from alsonet.datasets.long_videos import bare_id
 from alsonet.datasets.names import clip_name
+from alsonet.datasets.references import read_references
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.tables import clean_text
-from alsonet.paragraph.scoring import score_paragraphs
-from alsonet.references import read_references
+from alsonet.paragraph.metrics import score_paragraphs
 
 
 def score_submission(

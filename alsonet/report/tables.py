@@ -7,7 +7,6 @@ from typing import Any
 
 import yaml
 
-from alsonet.experiments.table_plan import Table
 from alsonet.store.examples import Examples
 
 Results = Mapping[str, Mapping[str, Any]]
@@ -56,8 +55,14 @@ class TextTable:
 
 
 def results_table(
-    dataset: str, name: str, table: Table, results: Results, backbones: Mapping[str, str]
+    dataset: str,
+    name: str,
+    results: Results,
+    backbones: Mapping[str, str],
+    baseline: str,
+    own_baselines: Mapping[str, str] | None = None,
 ) -> TextTable:
+    """`own_baselines` are those of the rows that do not use the table's."""
     headings = HEADINGS | EXTRA_HEADINGS.get(name, {})
     metrics = [metric for metric in headings if any(metric in row for row in results.values())]
     header = ["Row", *(headings[metric] for metric in metrics)]
@@ -68,7 +73,7 @@ def results_table(
         header.append("Paper, quoted: " + ("ms" if name == "latency" else "B-4 / M / R / C"))
         for row in rows:
             row.append(" / ".join(str(value or ABSENT) for value in quoted.get(row[0], [None])))
-    note = f"{_note(name, table, results)} {features_note(backbones)}"
+    note = f"{_note(name, results, baseline, own_baselines or {})} {features_note(backbones)}"
     return TextTable(name, TITLES.get(name, name), header, rows, note)
 
 
@@ -97,13 +102,13 @@ def cell(values: Mapping[str, Any], metric: str) -> str:
     return text
 
 
-def _note(name: str, table: Table, results: Results) -> str:
+def _note(name: str, results: Results, baseline: str, own_baselines: Mapping[str, str]) -> str:
     if name == "latency":
         return "From features, warm, rescoring included."
-    own = (f", or for {key} over {row.baseline}" for key, row in table.rows.items() if row.baseline)
+    own = (f", or for {row} over {other}" for row, other in own_baselines.items())
     sentences = [
         "Brackets hold 95% bootstrap intervals over test clips, for one training seed.",
-        f"Gains are paired, over the row {table.baseline}{''.join(own)}.",
+        f"Gains are paired, over the row {baseline}{''.join(own)}.",
     ]
     sentences += [
         f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v

@@ -1,4 +1,4 @@
-"""The HDF5 feature store: for each stream, every clip's rows end to end."""
+"""The HDF5 feature store: for each stream, every clip's vectors end to end."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from alsonet.common.files import atomic
 from alsonet.common.records import Record, check_version
 from alsonet.store.streams import CATEGORY, Precision
 
-FORMAT_VERSION = 2  # the recipes of version 1 end at `file`
+FORMAT_VERSION = 2  # version 1 lacks the fields of `Recipe` after `file`
 FEATURE_TYPE = np.float16
 
 Arithmetic = Literal["float32", "float16", "bfloat16", "int8"]
@@ -27,19 +27,17 @@ class Recipe(Record):
     """How a stream is made. An imported stream has no backbone."""
 
     backbone: str | None
-    rows: int = Field(ge=1, le=4096)
+    rows: int = Field(ge=1, le=4096)  # the most vectors that a clip has
     image_size: int | None = Field(default=None, ge=16, le=1024)
     file: str | None = None  # what it was imported from
     revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a hub's commit
-    merge_tokens: float = Field(
-        default=0, ge=0, le=0.5
-    )  # the share in each of a SigLIP's late layers
+    merge_tokens: float = Field(default=0, ge=0, le=0.5)  # a share, in a SigLIP's late layers
     precision: Precision = "auto"
     arithmetic: Arithmetic | None = None  # what the stored features were computed in
 
     @property
     def source(self) -> str:
-        """For results, which are shared: a local backbone goes by its last name."""
+        """Its name in results. They are shared, so a local backbone's path is left out."""
         if self.backbone is None:
             return f"imported from {self.file}" if self.file else "from the annotations"
         name = Path(self.backbone).name if Path(self.backbone).is_absolute() else self.backbone
@@ -48,17 +46,17 @@ class Recipe(Record):
 
 @dataclass(frozen=True)
 class Stream:
-    rows: np.ndarray  # [rows of all clips, width]
-    offsets: np.ndarray  # [clips + 1]: clip i owns rows[offsets[i] : offsets[i + 1]]
+    vectors: np.ndarray  # [vectors of all clips, width]
+    offsets: np.ndarray  # [clips + 1]: clip i owns vectors[offsets[i] : offsets[i + 1]]
 
     @classmethod
     def of(cls, clips: Sequence[np.ndarray]) -> Self:
         return cls(np.concatenate(clips), np.cumsum([0, *map(len, clips)]))
 
     def take(self, clips: np.ndarray, count: int, rng: np.random.Generator | None) -> np.ndarray:
-        """One row from each of `count` equal spans: at random, or the middle without `rng`.
+        """One vector from each of `count` equal spans: at random, or the middle without `rng`.
 
-        A clip with fewer rows than that repeats them evenly. Returns [clips, count, width].
+        A clip with fewer vectors than that repeats them evenly. Returns [clips, count, width].
         """
         starts = self.offsets[clips, None]
         sizes = self.offsets[clips + 1, None] - starts
@@ -67,7 +65,7 @@ class Stream:
             edges = np.arange(count + 1) * sizes // count
             drawn = rng.integers(edges[:, :-1], np.maximum(edges[:, 1:], edges[:, :-1] + 1))
             chosen = np.where(sizes >= count, drawn, chosen)
-        return np.asarray(self.rows[starts + chosen])
+        return np.asarray(self.vectors[starts + chosen])
 
 
 @dataclass(frozen=True)
@@ -96,20 +94,20 @@ class Features:
     @property
     def widths(self) -> dict[str, int]:
         """Of the streams that describe the pictures."""
-        return {name: s.rows.shape[1] for name, s in self.streams.items() if name != CATEGORY}
+        return {name: s.vectors.shape[1] for name, s in self.streams.items() if name != CATEGORY}
 
     @property
     def category_count(self) -> int:
-        return self.streams[CATEGORY].rows.shape[1] if CATEGORY in self.streams else 0
+        return self.streams[CATEGORY].vectors.shape[1] if CATEGORY in self.streams else 0
 
     @property
     def sources(self) -> dict[str, str]:
         return {name: recipe.source for name, recipe in self.recipes.items()}
 
-    def rows(self, stream: str, clip: str) -> np.ndarray:
+    def vectors(self, stream: str, clip: str) -> np.ndarray:
         """All of one clip's."""
         start, stop = self.streams[stream].offsets[self.clip_numbers[clip] :][:2]
-        return self.streams[stream].rows[start:stop]
+        return self.streams[stream].vectors[start:stop]
 
     def take(
         self, clips: Sequence[str], count: int, rng: np.random.Generator | None = None
@@ -123,11 +121,11 @@ def write_features(
     path: Path,
     clips: Sequence[str],
     recipes: Mapping[str, Recipe],
-    read_rows: Callable[[str, str], np.ndarray],
+    read_vectors: Callable[[str, str], np.ndarray],
 ) -> None:
-    """Write a store, holding one clip in memory at a time. `read_rows` takes (stream, clip).
+    """Write a store, holding one clip in memory at a time. `read_vectors` takes (stream, clip).
 
-    A clip may have no rows. Tokens, given as int32, stay so.
+    A clip may have no vectors. Tokens, given as int32, stay so.
     """
     with atomic(path) as scratch, h5py.File(scratch, "w") as file:
         file.attrs["format_version"] = FORMAT_VERSION
@@ -140,9 +138,9 @@ def write_features(
             sizes = []
             kinds: dict[tuple[int, bool], str] = {}
             for clip in progress(f"checking {stream}"):
-                sizes.append(len(rows := read_rows(stream, clip)))
-                if len(rows):
-                    kinds.setdefault((rows.shape[1], rows.dtype == np.int32), clip)
+                sizes.append(len(vectors := read_vectors(stream, clip)))
+                if len(vectors):
+                    kinds.setdefault((vectors.shape[1], vectors.dtype == np.int32), clip)
             if len(kinds) > 1:
                 widths = (f"{width} wide for {clip}" for (width, _), clip in kinds.items())
                 raise InputError(f"{recipe.source}: {' but '.join(islice(widths, 2))}")
@@ -152,12 +150,12 @@ def write_features(
             stored = group.create_dataset("rows", (offsets[-1], width), kind)
             for number, clip in enumerate(progress(f"storing {stream}")):
                 if sizes[number]:
-                    rows = read_rows(stream, clip).astype(kind, copy=False)
-                    stored[offsets[number] : offsets[number + 1]] = rows
+                    vectors = read_vectors(stream, clip).astype(kind, copy=False)
+                    stored[offsets[number] : offsets[number + 1]] = vectors
 
 
-def _mapped(path: Path, rows: h5py.Dataset) -> np.ndarray:
-    offset = rows.id.get_offset()  # None if another program has compressed the file
+def _mapped(path: Path, vectors: h5py.Dataset) -> np.ndarray:
+    offset = vectors.id.get_offset()  # None if another program has compressed the file
     return np.asarray(
-        rows[:] if offset is None else np.memmap(path, rows.dtype, "r", offset, rows.shape)
+        vectors[:] if offset is None else np.memmap(path, vectors.dtype, "r", offset, vectors.shape)
     )

@@ -15,8 +15,8 @@ from alsonet.text.tokens import tokenise
 
 def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
     captions = {clip.name: list(filter(None, map(tokenise, clip.captions))) for clip in clips}
-    for name in (name for name, found in captions.items() if not found):
-        raise InputError(f"clip {name}: none of its captions holds a word")
+    if wordless := [name for name, found in captions.items() if not found]:
+        raise InputError(f"clip {wordless[0]}: none of its captions holds a word")
     tags = tag(chain.from_iterable(captions.values()))
     lemmas = {
         name: {lemma for caption in found for lemma in tags[caption].verbs.values()}

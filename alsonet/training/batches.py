@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from alsonet.common.errors import InputError
-from alsonet.model.packing import Packed, group_rows, pack, to_device
+from alsonet.model.packing import Packed, group_by_owner, pack, to_device
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.vocabulary import BOS, EOS, MASK, PAD, VIS
@@ -84,7 +84,7 @@ class TrainingSet:
         self, captions: np.ndarray, epoch: int, step: int, share: Share, device: torch.device
     ) -> Batch:
         rng = np.random.default_rng([self.job.seed, epoch, step + 1])
-        clips, mine = self.clip_of_caption[captions], share.rows
+        clips, mine = self.clip_of_caption[captions], share.part
         names = [self.clip_names[clip] for clip in clips]
         features = self.features.take(names, self.job.network.frames, rng)
         tokens, is_visual = self.tokens[captions].astype(np.int64), self.is_visual[captions]
@@ -100,7 +100,7 @@ class TrainingSet:
         wanted = targets != PAD
         in_template = (inputs == VIS)[wanted]
         visual_captions, visual_positions = np.nonzero(is_visual[mine])
-        visual_slots, _ = group_rows(visual_captions, len(inputs), padding=len(visual_captions))
+        visual_slots, _ = group_by_owner(visual_captions, len(inputs), padding=len(visual_captions))
         arrays = {
             "targets": targets[wanted],
             "in_template": in_template,
@@ -114,8 +114,10 @@ class TrainingSet:
         }
         return Batch(
             share=share,
-            features={n: to_device(rows[mine], device).float() for n, rows in features.items()},
-            packed=pack(inputs, wanted, device, causal=self.job.autoregressive),
+            features={
+                n: to_device(vectors[mine], device).float() for n, vectors in features.items()
+            },
+            packed=pack(inputs, wanted, self.job.network.layers, device, self.job.autoregressive),
             **{name: to_device(array, device) for name, array in arrays.items()},
         )
 
@@ -149,6 +151,6 @@ def next_word_task(tokens: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _indicators(members: list[list[int]], size: int) -> np.ndarray:
     table = np.zeros((len(members), size), bool)
-    rows = np.repeat(np.arange(len(members)), list(map(len, members)))
-    table[rows, np.fromiter(chain.from_iterable(members), np.int64)] = True
+    owners = np.repeat(np.arange(len(members)), list(map(len, members)))
+    table[owners, np.fromiter(chain.from_iterable(members), np.int64)] = True
     return table

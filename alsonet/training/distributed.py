@@ -17,19 +17,19 @@ class Share:
     processes: int = 1
 
     @property
-    def rows(self) -> slice:
+    def part(self) -> slice:
         start, stop = (self.total * r // self.processes for r in (self.rank, self.rank + 1))
         return slice(start, stop)
 
     def gather(self, mine: Tensor) -> Tensor:
-        """The rows of every process, in order. Every process must call this.
+        """The items of every process, in order. Every process must call this.
 
         A sum of zero-padded parts, which unlike a plain all-gather allows uneven shares.
         """
         if self.processes == 1:
             return mine
         whole = mine.new_zeros(self.total, *mine.shape[1:])
-        whole[self.rows] = mine
+        whole[self.part] = mine
         gathered: Tensor = _SumOverProcesses.apply(whole)  # type: ignore[no-untyped-call]
         return gathered
 

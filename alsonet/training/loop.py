@@ -28,12 +28,12 @@ class Validation(Generic[Net]):
 class Progress:
     """What a training has achieved so far."""
 
-    history: list[dict[str, float]] = field(default_factory=list)  # a row for each epoch
+    history: list[dict[str, float]] = field(default_factory=list)  # an entry for each epoch
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
     @property
     def epochs_since_best(self) -> int:
-        scores = [row["validation_cider"] for row in self.history]
+        scores = [entry["validation_cider"] for entry in self.history]
         return len(scores) - 1 - scores.index(max(scores)) if scores else 0
 
 
@@ -69,7 +69,7 @@ def train(
                     f"params.yaml: {name} diverged in epoch {epoch + 1}; lower train.learning_rate"
                 )
             score = validation.score(validation_captions(trainer, validation))
-            if all(score >= row["validation_cider"] for row in progress.history):
+            if all(score >= entry["validation_cider"] for entry in progress.history):
                 weights = trainer.network.state_dict().items()
                 progress.best_weights = {key: value.to("cpu", copy=True) for key, value in weights}
             rate = trainer.optimizer.param_groups[0]["lr"]
@@ -88,7 +88,7 @@ def validation_captions(trainer: Stepper[Net], validation: Validation[Net]) -> l
     trainer.model.eval()
     for buffer in trainer.network.buffers():  # on a CPU, each process has its own batch norm
         broadcast(buffer)
-    mine = validation.clips[trainer.share(len(validation.clips)).rows]
+    mine = validation.clips[trainer.share(len(validation.clips)).part]
     return list(gather_object(validation.caption(trainer.network, mine)))
 
 

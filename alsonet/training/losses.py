@@ -31,14 +31,14 @@ def unit(vectors: Tensor) -> Tensor:
     return vectors * vectors.square().sum(-1, keepdim=True).clamp_min(1e-12).rsqrt()
 
 
-def intra_loss(unit_groups: Tensor, unit_rows: Tensor) -> Tensor:
-    """Eq. 17, both directions added: group i should match row i. [B, 2K, width] -> [B]."""
-    return _two_way_contrast(unit_groups @ unit_rows.mT).mean(-1)
+def intra_loss(unit_groups: Tensor, unit_vectors: Tensor) -> Tensor:
+    """Eq. 17, both directions added: group i should match vector i. [B, 2K, width] -> [B]."""
+    return _two_way_contrast(unit_groups @ unit_vectors.mT).mean(-1)
 
 
-def clip_similarity(unit_groups: Tensor, unit_rows: Tensor) -> Tensor:
+def clip_similarity(unit_groups: Tensor, unit_vectors: Tensor) -> Tensor:
     """Eq. 18: the sum of 2K cosines. [captions, 2K, width], [clips, 2K, width] -> both counts."""
-    return unit_groups.flatten(1) @ unit_rows.flatten(1).T
+    return unit_groups.flatten(1) @ unit_vectors.flatten(1).T
 
 
 def inter_loss(similarity: Tensor, negatives: Tensor) -> Tensor:

@@ -22,16 +22,17 @@ class Objective(nn.Module):
 
     def __init__(self, network: Network, settings: ObjectiveSettings) -> None:
         super().__init__()
-        for name in settings.weights.keys() - LOSSES.keys():
-            raise InputError(f"params.yaml: unknown loss '{name}' (known: {', '.join(LOSSES)})")
+        if unknown := [name for name in settings.weights if name not in LOSSES]:
+            known = ", ".join(LOSSES)
+            raise InputError(f"params.yaml: unknown loss '{unknown[0]}' (known: {known})")
         self.network, self.settings = network, settings
         aligned = bool(ALIGNMENT_LOSSES & settings.weights.keys())
         if aligned or "skeleton" in settings.weights:
-            # Only alignment trains it, and two processes refuse a weight that gets no gradient.
+            # Frozen without an alignment loss: on two processes, an unused weight is an error.
             self.skeleton = Skeleton(network.architecture.network.width).requires_grad_(aligned)
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """This process's part of each mean over the whole batch, with their sum as `total`."""
+        """This process's part of each mean over the whole batch, and Eq. 22 as `total`."""
         step, weights = Step(self, batch), self.settings.weights
         terms = {name: LOSSES[name](step).float().sum() / batch.share.total for name in weights}
         total = torch.stack([weights[name] * term for name, term in terms.items()]).sum()
@@ -60,7 +61,7 @@ class Step:
     @cached_property
     def queries(self) -> Tensor:
         """Q of Eq. 13."""
-        queries: Tensor = self.objective.skeleton.query(self.encoding.rows)
+        queries: Tensor = self.objective.skeleton.query(self.encoding.vectors)
         return queries
 
     @cached_property
@@ -79,12 +80,12 @@ class Step:
         return losses.unit(self.groups)
 
     @cached_property
-    def unit_rows(self) -> Tensor:
-        return losses.unit(self.encoding.rows.float())
+    def unit_vectors(self) -> Tensor:
+        return losses.unit(self.encoding.vectors.float())
 
     @cached_property
-    def all_unit_rows(self) -> Tensor:
-        return self.batch.share.gather(self.unit_rows)
+    def all_unit_vectors(self) -> Tensor:
+        return self.batch.share.gather(self.unit_vectors)
 
     @cached_property
     def all_queries(self) -> Tensor:
@@ -94,9 +95,9 @@ class Step:
     def similarity(self) -> Tensor:
         """Eq. 18 for every caption and clip of the whole batch."""
         if self.objective.settings.inter_loss == "pairwise":
-            mine = pairwise_similarity(self.all_queries, self.all_unit_rows, self.visual_words)
+            mine = pairwise_similarity(self.all_queries, self.all_unit_vectors, self.visual_words)
         else:
-            mine = losses.clip_similarity(self.unit_groups, self.all_unit_rows)
+            mine = losses.clip_similarity(self.unit_groups, self.all_unit_vectors)
         return self.batch.share.gather(mine.float())
 
 
@@ -106,23 +107,25 @@ def length(step: Step) -> Tensor:
 
 
 def caption(step: Step) -> Tensor:
+    """Eq. 10."""
     return step.word_losses * ~step.batch.in_template
 
 
 def template(step: Step) -> Tensor:
+    """Eq. 12."""
     return step.word_losses * step.batch.in_template
 
 
 def intra(step: Step) -> Tensor:
-    return losses.intra_loss(step.unit_groups, step.unit_rows) * step.batch.has_visual
+    return losses.intra_loss(step.unit_groups, step.unit_vectors) * step.batch.has_visual
 
 
 def inter(step: Step) -> Tensor:
-    return losses.inter_loss(step.similarity, step.batch.negatives)[step.batch.share.rows]
+    return losses.inter_loss(step.similarity, step.batch.negatives)[step.batch.share.part]
 
 
 def skeleton(step: Step) -> Tensor:
-    """Only the template's word probabilities receive gradient, or the projections collapse."""
+    """Only the template's word probabilities receive gradient. Else the projections collapse."""
     batch, decoder = step.batch, step.decoder
     probabilities = step.log_probs.index_select(0, batch.visual_queries).exp()
     embedded = training_linear(probabilities, decoder.words.weight.detach().T)
@@ -154,13 +157,13 @@ LOSSES: dict[str, Callable[[Step], Tensor]] = {
 @torch.no_grad()
 def matching_accuracy(step: Step) -> dict[str, Tensor]:
     """How often Eq. 18 picks a caption's clip, and, as a control, a neighbouring caption's."""
-    batch, mine = step.batch, step.batch.share.rows
+    batch, mine = step.batch, step.batch.share.part
     words = VisualWords(*(part.roll(1, dims=0) for part in step.visual_words))
     if step.objective.settings.inter_loss == "pairwise":
         shuffled = step.similarity[mine].roll(1, dims=0)
     else:
         groups = losses.unit(visual_groups(step.queries, words).float())
-        shuffled = losses.clip_similarity(groups, step.all_unit_rows)
+        shuffled = losses.clip_similarity(groups, step.all_unit_vectors)
 
     def accuracy(similarity: Tensor) -> Tensor:
         best_rival = similarity.masked_fill(~batch.negatives[mine], -torch.inf).amax(-1)

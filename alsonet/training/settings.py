@@ -14,7 +14,7 @@ MAX_PROCESSES = 64
 class TrainSettings(Record):
     epochs: PositiveInt = 50
     captions_per_clip: PositiveInt | None = None  # drawn afresh each epoch; None takes them all
-    min_epoch_steps: int = Field(default=8, ge=1, le=100_000)  # few captions are gone over again
+    min_epoch_steps: int = Field(default=8, ge=1, le=100_000)  # reached by repeating captions
     batch_size: int = Field(default=64, ge=2, le=4096)  # in total, over all processes
     learning_rate: PositiveFloat = 5e-4
     learning_rate_decay: float = Field(default=0.9, gt=0, le=1)
@@ -36,9 +36,7 @@ class TrainSettings(Record):
 
 
 class RuntimeSettings(Record):
-    processes: int | None = Field(
-        default=None, ge=1, le=MAX_PROCESSES
-    )  # None: two GPUs if there are two
+    processes: int | None = Field(default=None, ge=1, le=MAX_PROCESSES)  # None: up to two GPUs
     mixed_precision: Literal["auto", "none", "fp16", "bf16"] = "auto"
     accelerate_config: Path | None = None
 

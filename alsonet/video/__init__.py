@@ -1,1 +1,1 @@
-"""From a video file to rows of features."""
+"""From a video file to vectors of features."""

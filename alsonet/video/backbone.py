@@ -12,7 +12,7 @@ from alsonet.video.files import Timeline
 
 @dataclass(frozen=True)
 class Wanted:
-    places: np.ndarray  # [rows] or [rows, frames]: times in seconds
+    places: np.ndarray  # [vectors] or [vectors, frames]: times in seconds
     numbered: bool = False  # the places are numbers of frames instead, from the clip's first
 
 
@@ -22,10 +22,10 @@ class Backbone(Protocol):
         """What its network computes in. None if it has no network."""
 
     def wanted(self, timeline: Timeline) -> Wanted:
-        """The frames of a clip that make its rows."""
+        """The frames of a clip that make its vectors."""
 
     def prepare(self, picture: Image.Image) -> np.ndarray:
         """One frame, scaled for the backbone. Several threads call this at once."""
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
-        """From a batch of rows of prepared frames to features: [rows, width]."""
+        """From the prepared frames of a batch of vectors: [vectors, width]."""

@@ -14,13 +14,13 @@ from alsonet.common.threads import thread_count
 from alsonet.store.features import FEATURE_TYPE
 from alsonet.video.backbone import Backbone
 from alsonet.video.files import Footage, read_footage
-from alsonet.video.reading import Rows, Span, read_clips
+from alsonet.video.reading import Span, Streams, read_clips
 
-BATCH_ROWS = 16
-CLIPS_AHEAD = 6  # a batch of clips of three rows
+BATCH_VECTORS = 16
+CLIPS_AHEAD = 6  # a batch of clips of three vectors
 MAX_DECODER_THREADS = 8  # each holds frames of its own
 
-Outcome = Rows | InputError
+Outcome = Streams | InputError
 Source = TypeVar("Source")
 
 
@@ -59,14 +59,14 @@ def decoder_threads(readers: int = 1) -> int:
 
 
 def _in_batches(clips: Iterable[Outcome]) -> Iterator[list[Outcome]]:
-    """Until the stream with the fewest rows fills a batch, or that with the most fills several."""
+    """Enough clips that the shortest stream fills one batch, or the longest fills four."""
     batch: list[Outcome] = []
     fewest = most = 0
     for clip in clips:
         batch.append(clip)
-        rows = [1] if isinstance(clip, InputError) else list(map(len, clip.values()))
-        fewest, most = fewest + min(rows), most + max(rows)
-        if fewest >= BATCH_ROWS or most >= 4 * BATCH_ROWS:
+        sizes = [1] if isinstance(clip, InputError) else list(map(len, clip.values()))
+        fewest, most = fewest + min(sizes), most + max(sizes)
+        if fewest >= BATCH_VECTORS or most >= 4 * BATCH_VECTORS:
             yield batch
             batch, fewest, most = [], 0, 0
     if batch:
@@ -75,13 +75,13 @@ def _in_batches(clips: Iterable[Outcome]) -> Iterator[list[Outcome]]:
 
 def embed_together(backbone: Backbone, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Each clip's features, from its inputs."""
-    rows = [row for clip in clips for row in clip]
+    inputs = [each for clip in clips for each in clip]
     features: deque[np.ndarray] = deque()
-    calls = max(1, len(rows) // BATCH_ROWS)  # of equal size, so that none is of a row or two
-    for call in range(calls if rows else 0):
-        batch = rows[call * len(rows) // calls : (call + 1) * len(rows) // calls]
+    calls = max(1, len(inputs) // BATCH_VECTORS)  # of equal size, so that none is tiny
+    for call in range(calls if inputs else 0):
+        batch = inputs[call * len(inputs) // calls : (call + 1) * len(inputs) // calls]
         # Some processors keep each video's aspect ratio, and unlike shapes cannot share a batch.
-        for group in [batch] if len({row.shape for row in batch}) == 1 else [[r] for r in batch]:
+        for group in [batch] if len({each.shape for each in batch}) == 1 else [[r] for r in batch]:
             features.extend(backbone.embed(np.stack(group)).astype(FEATURE_TYPE))
     return [np.stack([features.popleft() for _ in clip]) for clip in clips]
 
@@ -120,6 +120,8 @@ def _embed_batch(backbones: Mapping[str, Backbone], clips: list[Outcome]) -> lis
         for stream, backbone in backbones.items()
     }
     return [
-        clip if isinstance(clip, InputError) else {s: next(rows) for s, rows in features.items()}
+        clip
+        if isinstance(clip, InputError)
+        else {s: next(vectors) for s, vectors in features.items()}
         for clip in clips
     ]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from alsonet.store.features import Recipe
 from alsonet.video.backbone import Backbone
-from alsonet.video.motion import FlowBackbone
+from alsonet.video.motion.flow import FlowBackbone
 from alsonet.video.revisions import find_revision
 
 FLOW = "flow"
@@ -28,18 +28,18 @@ def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Bac
     recipe, compute = pin_revision(recipe), Compute.choose(device, recipe.precision)
     if stream == "appearance":
         if compute.device.type == "cpu" and recipe.precision == "auto":
-            from alsonet.video.int8_cache import load_int8_backbone
+            from alsonet.video.appearance.int8_cache import load_int8_backbone
 
             if quick := load_int8_backbone(recipe):
                 return quick
-        from alsonet.video.appearance import ImageBackbone
+        from alsonet.video.appearance.image_model import ImageBackbone
 
         return ImageBackbone(recipe, compute)
     if _is_weights_file(name):
-        from alsonet.video.resnext import ResNeXtBackbone
+        from alsonet.video.motion.resnext import ResNeXtBackbone
 
         return ResNeXtBackbone(Path(name), recipe.rows, compute)
-    from alsonet.video.video_model import VideoModelBackbone
+    from alsonet.video.motion.video_model import VideoModelBackbone
 
     return VideoModelBackbone(recipe, compute)
 

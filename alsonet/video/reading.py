@@ -10,10 +10,10 @@ from alsonet.video.files import Footage
 from alsonet.video.frames import upright
 from alsonet.video.seeking import ROUNDING_SECONDS, find_frames, frame_numbers
 
-KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three rows stays in its own third
+KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three vectors stays in its own third
 
 Span = tuple[float, float]
-Rows = dict[str, np.ndarray]  # one clip: stream -> its rows
+Streams = dict[str, np.ndarray]  # one clip: stream -> its vectors, or the frames that make them
 
 
 def read_clips(
@@ -21,7 +21,7 @@ def read_clips(
     footage: Footage,
     spans: Sequence[Span] | None = None,
     threads: int = 1,
-) -> Generator[Rows, None, None]:
+) -> Generator[Streams, None, None]:
     """Each backbone's inputs for each of the consecutive `spans`, or for the whole video."""
     keys = footage.shortcuts
     clips = [
@@ -50,11 +50,11 @@ def read_clips(
 
     wishes = iter(range(len(streams)))
     for clip in clips:
-        rows = {}
+        frames_by_stream = {}
         for stream, wanted in clip.items():
             frames = np.stack([take(next(wishes)) for _ in wanted.places.flat])
-            rows[stream] = frames.reshape(*wanted.places.shape, *frames.shape[1:])
-        yield rows
+            frames_by_stream[stream] = frames.reshape(*wanted.places.shape, *frames.shape[1:])
+        yield frames_by_stream
 
 
 def _wanted(backbone: Backbone, footage: Footage, span: Span | None, keys: np.ndarray) -> Wanted:
@@ -70,13 +70,13 @@ def _wanted(backbone: Backbone, footage: Footage, span: Span | None, keys: np.nd
 
 
 def _onto_key_frames(times: np.ndarray, keys: np.ndarray, span: Span) -> np.ndarray:
-    """Start each row at the nearest key frame of the span, if one is close."""
-    rows = times.reshape(len(times), -1).copy()
+    """Start each vector's frames at the nearest key frame of the span, if one is close."""
+    windows = times.reshape(len(times), -1).copy()
     first, last = np.searchsorted(keys, np.array(span) - ROUNDING_SECONDS)
-    for row in rows:
-        shifts = keys[first:last] - row.min()
-        shifts = shifts[row.max() + shifts < span[1]]
+    for window in windows:
+        shifts = keys[first:last] - window.min()
+        shifts = shifts[window.max() + shifts < span[1]]
         nearest = min(shifts, key=abs, default=0)
         if abs(nearest) <= KEY_FRAME_REACH * (span[1] - span[0]):
-            row += nearest
-    return rows.reshape(times.shape)
+            window += nearest
+    return windows.reshape(times.shape)

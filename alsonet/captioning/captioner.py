@@ -1,0 +1,251 @@
+"""Caption videos or features with a model folder."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from os import PathLike
+from pathlib import Path
+from typing import get_args, overload
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from alsonet.captioning.hub import find_model
+from alsonet.captioning.inputs import Given, Inputs
+from alsonet.captioning.results import Cue, Result
+from alsonet.captioning.verbs import choose_verbs
+from alsonet.common.errors import InputError, first_line
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.decoding.attention import attention_by_stream
+from alsonet.decoding.generator import BATCH_CLIPS, Caption
+from alsonet.decoding.settings import DecoderName
+from alsonet.decoding.steering import ChosenVerb
+from alsonet.store.streams import Precision
+from alsonet.video.backbone import Backbone
+from alsonet.video.files import read_footage
+from alsonet.video.reading import Streams
+
+LIKELIEST_VERBS = 5
+
+Video = str | PathLike[str]
+Verbs = str | Iterable[str]
+
+
+class Captioner:
+    """A trained model, from its folder or its Hugging Face repository.
+
+    The backbones that made its features load when a video first needs them. They run in the
+    fastest arithmetic that the device has, unless the model or `precision` says `float32`. `int8`
+    concerns the decoder alone. Bad input raises `InputError`.
+    """
+
+    def __init__(
+        self,
+        folder: str | Path,
+        *,
+        device: str | None = None,
+        int8: bool = False,
+        precision: Precision | None = None,
+    ) -> None:
+        if precision not in (None, *get_args(Precision)):
+            raise InputError(f"no precision '{precision}', only {', '.join(get_args(Precision))}")
+        place = _usable_device(device)
+        model = WholeModel.load(find_model(folder), torch.device("cpu") if int8 else place)
+        passes = None
+        if int8:
+            from alsonet.captioning.int8 import int8_passes  # ONNX Runtime is slow to import
+
+            passes = int8_passes(model.network, model.teacher, model.card.has_neighbours)
+        self._card, self._generator = model.card, model.generator(passes=passes)
+        self._inputs = Inputs(str(folder), model.card, str(place), precision)
+
+    @property
+    def verbs(self) -> list[str]:
+        """The verbs that can be chosen."""
+        return sorted(self._card.verb_forms)
+
+    def load_backbones(self) -> dict[str, Backbone]:
+        """Load them now, and not for the first video. Each says its `arithmetic`."""
+        return self._inputs.all_backbones()
+
+    @overload
+    def caption(  # type: ignore[overload-overlap]
+        self,
+        videos: Video,
+        *,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+        features: Given | None = None,
+    ) -> Result: ...
+
+    @overload
+    def caption(
+        self,
+        videos: Iterable[Video],
+        *,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+        features: Given | None = None,
+    ) -> list[Result]: ...
+
+    def caption(
+        self,
+        videos: Video | Iterable[Video],
+        *,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+        features: Given | None = None,
+    ) -> Result | list[Result]:
+        """One video's result, or a list for a list. `features` stand in for computed streams."""
+        if isinstance(videos, str | PathLike):
+            return self.caption([videos], verbs=verbs, decoder=decoder, features=features)[0]
+        results = []
+        for outcome in self.caption_each(videos, verbs=verbs, decoder=decoder, features=features):
+            if isinstance(outcome, InputError):
+                raise outcome
+            results.append(outcome)
+        return results
+
+    def caption_each(
+        self,
+        videos: Iterable[Video],
+        *,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+        features: Given | None = None,
+    ) -> Iterator[Result | InputError]:
+        """Each video's result, or the reason that it has none, as they come and in order."""
+        chosen, decoder = self._choices(verbs, decoder)
+        paths = [Path(v) for v in ([videos] if isinstance(videos, str | PathLike) else videos)]
+        return (
+            vectors
+            if isinstance(vectors, InputError)
+            else self._decode([vectors], chosen, decoder)[0][0]
+            for vectors in self._inputs.of_videos(paths, features or {})
+        )
+
+    @overload
+    def caption_features(
+        self, features: Given, *, verbs: Verbs = (), decoder: DecoderName | None = None
+    ) -> Result: ...
+
+    @overload
+    def caption_features(
+        self, features: Iterable[Given], *, verbs: Verbs = (), decoder: DecoderName | None = None
+    ) -> list[Result]: ...
+
+    def caption_features(
+        self,
+        features: Given | Iterable[Given],
+        *,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+    ) -> Result | list[Result]:
+        """The result for one clip's {stream: [vectors, width]}, or a list for a list of them."""
+        if isinstance(features, Mapping):
+            return self.caption_features([features], verbs=verbs, decoder=decoder)[0]
+        chosen, decoder = self._choices(verbs, decoder)
+        clips, results = map(self._inputs.of_arrays, features), []
+        while batch := list(islice(clips, BATCH_CLIPS)):
+            results += [result for result, _ in self._decode(batch, chosen, decoder)]
+        return results
+
+    def describe(
+        self,
+        video: Video,
+        *,
+        max_span: float = 10,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+        progress: bool = False,
+    ) -> list[Cue]:
+        """Caption a long video scene by scene, in spans of at most `max_span` seconds."""
+        from alsonet.captioning.scenes import SHORTEST_SPAN, find_cuts, split_into_spans
+
+        if not max_span >= SHORTEST_SPAN:
+            raise InputError(
+                f"the longest span must be {SHORTEST_SPAN:g} s or more, not {max_span}"
+            )
+        chosen, decoder = self._choices(verbs, decoder)
+        self.load_backbones()  # a missing one is reported before the long work
+        footage = read_footage(Path(video))
+        spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
+        clips = self._inputs.of_spans(footage, spans)
+        captions = (self._decode([vectors], chosen, decoder)[0][0].caption for vectors in clips)
+        shown = tqdm(spans, "captioning", leave=False, disable=None if progress else True)
+        cues = []
+        for caption, run in groupby(zip(shown, captions, strict=True), key=lambda pair: pair[1]):
+            edges = [time - footage.timeline.origin for span, _ in run for time in span]
+            cues.append(Cue(edges[0], edges[-1], caption))
+        return cues
+
+    def explain(
+        self,
+        video: Video,
+        picture: str | PathLike[str],
+        *,
+        verbs: Verbs = (),
+        decoder: DecoderName | None = None,
+        features: Given | None = None,
+    ) -> Result:
+        """Caption one video, and draw its frames, passes, verbs and attention as a PNG."""
+        from alsonet.captioning.explanation import draw_explanation
+
+        chosen, decoder = self._choices(verbs, decoder)
+        if decoder == "beam":
+            raise InputError("an explanation needs a parallel decoder, not 'beam'")
+        if Path(picture).suffix.lower() != ".png":
+            raise InputError(f"{picture}: the picture's name must end in .png")
+        (vectors,) = self._inputs.of_videos([Path(video)], features or {})
+        if isinstance(vectors, InputError):
+            raise vectors
+        ((result, caption),) = self._decode([vectors], chosen, decoder)
+        batch = self._inputs.batch([vectors])
+        attention = attention_by_stream(self._generator, batch, result.template, chosen)
+        draw_explanation(Path(picture), Path(video), result, caption, attention)
+        return result
+
+    def _choices(
+        self, verbs: Verbs, decoder: DecoderName | None
+    ) -> tuple[list[ChosenVerb], DecoderName]:
+        if decoder is not None and decoder not in get_args(DecoderName):
+            raise InputError(f"no decoder '{decoder}', only {', '.join(get_args(DecoderName))}")
+        chosen = choose_verbs(self._card, verbs)
+        return chosen, self._generator.choose_decoder(decoder, chosen)
+
+    def _decode(
+        self, clips: Sequence[Streams], verbs: Sequence[ChosenVerb], decoder: DecoderName
+    ) -> list[tuple[Result, Caption]]:
+        batch = self._inputs.batch(clips)
+        captions = self._generator.generate(batch, decoder, record=True, verbs=verbs)
+        logits = self._generator.encode(batch).verb_logits
+        likelihoods = (
+            np.zeros((len(clips), 0)) if logits is None else logits.sigmoid().cpu().numpy()
+        )
+        return [
+            (self._result(caption, own, has_template=decoder != "beam"), caption)
+            for caption, own in zip(captions, likelihoods, strict=True)
+        ]
+
+    def _result(self, caption: Caption, likelihoods: np.ndarray, has_template: bool) -> Result:
+        likeliest = np.argsort(-likelihoods, kind="stable")[:LIKELIEST_VERBS]
+        return Result(
+            caption=caption.text,
+            confidence=math.prod(p ** (1 / len(caption.words)) for p in caption.probabilities),
+            words=caption.words,
+            probabilities=caption.probabilities,
+            template=caption.template if has_template else (),
+            verbs={self._card.verbs[n]: float(likelihoods[n]) for n in likeliest},
+        )
+
+
+def _usable_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        torch.zeros(1, device=device).cpu()
+    except Exception as error:  # each missing backend raises its own kind
+        raise InputError(
+            f"the device '{name}' cannot be used ({first_line(error)[:160]})"
+        ) from None
+    return device

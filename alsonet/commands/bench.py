@@ -1,0 +1,37 @@
+"""`alsonet bench`: the speed of captioning files, or of training and decoding."""
+
+import json
+from pathlib import Path
+
+from alsonet.commands.caption import find_videos
+from alsonet.common.errors import InputError
+from alsonet.store.streams import Precision
+
+
+def run_bench(
+    videos: str | None,
+    model: str | None,
+    device: str | None,
+    precision: Precision | None,
+    rounds: int | None,
+    as_json: bool,
+) -> None:
+    if videos is not None and model is not None:
+        from alsonet.captioning.benchmark import time_captioning
+
+        names, failures = find_videos([videos])
+        if failures:
+            raise failures[0]
+        results = time_captioning(list(map(Path, names)), model, device, precision, rounds or 1)
+    elif any(option is not None for option in (videos, model, device, precision)):
+        raise InputError("to time captioning, give both --videos and --model")
+    else:
+        from alsonet.model.cpu import tune_cpu
+        from alsonet.pipeline.benchmark import run_benchmark
+
+        tune_cpu()
+        results = run_benchmark(rounds=rounds or 5)
+    if as_json:
+        print(json.dumps(results))
+    else:
+        print("\n".join(f"{name:<34}{value}" for name, value in results.items()))

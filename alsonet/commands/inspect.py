@@ -1,0 +1,129 @@
+"""`alsonet inspect`: what a dataset's folder holds, found without any long work."""
+
+import json
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+from tqdm import tqdm
+
+from alsonet.common.errors import InputError
+from alsonet.datasets.clip import SPLITS, Annotations, Clip
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.listing import files_by_clip
+from alsonet.datasets.names import VIDEO_SUFFIXES
+from alsonet.datasets.settings import Columns
+from alsonet.extraction.extract import choose_recipes, shortfalls
+from alsonet.extraction.imported import ImportedStream, find_import
+from alsonet.extraction.matching import match_clips
+from alsonet.extraction.settings import ExtractSettings
+from alsonet.text.tokens import tokenise
+from alsonet.video.files import read_footage
+
+NAMES_SHOWN = 3
+
+
+def run_inspect(folder: Path, columns: Columns, as_json: bool) -> None:
+    found = inspect_folder(folder, columns)
+    print(json.dumps(found) if as_json else describe(found))
+
+
+def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
+    """A clip is usable if the default settings would find every stream for it."""
+    annotations, settings = read_annotations(folder, columns), ExtractSettings()
+    clips = annotations.clips
+    on_disk = files_by_clip(folder / "videos", VIDEO_SUFFIXES)
+    videos = {c.name: on_disk[name] for c in clips for name in c.names[::-1] if name in on_disk}
+    unreadable = _unreadable(videos)
+
+    has_input = on_disk or any(find_import(folder, stream) for stream in settings.choices)
+    streams, usable = {}, {clip.name for clip in clips} if has_input else set()
+    for stream in choose_recipes(folder, settings, bool(on_disk)) if has_input else ():
+        found: Collection[str] = videos.keys() - unreadable.keys()
+        source, width = "videos", None  # the backbone decides
+        if path := find_import(folder, stream):
+            source, (found, width) = path.name, _imported(path, annotations, settings)
+        streams[stream] = {"source": source, "width": width, "clips": len(found)}
+        usable.intersection_update(found)
+
+    lengths = [len(tokenise(caption)) for clip in clips for caption in clip.captions]
+    too_few = [
+        f"too few to train: {count} usable {name} clip(s), where {fewest} are needed"
+        for name, count, fewest in shortfalls([clip for clip in clips if clip.name in usable])
+    ]
+    return {
+        "format": annotations.format,
+        "splits": {name: _split([c for c in clips if c.split == name], usable) for name in SPLITS},
+        "caption_lengths": {
+            "min": min(lengths),
+            "median": median(lengths),
+            "mean": round(mean(lengths), 1),
+            "max": max(lengths),
+        },
+        "categories": len({clip.category for clip in clips} - {None}),
+        "streams": streams,
+        "videos": len(on_disk),
+        "missing_videos": [clip.name for clip in clips if clip.name not in videos],
+        "unreadable_videos": unreadable,
+        "videos_without_captions": sorted(on_disk.keys() - {n for c in clips for n in c.names}),
+        "notes": [*annotations.notes, *too_few],
+    }
+
+
+def describe(found: dict[str, Any]) -> str:
+    """The same, for a person."""
+    lines = [f"format: {found['format']}", "", "split   clips  usable  captions  example"]
+    for name, split in found["splits"].items():
+        counts = f"{split['clips']:>7}{split['usable_clips']:>8}{split['captions']:>10}"
+        lines.append(f"{name:<6}{counts}  {(split['example'] or '')[:64]}".rstrip())
+    words = ", ".join(f"{name} {value}" for name, value in found["caption_lengths"].items())
+    lines += ["", f"words a caption: {words}"]
+    if found["categories"]:
+        lines.append(f"categories: {found['categories']}")
+    for name, stream in found["streams"].items():
+        how = f"{stream['width']} wide, from" if stream["width"] else "to be computed from"
+        lines.append(f"{name}: {how} {stream['source']}, for {stream['clips']} clips")
+    if not found["streams"]:
+        lines.append("streams: none; add videos/, appearance.h5 or motion.h5")
+    lines.append(f"videos: {found['videos']}")
+    for key in ("missing_videos", "videos_without_captions"):
+        if names := found[key]:
+            more = ", ..." if len(names) > NAMES_SHOWN else ""
+            shown = ", ".join(names[:NAMES_SHOWN]) + more
+            lines.append(f"{key.replace('_', ' ')}: {len(names)} ({shown})")
+    lines += [f"unreadable: {cause}" for cause in found["unreadable_videos"].values()]
+    lines += [f"note: {note}" for note in found["notes"]]
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+
+
+def _split(clips: Sequence[Clip], usable: set[str]) -> dict[str, object]:
+    return {
+        "clips": len(clips),
+        "usable_clips": sum(clip.name in usable for clip in clips),
+        "captions": sum(len(clip.captions) for clip in clips),
+        "example": clips[0].captions[0] if clips else None,
+    }
+
+
+def _unreadable(videos: dict[str, Path]) -> dict[str, str]:
+    causes = {}
+    for clip, path in tqdm(videos.items(), "checking videos", unit="clip", leave=False, delay=1):
+        try:
+            read_footage(path)
+        except InputError as error:
+            causes[clip] = str(error)
+    return causes
+
+
+def _imported(
+    path: Path, annotations: Annotations, settings: ExtractSettings
+) -> tuple[Collection[str], int | None]:
+    """The clips that have features, after the checks that the pipeline makes; and their width."""
+    with ExitStack() as closing:
+        stream = ImportedStream(path, settings.max_imported_rows, closing)
+        keys = match_clips(annotations, stream.entries, path)
+        for key in tqdm(keys.values(), f"checking {path.name}", unit="clip", leave=False, delay=1):
+            stream.read(key)
+    return keys.keys(), stream.width

@@ -1,0 +1,52 @@
+"""All that a model folder holds: the networks, their decoding settings, and any neighbours."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import torch
+
+from alsonet.consensus.generator import ConsensusGenerator
+from alsonet.consensus.neighbours import Neighbours
+from alsonet.decoding.generator import Generator
+from alsonet.decoding.passes import Passes
+from alsonet.decoding.prepacked import prepack
+from alsonet.decoding.settings import DecodeSettings
+from alsonet.model.folder import TrainedModel
+from alsonet.store.model_files import CARD, NEIGHBOURS
+from alsonet.store.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class WholeModel(TrainedModel):
+    neighbours: Neighbours | None = None
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device | None = None) -> Self:
+        model = super().load(folder, device)
+        DecodeSettings.parse(model.card.decode, folder / CARD, ("decode",))
+        if not model.card.has_neighbours:
+            return model
+        return model.with_neighbours(Neighbours.load(folder / NEIGHBOURS, model.card.architecture))
+
+    @property
+    def decode(self) -> DecodeSettings:
+        return DecodeSettings.model_validate(self.card.decode)
+
+    def with_neighbours(self, neighbours: Neighbours) -> Self:
+        card = self.card.model_copy(update={"has_neighbours": True})
+        return replace(self, card=card, neighbours=neighbours)
+
+    def generator(
+        self, settings: DecodeSettings | None = None, passes: Passes | None = None
+    ) -> Generator:
+        """A generator tuned for inference. `passes` stand in for the float32 networks."""
+        network = prepack(self.network)
+        teacher = network if self.teacher is self.network else prepack(self.teacher)
+        parts = network, teacher, Vocabulary(self.card.words), settings or self.decode, passes
+        return ConsensusGenerator(self.neighbours, *parts) if self.neighbours else Generator(*parts)
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        if self.neighbours is not None:
+            self.neighbours.save(folder / NEIGHBOURS)

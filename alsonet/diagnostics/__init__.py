@@ -1,1 +1,0 @@
-"""Measure this machine: its speed, and whether two processes agree with one."""

@@ -1,1 +1,0 @@
-"""The paper's experiments: what to train, decode and compare."""

@@ -1,0 +1,1 @@
+"""From long videos and their sentences to a corpus and features."""

@@ -1,0 +1,1 @@
+"""The paragraph network, and its folder."""

@@ -1,0 +1,1 @@
+"""The paragraph network's losses and recipe."""

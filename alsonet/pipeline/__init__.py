@@ -1,0 +1,1 @@
+"""What the stages share: settings, files, training jobs and tables."""

@@ -1,0 +1,37 @@
+"""A table: which model each row decodes, how, and what it is compared with."""
+
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from alsonet.common.records import Record
+from alsonet.decoding.settings import DecoderName, DecodeSettings
+
+
+class Row(Record):
+    model: str
+    decoder: DecoderName | None = None  # None: the model's own
+    baseline: str | None = None  # None: the table's
+    decode: dict[str, Any] = Field(default_factory=dict)  # replaces the model's own settings
+
+    @field_validator("decode")
+    @classmethod
+    def _valid_settings(cls, changes: dict[str, Any]) -> dict[str, Any]:
+        return DecodeSettings.model_validate(changes).model_dump(exclude_unset=True)
+
+
+class Table(Record):
+    baseline: str
+    rows: dict[str, Row] = Field(min_length=1)
+
+    def baseline_of(self, row: str) -> str:
+        return self.rows[row].baseline or self.baseline
+
+    @property
+    def own_baselines(self) -> dict[str, str]:
+        return {name: row.baseline for name, row in self.rows.items() if row.baseline}
+
+
+class TablePlan(Table):
+    seed: int
+    row_files: dict[str, str]  # under `rows/`, for the rows whose file this table writes

@@ -1,0 +1,1 @@
+"""The appearance stream: an image model, in each arithmetic."""

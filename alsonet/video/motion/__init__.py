@@ -1,0 +1,1 @@
+"""The motion stream: optical flow, or a video model."""

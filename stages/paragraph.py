@@ -1,0 +1,41 @@
+"""Write and score the paragraphs of Table 4's two rows."""
+
+from tqdm import tqdm
+
+from alsonet.common.files import write_json
+from alsonet.evaluation.intervals import intervals
+from alsonet.model.cpu import tune_cpu
+from alsonet.paragraph.data.records import ParagraphCorpus
+from alsonet.paragraph.metrics import score_paragraphs
+from alsonet.paragraph.model.folder import ParagraphModel
+from alsonet.paragraph.settings import BASELINE, ROWS
+from alsonet.pipeline.stage_files import Paths, run
+from alsonet.pipeline.table_files import write_table
+from alsonet.store.features import Features
+
+
+def main(dataset: str) -> None:
+    tune_cpu()
+    paths = Paths(dataset)
+    videos, features = ParagraphCorpus.load(paths.corpus).reported, Features.load(paths.features)
+    written, seeds = {}, {}
+    for row in ROWS:
+        model = ParagraphModel.load(paths.models / row)
+        progress = tqdm(videos, row, unit="video", leave=False, delay=1)
+        written[row] = dict(zip(progress, model.write(videos, features), strict=True))
+        seeds[row] = model.card.seed
+        submission = {v: [{"sentence": s} for s in found] for v, found in written[row].items()}
+        write_json(paths.captions("paragraph", row), {"results": submission})
+
+    scores = score_paragraphs(written, {name: video.references for name, video in videos.items()})
+    results = {}
+    for row, own in scores.items():
+        values = own.summary | intervals(own, None if row == BASELINE else scores[BASELINE])
+        results[row] = {name: round(value, 2) for name, value in values.items()} | {
+            "seed": seeds[row]
+        }
+    write_table(paths, "paragraph", results, {row: f"{row}.json" for row in ROWS})
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,143 @@
+import csv
+import io
+import json
+import shutil
+import socket
+import wave
+
+import numpy as np
+import pytest
+from media import write_video
+from PIL import Image
+from toy import CAPTIONS, scene
+from typer.testing import CliRunner
+
+from alsonet.cli import app
+
+RED = CAPTIONS["red"]
+
+
+@pytest.fixture
+def caption(toy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(toy.videos["red"], "a.mp4")
+
+    def run(*words):
+        command = ["caption", "--model", str(toy.model), *words]
+        return CliRunner().invoke(app, command, catch_exceptions=False)
+
+    return run
+
+
+def test_files_and_folders_are_captioned_in_order_whatever_their_names(caption, toy, tmp_path):
+    (tmp_path / "clips/deep").mkdir(parents=True)
+    names = {
+        "-o x.mp4": "red",
+        "--é.mp4": "blue",
+        "clips/b é.MP4": "green",
+        "clips/deep/b.mp4": "red",
+    }
+    for name, colour in names.items():
+        shutil.copy(toy.videos[colour], name)
+    (tmp_path / "clips/._b.mp4").write_text("a Mac's side file")
+    (tmp_path / "clips/notes.txt").touch()
+    result = caption("-o x.mp4", "--é.mp4", "clips")
+    assert result.stdout.splitlines() == [f"{n}\t{CAPTIONS[c]}" for n, c in names.items()]
+    assert (result.exit_code, result.stderr) == (0, "")
+
+
+def test_each_bad_file_gets_a_line_and_the_others_their_captions(caption, tmp_path):
+    (tmp_path / "none").mkdir()
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "cut.mp4").write_bytes((tmp_path / "a.mp4").read_bytes()[:900])
+    with wave.open("sound.wav", "w") as sound:
+        sound.setparams((1, 2, 8000, 0, "NONE", ""))
+        sound.writeframes(bytes(8000))
+    bad = ["none", "empty.mp4", "cut.mp4", "sound.wav"]
+    result = caption("--json", *bad, "a.mp4")
+    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == bad
+    assert (json.loads(result.stdout)["caption"], result.exit_code) == (RED, 1)
+
+
+def test_a_url_or_a_playlist_opens_no_connection_and_no_other_file(caption, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"
+        write_video(tmp_path / "a.ts", scene("red"))
+        playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{}\n#EXT-X-ENDLIST\n"
+        (tmp_path / "remote.m3u8").write_text(playlist.format(url))
+        (tmp_path / "local.m3u8").write_text(playlist.format("a.ts"))
+        (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
+        result = caption(url, "file:a.mp4", "concat:a.ts", "remote.m3u8", "local.m3u8", "list.mp4")
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+    assert (result.stdout, len(result.stderr.splitlines())) == ("", 6)
+
+
+def test_names_stay_text_in_a_spreadsheet_and_on_one_line(caption, tmp_path):
+    names = ["=1+1.mp4", "-2.mp4", 'a,"b".mp4', "two\nlines.mp4"]
+    for name in names:
+        shutil.copy("a.mp4", name)
+    assert caption("--output", "out.csv", *names).stdout == ""
+    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text(), newline="")))
+    assert [row["video"] for row in rows] == ["./=1+1.mp4", "./-2.mp4", *names[2:]]
+    assert {row["caption"] for row in rows} == {RED}
+    assert len(caption(*names).stdout.splitlines()) == 4
+
+
+def test_an_old_output_is_replaced_only_when_asked_and_only_by_captions(caption, tmp_path):
+    (tmp_path / "out.jsonl").write_text("mine")
+    assert "--overwrite" in caption("--output", "out.jsonl", "a.mp4").stderr
+    assert caption("--output", "out.jsonl", "--overwrite", "missing.mp4").exit_code == 1
+    assert (tmp_path / "out.jsonl").read_text() == "mine"
+    caption("--output", "out.jsonl", "--overwrite", "a.mp4")
+    assert json.loads((tmp_path / "out.jsonl").read_text())["caption"] == RED
+
+
+def test_verbs_features_and_an_explanation_go_together(caption, toy, tmp_path):
+    np.save("motion.npy", toy.rows["red"]["motion"])
+    choices = ["--verb", "sing", "--features", "motion=motion.npy", "--decoder", "l2r-npd"]
+    result = caption(*choices, "--device", "cpu", "--explain", "why.png", "a.mp4")
+    assert "singing" in result.stdout
+    with Image.open(tmp_path / "why.png") as picture:
+        red, green, _ = np.moveaxis(np.asarray(picture.convert("RGB")), -1, 0)
+    assert ((red > 180) & (green < 60)).mean() > 0.02  # the red clip's frames are in it
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--jsno", "--jsno: no such option"),
+        ("--json --format csv", "contradicts"),
+        ("--output a.mp4 --overwrite", "a video, so it cannot be an output"),
+        ("--output .", "not a plain file"),
+        ("--format srt a.mp4", "takes one video"),
+        ("--format vtt --max-span 0", "1 s or more"),
+        ("--format vtt --max-span nan", "1 s or more"),
+        ("--features motion", "STREAM=PATH"),
+        ("--features motion=gone.h5", "gone.h5: no such file"),
+        ("--explain why.pdf", "must end in .png"),
+        ("--verb runn", "did you mean 'run'"),
+    ],
+)
+def test_a_wrong_option_gives_one_line(caption, words, cause):
+    result = caption(*words.split(), "a.mp4")
+    (line,) = result.stderr.splitlines()
+    assert cause in line
+    assert (result.exit_code, result.stdout) == (1, "")
+
+
+def test_bench_times_the_files_and_says_where_the_time_goes(toy, tmp_path):
+    for video in toy.videos.values():
+        shutil.copy(video, tmp_path)
+    command = ["bench", "--json", "--videos", str(tmp_path), "--model", str(toy.model)]
+    found = json.loads(CliRunner().invoke(app, command, catch_exceptions=False).stdout)
+    assert (found["clips"], found["arithmetic"]) == (3, {"appearance": "float32"})
+    assert list(found["shares"]) == ["reading", "appearance", "motion", "decoding"]
+    assert sum(found["shares"].values()) == pytest.approx(1, abs=0.01)
+
+    (tmp_path / "bad.mp4").touch()
+    for words, cause in [(command, "bad.mp4: the file is empty"), (command[:4], "and --model")]:
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        assert result.exit_code == 1
+        assert cause in result.stderr

@@ -1,0 +1,214 @@
+import gzip
+import json
+
+import numpy as np
+import pytest
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.meteor.meteor import Meteor
+from pycocoevalcap.rouge.rouge import Rouge
+from typer.testing import CliRunner
+
+from alsonet.cli import app
+from alsonet.evaluation import java, paraphrases
+from alsonet.evaluation import predictions as prediction_files
+from alsonet.evaluation.intervals import bleu4, intervals
+from alsonet.evaluation.scores import Scores, score_systems
+from alsonet.evaluation.statistics import diversity, verb_ranking
+
+REFERENCES = {
+    "vid1": ["a man is riding a horse", "a man rides a horse", "a man rides a horse"],
+    "vid2": ["a dog is running on the grass", "the puppy runs"],
+    "vid3": ["a woman is slicing an onion", "someone cuts a vegetable"],
+}
+CAPTIONS = {"vid1": "a man is riding a bike", "vid2": "a dog runs", "vid3": "a lady is cutting"}
+
+
+def score(*arguments):
+    return CliRunner().invoke(app, ["score", *map(str, arguments)])
+
+
+def write_pairs(path, pairs):
+    path.write_text("".join(f"{key}\t{text}\n" for key, text in pairs))
+    return path
+
+
+@pytest.fixture(scope="module")
+def scores():
+    messy = {clip: f"{text.upper().replace(' ', chr(13), 1)}." for clip, text in CAPTIONS.items()}
+    systems = {"clean": CAPTIONS, "messy": messy, "wordless": dict.fromkeys(CAPTIONS, "...")}
+    return score_systems(systems | {"bars": dict.fromkeys(CAPTIONS, "qq ||| zz")}, REFERENCES)
+
+
+def test_scores_are_those_of_the_stock_scorers(scores):
+    stock = [
+        scorer.compute_score(REFERENCES, {clip: [text] for clip, text in CAPTIONS.items()})[0]
+        for scorer in (Bleu(), Meteor(), Rouge(), Cider())
+    ]
+    expected = 100 * np.array([*stock[0], *stock[1:]])
+    assert list(scores["clean"].summary.values()) == pytest.approx(expected)
+    assert bleu4(scores["clean"].clip_bleu_counts.sum(0)) == pytest.approx(expected[3])
+
+
+def test_case_punctuation_and_separators_shift_nothing(scores):
+    assert scores["messy"].summary == scores["clean"].summary
+    assert max(*scores["wordless"].summary.values(), *scores["bars"].summary.values()) < 1e-6
+
+
+def test_no_character_moves_a_caption_to_another_line():
+    awkward = ["a\rb", "a\u2028b", "a\x0cb", "", "<b", "c>", "no.", "1", "caf\u00e9", "a\x85b"]
+    tokenised = java.ptb_tokenise([text for bad in awkward for text in (bad, f"Plain {len(bad)}")])
+    assert tokenised[1::2] == [f"plain {len(bad)}" for bad in awkward]
+    assert tokenised[-4] == "caf\u00e9"
+
+
+def test_a_failing_java_gives_one_line_and_no_hang(tmp_path, monkeypatch):
+    monkeypatch.setattr(java, "JAVA_OPTIONS", ["--no-such-option"])
+    path = write_pairs(tmp_path / "a.tsv", CAPTIONS.items())
+    result = score(path, "--references", path)
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    with pytest.raises(java.InputError, match="no-such-option"):
+        java.meteor_scores([["a"]], [["a"]])
+
+
+def test_score_joins_reference_files_maps_names_and_warns_of_gaps(tmp_path, scores):
+    pairs = [(clip, text) for clip, texts in REFERENCES.items() for text in texts]
+    files = [
+        write_pairs(tmp_path / "one.txt", pairs[:4]),
+        write_pairs(tmp_path / "two.txt", [*pairs[4:], ("vid4", "a hen")]),
+    ]
+    write_pairs(tmp_path / "youtube_mapping.txt", [(f"name-{c}", c) for c in CAPTIONS])
+    path = write_pairs(
+        tmp_path / "p.tsv", [(f"a/name-{c}.mp4", text) for c, text in CAPTIONS.items()]
+    )
+    result = score(path, "--references", *files, "--json")
+    assert json.loads(result.stdout) == pytest.approx(scores["clean"].summary, abs=1e-3)
+    assert "no caption for 1 of 4 clips" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("pairs", "cause"),
+    [
+        ([("vid9", "a cat")], "row 1: id 'vid9' has no references"),
+        ([("vid1", "a cat"), ("vid1", "a dog")], "row 2: a second caption"),
+        (None, "No such file"),
+    ],
+)
+def test_bad_predictions_give_one_line(tmp_path, pairs, cause):
+    if pairs:
+        write_pairs(tmp_path / "p.tsv", pairs)
+    result = score(
+        tmp_path / "p.tsv", "--references", write_pairs(tmp_path / "r", CAPTIONS.items())
+    )
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert f"p.tsv: {cause}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references", "published"),
+    [
+        ("vid", "msvd-vgg/sents_test_lc_nopunc.txt", [80.98, 51.10, 33.54, 70.55, 77.67]),
+        ("name", "annotations/msvd/video_corpus_test.csv", [80.92, 51.04, 33.13, 70.01, 77.34]),
+    ],
+)
+def test_scn_gets_its_published_scores(real_data, predictions, references, published):
+    path = real_data / "scoring" / f"scn_by_{predictions}.tsv"
+    found = json.loads(score(path, "--references", real_data / references, "--json").stdout)
+    names = ("bleu1", "bleu4", "meteor", "rouge_l", "cider")
+    assert [found[name] for name in names] == pytest.approx(published, abs=0.05)
+
+
+NUMBERED = {7010 + place: clip for place, clip in enumerate(REFERENCES)}
+SENTENCES = [(number, text) for number, clip in NUMBERED.items() for text in REFERENCES[clip]]
+COCO_RESULTS = [{"image_id": n, "caption": CAPTIONS[clip]} for n, clip in NUMBERED.items()]
+
+
+@pytest.mark.parametrize(
+    ("predictions", "references"),
+    [
+        (CAPTIONS, REFERENCES),
+        (
+            {clip: [{"image_id": clip, "caption": text}] for clip, text in CAPTIONS.items()},
+            [{"videoID": clip, "enCap": texts} for clip, texts in REFERENCES.items()],
+        ),
+        (
+            COCO_RESULTS,
+            {"annotations": [{"id": 1, "image_id": n, "caption": t} for n, t in SENTENCES]},
+        ),
+        (
+            COCO_RESULTS,
+            {
+                "videos": [{"video_id": f"video{n}"} for n in [0, *NUMBERED]],
+                "sentences": [
+                    {"video_id": f"video{n}", "caption": t} for n, t in [(0, "x"), *SENTENCES]
+                ],
+            },
+        ),
+    ],
+)
+def test_every_json_form_pairs_each_caption_with_its_references(
+    tmp_path, monkeypatch, capsys, predictions, references
+):
+    def paired(systems, truths):
+        pairs = [(systems["predictions"][clip], texts) for clip, texts in truths.items()]
+        return {"predictions": Scores(pairs, None, None)}
+
+    monkeypatch.setattr(prediction_files, "score_systems", paired)
+    for name, content in {"p.json": predictions, "r.json": references}.items():
+        (tmp_path / name).write_text(json.dumps(content))
+    found = prediction_files.score_files(tmp_path / "p.json", [tmp_path / "r.json"])
+    assert found == [(CAPTIONS[clip], REFERENCES[clip]) for clip in CAPTIONS]
+    assert capsys.readouterr().err == ""
+
+
+def test_one_clip_is_explained_whatever_the_locale_and_the_folder(tmp_path, monkeypatch):
+    folder = tmp_path / "d\u00e9j\u00e0 $vu; ||| x"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Duser.language=de -Duser.language.format=de")
+    path = write_pairs(folder / "a.tsv", [("vid1", "a man is riding a horse")])
+    result = score(path, "--references", path, "--json")
+    assert (json.loads(result.stdout)["meteor"], json.loads(result.stdout)["cider"]) == (100, 0)
+    assert "CIDEr is 0 on one clip" in result.stderr
+
+
+def test_intervals_match_normal_theory_and_are_paired():
+    def scores_of(clip_cider):
+        counts = np.tile([4, 3, 2, 1, 8, 7, 6, 5, 8, 8], (len(clip_cider), 1))
+        return Scores({"cider": clip_cider.mean(), "bleu4": 0}, clip_cider, counts)
+
+    values = np.random.default_rng(1).normal(80, 40, 400)
+    found = intervals(scores_of(values + 2), scores_of(values))
+    half_width = 1.96 * values.std() / 20
+    assert found["cider_low"] == pytest.approx(values.mean() + 2 - half_width, abs=0.3)
+    assert found["cider_high"] == pytest.approx(values.mean() + 2 + half_width, abs=0.3)
+    assert [found[f"cider_diff{end}"] for end in ("", "_low", "_high")] == pytest.approx([2] * 3)
+    assert found["bleu4_low"] == pytest.approx(100 * (24 / 1680) ** 0.25)
+
+
+def test_verb_ranking_and_diversity():
+    labels = np.array([[1, 0, 1, 0, 0, 1], [0] * 6], bool)
+    found = verb_ranking(np.array([[6, 5, 4, 3, 2, 1]] * 2), labels)
+    assert found == pytest.approx({"verb_p5": 40, "verb_map": 100 * (1 + 2 / 3 + 3 / 6) / 3})
+    found = diversity([["a", "dog"], ["a", "cat", "a", "dog"]], 12)
+    assert found == {"average_length": 3, "vocabulary_usage": 25}
+
+
+def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp_path):
+    pairs = {
+        "a man is cutting up an onion": "a guy is slicing an onion",
+        "the u.s. flag is on a t-shirt": "the united states flag is on a shirt",
+        "he doesn't eat a lot of food": "he does not eat much food",
+        "two kids in a café": "a couple of children in a coffee shop",
+    }
+    systems, references = [list(pairs.values())], [[text] for text in pairs]
+    assert (
+        paraphrases.paraphrase_table(pairs).stat().st_size
+        < paraphrases.WHOLE_TABLE.stat().st_size / 10
+    )
+    cut = java.meteor_scores(systems, references)
+    monkeypatch.setattr(paraphrases, "MAX_WORDS", 0)
+    assert cut == java.meteor_scores(systems, references)
+    (tmp_path / "none.gz").write_bytes(gzip.compress(b""))
+    monkeypatch.setattr(paraphrases, "WHOLE_TABLE", tmp_path / "none.gz")
+    assert cut > java.meteor_scores(systems, references)

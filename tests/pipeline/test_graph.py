@@ -1,0 +1,135 @@
+"""What `dvc.yaml` declares, against what the code does."""
+
+import ast
+import shutil
+from functools import cache
+from pathlib import Path
+
+import pytest
+import yaml
+from dvc.repo import Repo
+
+from alsonet.pipeline.params import PARAMS, Params
+
+ROOT = Path(__file__).parents[2]
+PREAMBLE = ROOT / "stages/__init__.py"  # runs before every stage
+STAGES = {
+    name: stage.get("do", stage)
+    for name, stage in yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].items()
+}
+
+
+def imported_files(path, found):
+    """Our own modules that `path` imports, at any depth and inside functions too."""
+    found.add(path)
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            parent = getattr(node, "module", None)
+            for name in [
+                parent or "",
+                *(".".join(filter(None, [parent, a.name])) for a in node.names),
+            ]:
+                module = ROOT / f"{name.replace('.', '/')}.py"
+                if module.is_file() and module not in found:
+                    imported_files(module, found)
+    return found
+
+
+def script_of(stage):
+    return ROOT / f"{stage['cmd'].split()[2].replace('.', '/')}.py"
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_a_stage_lists_the_code_that_it_imports_and_no_other(name):
+    if STAGES[name].get("always_changed"):
+        assert "deps" not in STAGES[name]
+        return
+    listed = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith(("alsonet", "stages"))]
+    used = imported_files(script_of(STAGES[name]), imported_files(PREAMBLE, set())) - {PREAMBLE}
+    assert {file for file in used if not any(map(file.is_relative_to, listed))} == set()
+    assert [dep for dep in listed if not any(file.is_relative_to(dep) for file in used)] == []
+
+
+def test_the_file_stays_short():
+    assert len((ROOT / "dvc.yaml").read_text().splitlines()) < 400
+
+
+@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"configure", "paragraph_configure"}))
+def test_a_stage_lists_exactly_the_params_that_it_reads(name):
+    reads = [
+        ".".join(reversed(list(keys_of(node))))
+        for node in ast.walk(ast.parse(script_of(STAGES[name]).read_text()))
+        if isinstance(node, ast.Subscript) and ast.unparse(node).startswith("read_yaml()")
+    ]
+    assert STAGES[name].get("params", []) == sorted(reads, key=len)[-1:]
+
+
+def keys_of(node):
+    while isinstance(node, ast.Subscript):
+        yield node.slice.value
+        node = node.value
+
+
+def test_configure_lists_the_params_that_it_splits_up():
+    assert STAGES["configure"]["params"] == [{"params.yaml": None}]  # the whole file
+    shared = {"seed", "lambda3", "dataset"}
+    assert set(STAGES["paragraph_configure"]["params"]) == shared | {"paragraph_defaults"}
+
+
+@pytest.fixture(scope="module")
+def stages(tmp_path_factory):
+    """The stages as DVC expands them, with a user's dataset beside the sample."""
+    folder = tmp_path_factory.mktemp("graph")
+    shutil.copy(ROOT / "dvc.yaml", folder)
+    params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"datasets": ["sample", "mine"]}
+    (folder / "params.yaml").write_text(yaml.safe_dump(params))
+    with Repo.init(str(folder), no_scm=True) as repo:
+        yield {stage.name: stage for stage in repo.index.stages}
+
+
+def test_no_output_lies_in_a_users_data_folder(stages):
+    outputs = [(name, Path(out.def_path)) for name, stage in stages.items() for out in stage.outs]
+    elsewhere = {"work", "models", "metrics", "plots", "reports"}
+    assert [(n, str(p)) for n, p in outputs if p.parts[0] not in elsewhere] == [
+        ("sample", "data/sample"),
+        ("paragraph_sample", "data/sample-paragraphs"),
+    ]
+
+
+def test_a_table_trains_only_its_own_rows_and_a_shared_model_trains_once(stages):
+    made = {name: [Path(out.def_path) for out in stage.outs] for name, stage in stages.items()}
+
+    @cache
+    def trainings(name):
+        needs = [Path(dep.def_path) for dep in stages[name].deps]
+        parents = {
+            other
+            for other, outputs in made.items()
+            for out in outputs
+            if any(need.is_relative_to(out) or out.is_relative_to(need) for need in needs)
+        }
+        own = {stages[name].cmd.split()[-1]} if "stages.train" in stages[name].cmd else set()
+        return own.union(*map(trainings, parents))
+
+    assert trainings("alsonet@mine") == trainings("decoding@mine") == {"ar", "lambda2-1.0"}
+    assert trainings("comparison@mine") == {"ar", "nacf", "lambda2-1.0"}
+    assert len(trainings("report@mine")) == 13
+
+
+def test_every_stage_of_the_first_release_is_still_there(stages):
+    each = "configure extract corpus teacher alsonet plus examples report comparison ablation"
+    each += " action_predictor decoding lambda2 consensus latency"
+    long = ["paragraph_configure", "paragraph_extract", "paragraph", "paragraph_report"]
+    names = {"sample", "paragraph_sample", "train@mine-nacf", "sweep@mine-0.2"}
+    names |= {f"{name}@mine" for name in each.split()} | {f"{n}@sample-paragraphs" for n in long}
+    assert names | {"paragraph_train@sample-paragraphs-vltint"} <= stages.keys()
+
+
+def test_a_params_file_without_the_later_keys_still_resolves(tmp_path):
+    shutil.copy(ROOT / "dvc.yaml", tmp_path)
+    params = yaml.safe_load((ROOT / "params.yaml").read_text())
+    del params["extra_tables"], params["defaults"]["network"]["layers"]
+    (tmp_path / "params.yaml").write_text(yaml.safe_dump(params))
+    with Repo.init(str(tmp_path), no_scm=True) as repo:
+        assert "comparison@sample" in [stage.name for stage in repo.index.stages]
+    assert Params.parse(params, PARAMS).resolve("sample")["models/ar"].network.layers == 1

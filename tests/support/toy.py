@@ -1,0 +1,59 @@
+"""Three scenes, and a captioner that has learnt them."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from accelerate import Accelerator
+from media import features_of, write_video
+from tiny import TEACHER_JOB, job_with
+
+from alsonet.consensus.neighbours import Neighbours
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.datasets.clip import Clip
+from alsonet.pipeline.fitting import fit
+from alsonet.store.features import Features, Recipe, Stream
+from alsonet.text.corpus import build_corpus
+from alsonet.text.settings import CorpusSettings
+from alsonet.training.settings import TrainSettings
+from alsonet.video.loading import load_backbone
+
+CAPTIONS = {"red": "a man is running", "green": "a dog is swimming", "blue": "the woman is singing"}
+
+
+def scene(name, frames=10, height=32, width=48):
+    """A bright bar that crosses a coloured ground each second, a step in each two frames."""
+    pixels = np.full((frames, height, width, 3), 40, np.uint8)
+    pixels[..., list(CAPTIONS).index(name)] = 200
+    for number, picture in enumerate(pixels):
+        left = number % 10 // 2 * width // 6
+        picture[: height // 4, left : left + width // 6] = 230
+    return pixels
+
+
+def train_toy(folder, image_model):
+    videos = {name: write_video(folder / f"{name}.mp4", scene(name)) for name in CAPTIONS}
+    clips = [
+        Clip(f"{name}{number}", "val" if number == 0 else "train", (text,) * 4)
+        for name, text in CAPTIONS.items()
+        for number in range(3)
+    ]
+    corpus = build_corpus(clips, CorpusSettings(max_length=6))
+    recipes = {
+        "appearance": Recipe(backbone=str(image_model), rows=4, precision="float32"),
+        "motion": Recipe(backbone="flow", rows=4),
+    }
+    rows = {s: features_of(load_backbone(s, r), videos.values()) for s, r in recipes.items()}
+    numbers = {clip.name: number // 3 for number, clip in enumerate(clips)}
+    features = Features(numbers, {s: Stream.of(found) for s, found in rows.items()}, recipes)
+
+    settings, teacher = TrainSettings(epochs=1, min_epoch_steps=80, learning_rate=0.01), None
+    for name, job in [("ar", TEACHER_JOB), ("model", job_with())]:
+        job = job.model_copy(update={"train": settings})
+        model, _ = fit("x", job, corpus, features, teacher, Accelerator(cpu=True))
+        if teacher is not None:
+            neighbours = Neighbours.fit(corpus, features, job.network.frames)
+            model = WholeModel(model.card, model.network, teacher).with_neighbours(neighbours)
+        model.save(folder / name)
+        teacher = model.network
+    by_clip = {name: {s: rows[s][n] for s in rows} for n, name in enumerate(CAPTIONS)}
+    return SimpleNamespace(model=folder / "model", ar=folder / "ar", videos=videos, rows=by_clip)

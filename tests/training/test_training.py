@@ -1,0 +1,110 @@
+import pytest
+import torch
+from tiny import NETWORK, SHAPE, TEACHER_JOB, job_with
+
+from alsonet.common.errors import InputError
+from alsonet.pipeline.benchmark import run_benchmark
+from alsonet.sample.synthetic import synthetic_dataset
+from alsonet.training import launch
+from alsonet.training.loop import Validation, train
+from alsonet.training.settings import RuntimeSettings, TrainSettings
+from alsonet.training.trainer import Trainer, build_network
+from scripts import check_gpus
+
+CORPUS, FEATURES = synthetic_dataset(SHAPE)
+
+
+def run(scores, resume_file=None, **settings):
+    """Train with dropout for four epochs, whose validation scores are `scores`."""
+    job = job_with(
+        train=TrainSettings(epochs=4, min_epoch_steps=1, batch_size=8, **settings),
+        network=NETWORK.model_copy(update={"dropout": 0.3}),
+    )
+    trainer = Trainer(job, CORPUS, FEATURES, launch.start_accelerator(RuntimeSettings()))
+    scores, seen = iter(scores), []
+
+    def caption(network, clips):
+        seen.append({name: value.clone() for name, value in network.state_dict().items()})
+        return list(clips)
+
+    history = train(trainer, Validation(["a"], caption, lambda _: next(scores)), resume_file)
+    return trainer.network.state_dict(), history, seen
+
+
+def test_the_best_validation_epoch_is_kept():
+    weights, history, seen = run([1, 5, 3, 2])
+    torch.testing.assert_close(weights, seen[1], rtol=0, atol=0)
+    assert history[-1]["total"] < history[0]["total"]
+
+
+def test_patience_ends_a_training_that_no_longer_improves(monkeypatch):
+    monkeypatch.setattr(Trainer, "patience", 2)
+    assert len(run([5, 4, 5, 9])[1]) == 3
+    assert len(run([5, 4, 6, 1])[1]) == 4
+
+
+def test_the_learning_rate_decays_to_its_floor():
+    _, history, _ = run(range(4), learning_rate_decay=0.4)
+    assert [row["learning_rate"] for row in history] == pytest.approx([5e-4, 2e-4, 8e-5, 5e-5])
+
+
+@pytest.mark.parametrize("scores", [[1, 2, 3, 4], [1, 9, 3, 4]])
+def test_a_resumed_training_ends_exactly_as_an_unbroken_one(tmp_path, scores):
+    expected, expected_history, _ = run(scores)
+    with pytest.raises(StopIteration):
+        run(scores[:2], tmp_path / "state.pt")
+    weights, history, seen = run(scores[2:], tmp_path / "state.pt")
+    assert len(seen) == 2
+    assert history == expected_history
+    torch.testing.assert_close(weights, expected, rtol=0, atol=0)
+
+
+def test_divergence_is_an_error_not_a_model():
+    with pytest.raises(InputError, match="diverged"):
+        run(range(4), learning_rate=1e30)
+
+
+def test_a_parallel_model_starts_from_the_teacher_and_the_verbs_log_odds():
+    teacher = build_network(TEACHER_JOB.model_copy(update={"seed": 5}), CORPUS, FEATURES, None)
+    network = build_network(job_with(), CORPUS, FEATURES, teacher)
+    assert all(torch.equal(network.state_dict()[k], v) for k, v in teacher.state_dict().items())
+    expected = [(count + 0.5) / (SHAPE.clips + 1) for count in CORPUS.verb_clip_counts()]
+    assert network.action_predictor.classify.bias.sigmoid().tolist() == pytest.approx(expected)
+
+
+def test_two_processes_give_the_gradients_learning_rates_and_predictions_of_one():
+    assert [finding for finding, passed in check_gpus.compare().items() if not passed] == []
+
+
+@pytest.mark.parametrize(
+    ("gpus", "setting", "expected"),
+    [(0, None, 1), (1, None, 1), (2, None, 2), (8, None, 2), (8, 4, 4)],
+)
+def test_two_gpus_are_used_where_two_exist(monkeypatch, gpus, setting, expected):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    command = launch.launcher(RuntimeSettings(processes=setting))
+    assert command is None if expected == 1 else command[-1] == f"--nproc-per-node={expected}"
+
+
+@pytest.mark.parametrize(("generation", "expected"), [(6, "no"), (7, "fp16"), (9, "bf16")])
+def test_mixed_precision_follows_the_gpu(monkeypatch, generation, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (generation, 0))
+    assert launch.mixed_precision(RuntimeSettings()) == expected
+    assert launch.mixed_precision(RuntimeSettings(mixed_precision="none")) == "no"
+
+
+def test_the_benchmark_turns_times_into_the_right_figures(monkeypatch):
+    def quarter_second_each(calls):
+        return [0.25 for call in calls if call() is not None]
+
+    monkeypatch.setattr("alsonet.pipeline.benchmark.seconds_each", quarter_second_each)
+    results = run_benchmark(SHAPE, NETWORK, rounds=1)
+    decoding = ["latency_ms", "decode_clips_per_s"]
+    rates = ["train_captions_per_s", *decoding, *(f"int8_{n}" for n in decoding), "ar_latency_ms"]
+    assert list(results["matmul_share"]) == rates
+    captions, clips = SHAPE.clips * SHAPE.captions_per_clip, SHAPE.held_out_clips
+    assert [results[name] for name in rates] == [4 * captions, 250, 4 * clips, 250, 4 * clips, 250]
+    assert results["matmul_share"]["decode_clips_per_s"] > 5 * results["matmul_share"]["latency_ms"]
+    assert 100 < results["peak_memory_mb"] < 100_000
+    assert [results["shape"][key] for key in ("vocabulary", "width", "batch")] == [24, 16, 64]
