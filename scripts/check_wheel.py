@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-MODEL, VIDEO = Path("models/sample/alsonet-plus"), Path("data/sample/videos/clip0400.mp4")
+MODEL, VIDEO = Path("models/sample/alsonet-plus"), Path("data/sample/videos/clip0250.mp4")
 SOURCES = ("pyproject.toml", "README.md", "LICENSE")
 PIPELINE_ONLY = {"dvc", "spacy", "pycocoevalcap"}
 
