@@ -5,15 +5,17 @@ import subprocess
 import sys
 
 import pytest
+import torch
 
 from alsonet.common.threads import WAIT_SETTINGS
+from alsonet.model.cpu import fit_threads
 
 AT_TORCHS_IMPORT = """
 import os, runpy, sys
 
 def stop(event, arguments):
     if event == "import" and arguments[0] == "torch":
-        print(os.environ.get("OMP_WAIT_POLICY"), flush=True)
+        print(os.environ.get("OMP_WAIT_POLICY"), os.environ.get("GOMP_SPINCOUNT"), flush=True)
         os._exit(0)
 
 sys.addaudithook(stop)
@@ -59,10 +61,25 @@ def run(program, *arguments, **environment):
 @pytest.mark.parametrize("program", ["alsonet bench", "stages.train"])
 @pytest.mark.parametrize(
     ("own", "policy"),
-    [({}, "PASSIVE"), ({"OMP_WAIT_POLICY": "ACTIVE"}, "ACTIVE"), ({"GOMP_SPINCOUNT": "9"}, "None")],
+    [
+        ({}, "PASSIVE 3000"),
+        ({"OMP_WAIT_POLICY": "ACTIVE"}, "ACTIVE None"),
+        ({"GOMP_SPINCOUNT": "9"}, "None 9"),
+    ],
 )
 def test_idle_threads_sleep_unless_the_user_has_chosen(program, own, policy):
     assert run(AT_TORCHS_IMPORT, *program.split(), **own) == policy
+
+
+@pytest.mark.parametrize(
+    ("width", "own", "counts"), [(64, {}, [1]), (512, {}, []), (64, {"OMP_NUM_THREADS": "2"}, [])]
+)
+def test_only_a_narrow_network_gets_one_thread(monkeypatch, width, own, counts):
+    asked = []
+    monkeypatch.setattr(os, "environ", own)
+    monkeypatch.setattr(torch, "set_num_threads", asked.append)
+    fit_threads(width)
+    assert asked == counts
 
 
 def test_a_captioner_changes_no_setting_of_its_host(toy, siglip_model):
