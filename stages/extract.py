@@ -5,11 +5,12 @@ from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
-from alsonet.pipeline.stage_files import CACHE, Paths, run
+from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
 
 
 def main(dataset: str) -> None:
+    keep_samples_repeatable(dataset)
     paths = Paths(dataset)
     settings = ExtractSettings.load(paths.settings("extract"))
     annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))

@@ -4,11 +4,12 @@ from alsonet.common.files import write_json
 from alsonet.datasets.folder import read_annotations
 from alsonet.paragraph.data.streams import ParagraphStreams
 from alsonet.paragraph.settings import StreamSettings, TextSettings
-from alsonet.pipeline.stage_files import CACHE, Paths, run
+from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
 
 
 def main(dataset: str) -> None:
+    keep_samples_repeatable(dataset)
     paths = Paths(dataset)
     annotations = read_annotations(paths.data)
     streams = ParagraphStreams(paths.data, StreamSettings.load(paths.settings("extract")), CACHE)

@@ -8,13 +8,14 @@ from alsonet.paragraph.settings import ParagraphJob
 from alsonet.paragraph.training.fitting import fit_paragraphs
 from alsonet.paragraph.training.trainer import ParagraphTrainer
 from alsonet.pipeline.resuming import finish, resume_file
-from alsonet.pipeline.stage_files import Paths, read_yaml, run
+from alsonet.pipeline.stage_files import Paths, keep_samples_repeatable, read_yaml, run
 from alsonet.store.features import Features
 from alsonet.training.launch import launch, start_accelerator
 from alsonet.training.settings import RuntimeSettings
 
 
 def main(dataset: str, name: str) -> None:
+    keep_samples_repeatable(dataset)
     tune_cpu()
     runtime = RuntimeSettings.parse(read_yaml()["runtime"], Path("params.yaml"), ("runtime",))
     if launch(runtime, "stages.paragraph_train", [dataset, name]):

@@ -9,7 +9,14 @@ from alsonet.model.weights import save_weights
 from alsonet.pipeline.assembly import assemble
 from alsonet.pipeline.fitting import fit
 from alsonet.pipeline.resuming import finish, resume_file
-from alsonet.pipeline.stage_files import TEACHER, Paths, read_yaml, run, write_csv
+from alsonet.pipeline.stage_files import (
+    TEACHER,
+    Paths,
+    keep_samples_repeatable,
+    read_yaml,
+    run,
+    write_csv,
+)
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.model_files import CARD, SKIPPED, WEIGHTS
@@ -18,6 +25,7 @@ from alsonet.training.settings import Job, RuntimeSettings
 
 
 def main(dataset: str, name: str) -> None:
+    keep_samples_repeatable(dataset)
     tune_cpu()
     runtime = RuntimeSettings.parse(read_yaml()["runtime"], Path("params.yaml"), ("runtime",))
     if launch(runtime, "stages.train", [dataset, name]):

@@ -9,10 +9,6 @@ from torch import Tensor, nn
 
 SMALLEST_WEIGHT = 256 * 256  # below this, preparing a oneDNN kernel costs more than it saves
 BATCH_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
-ONEDNN_IS_QUICKER = (
-    "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
-    and torch.backends.cpu.get_cpu_capability() == "AVX512"
-)
 
 
 class Linear(nn.Linear):
@@ -23,10 +19,16 @@ class Linear(nn.Linear):
 def training_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     in_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     large = x.numel() > 0 and weight.numel() >= SMALLEST_WEIGHT
-    if not (ONEDNN_IS_QUICKER and x.is_cpu and in_float32 and large and onednn_works()):
+    if not (x.is_cpu and in_float32 and large and onednn_is_quicker() and onednn_works()):
         return F.linear(x, weight, bias)
     vectors: Tensor = _OneDnnLinear.apply(x.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
     return vectors.view(*x.shape[:-1], len(weight))
+
+
+@cache
+def onednn_is_quicker() -> bool:
+    is_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 @cache

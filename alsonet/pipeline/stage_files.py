@@ -11,6 +11,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from alsonet.common.errors import InputError, one_line_errors
 from alsonet.common.files import read_text, write_text
+from alsonet.common.rounding import round_alike
 
 SAMPLES = ("sample", "sample-paragraphs")  # generated, so their folders need not exist
 TEACHER = "ar"
@@ -49,6 +50,12 @@ class Paths:
         """A dataset that was pulled from a DVC remote needs no folder."""
         if not (self.data.name in SAMPLES or self.data.is_dir() or self.fingerprints.exists()):
             raise InputError(f"{self.data}: no such dataset folder")
+
+
+def keep_samples_repeatable(dataset: str) -> None:
+    """A sample's scores are in git, and another CPU's rounding would show in `dvc metrics diff`."""
+    if dataset in SAMPLES:
+        round_alike()
 
 
 def run(main: Callable[..., None]) -> None:

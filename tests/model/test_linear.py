@@ -13,7 +13,7 @@ from alsonet.training.trainer import build_network
 @pytest.mark.parametrize("shape", [(1,), (32,), (45,), (3, 7)])
 @pytest.mark.parametrize("has_bias", [True, False])
 def test_onednn_gives_the_plain_layers_values_and_gradients(shape, has_bias, monkeypatch):
-    monkeypatch.setattr(linear, "ONEDNN_IS_QUICKER", True)
+    monkeypatch.setattr(linear, "onednn_is_quicker", lambda: True)
     torch.manual_seed(0)
     shapes = [(*shape, 260), (300, 260), (300,)][: 2 + has_bias]
     inputs = [torch.randn(each, requires_grad=True) for each in shapes]
@@ -32,7 +32,7 @@ def test_plain_layers_stand_in_when_torchs_private_operator_changes(fault, monke
             return x @ torch.ones(3, 4)
         raise AttributeError if fault == "gone" else RuntimeError
 
-    monkeypatch.setattr(linear, "ONEDNN_IS_QUICKER", True)
+    monkeypatch.setattr(linear, "onednn_is_quicker", lambda: True)
     monkeypatch.setattr(linear, "onednn_linear", changed)
     uncached = linear.onednn_works.__wrapped__
     for module in (linear, prepacked):

@@ -1,0 +1,27 @@
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from alsonet.common.rounding import PORTABLE_KERNELS
+
+# No import of a stage may do tensor work: torch would then have chosen its kernels.
+PROGRAM = """
+import os
+import torch
+from stages import extract, paragraph_extract, paragraph_train, train
+
+train.keep_samples_repeatable("mine")
+print("MKL_CBWR" in os.environ)
+train.keep_samples_repeatable("sample")
+print(torch.backends.cpu.get_cpu_capability())
+"""
+
+
+@pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="needs a CPU with AVX2")
+def test_the_samples_alone_get_portable_kernels():
+    environment = {k: v for k, v in os.environ.items() if k not in PORTABLE_KERNELS}
+    found = subprocess.check_output([sys.executable, "-c", PROGRAM], env=environment, text=True)
+    assert found.split() == ["False", "AVX2"]
