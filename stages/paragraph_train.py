@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from alsonet.model.cpu import fit_threads, tune_cpu
+from alsonet.model.cpu import tune_cpu
 from alsonet.paragraph.data.records import ParagraphCorpus
 from alsonet.paragraph.settings import ParagraphJob
 from alsonet.paragraph.training.fitting import fit_paragraphs
@@ -21,12 +21,10 @@ def main(dataset: str, name: str) -> None:
     if launch(runtime, "stages.paragraph_train", [dataset, name]):
         return
     accelerator, paths = start_accelerator(runtime), Paths(dataset)
-    job = ParagraphJob.load(paths.settings(f"models/{name}"))
-    fit_threads(job.network.width)
     inputs = [paths.settings(f"models/{name}"), paths.corpus, paths.features, paths.word_vectors]
     vectors = Features.load(paths.word_vectors).streams.get("vectors")
     trainer = ParagraphTrainer(
-        job,
+        ParagraphJob.load(paths.settings(f"models/{name}")),
         ParagraphCorpus.load(paths.corpus),
         Features.load(paths.features),
         accelerator,

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from alsonet.common.files import atomic, write_text
-from alsonet.model.cpu import fit_threads, tune_cpu
+from alsonet.model.cpu import tune_cpu
 from alsonet.model.folder import TrainedModel
 from alsonet.model.weights import save_weights
 from alsonet.pipeline.assembly import assemble
@@ -32,7 +32,6 @@ def main(dataset: str, name: str) -> None:
         return
     accelerator, paths = start_accelerator(runtime), Paths(dataset)
     job = Job.load(paths.settings(f"models/{name}"))
-    fit_threads(job.network.width)
     features = Features.load(paths.features)
     if job.objective.action_input not in ("both", *features.streams):
         if accelerator.is_main_process:

@@ -16,12 +16,13 @@ from stages import extract, paragraph_extract, paragraph_train, train
 train.keep_samples_repeatable("mine")
 print("MKL_CBWR" in os.environ)
 train.keep_samples_repeatable("sample")
-print(torch.backends.cpu.get_cpu_capability())
+print(torch.backends.cpu.get_cpu_capability(), torch.get_num_threads())
 """
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="needs a CPU with AVX2")
 def test_the_samples_alone_get_portable_kernels():
-    environment = {k: v for k, v in os.environ.items() if k not in PORTABLE_KERNELS}
+    own = {*PORTABLE_KERNELS, "OMP_NUM_THREADS"}
+    environment = {name: value for name, value in os.environ.items() if name not in own}
     found = subprocess.check_output([sys.executable, "-c", PROGRAM], env=environment, text=True)
-    assert found.split() == ["False", "AVX2"]
+    assert found.split() == ["False", "AVX2", "1"]

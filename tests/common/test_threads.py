@@ -5,10 +5,8 @@ import subprocess
 import sys
 
 import pytest
-import torch
 
 from alsonet.common.threads import WAIT_SETTINGS
-from alsonet.model.cpu import fit_threads
 
 AT_TORCHS_IMPORT = """
 import os, runpy, sys
@@ -69,17 +67,6 @@ def run(program, *arguments, **environment):
 )
 def test_idle_threads_sleep_unless_the_user_has_chosen(program, own, policy):
     assert run(AT_TORCHS_IMPORT, *program.split(), **own) == policy
-
-
-@pytest.mark.parametrize(
-    ("width", "own", "counts"), [(64, {}, [1]), (512, {}, []), (64, {"OMP_NUM_THREADS": "2"}, [])]
-)
-def test_only_a_narrow_network_gets_one_thread(monkeypatch, width, own, counts):
-    asked = []
-    monkeypatch.setattr(os, "environ", own)
-    monkeypatch.setattr(torch, "set_num_threads", asked.append)
-    fit_threads(width)
-    assert asked == counts
 
 
 def test_a_captioner_changes_no_setting_of_its_host(toy, siglip_model):
