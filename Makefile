@@ -48,7 +48,7 @@ check-wheel: $(READY) ## install a built wheel in a new environment, and caption
 	@$(IN_VENV) python -m scripts.check_wheel
 
 test: $(READY) ## ruff, mypy and the tests
-	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest -n 2 --dist loadfile
+	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 help:
 	@sed -nE 's/^([a-z-]+):.*## /\1: /p; s/^## //p' Makefile

@@ -11,6 +11,12 @@ os.environ["CUDA_VISIBLE_DEVICES"] = ""  # expected values are exact only on the
 torch.set_num_threads(1)  # the tests' tensors are tiny
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files go first, so that the workers end together."""
+    rank = {"test_pipeline": -2, "test_own_datasets": -1}
+    items.sort(key=lambda item: rank.get(item.path.stem, 0))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     """Converted backbones go here, and the hub's downloads stay where they are."""

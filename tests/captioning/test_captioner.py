@@ -5,9 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
-from hashlib import sha1
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from statistics import geometric_mean
 from typing import get_args
 
@@ -15,6 +12,7 @@ import h5py
 import numpy as np
 import pytest
 import torch
+from hub import local_hub
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -195,19 +193,9 @@ def test_an_explanation_is_a_picture_of_the_same_caption(captioner, toy, tmp_pat
 
 
 def test_a_model_comes_from_a_hub_repository(toy, tmp_path):
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            found = self.path.startswith("/someone/toy/resolve/")
-            data = (toy.model / self.path.split("/")[-1]).read_bytes() if found else b""
-            self.send_response(200 if found else 404)
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.send_header("ETag", sha1(data).hexdigest())
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            return data
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
+    def answer(path):
+        folder = toy.model if path.startswith("/someone/toy/resolve/") else tmp_path
+        return folder / path.split("/")[-1], "a" * 40
 
     program = f"""
 import alsonet
@@ -217,12 +205,9 @@ try:
 except alsonet.InputError as error:
     print(error)
 """
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
-        hub |= {"HF_HUB_CACHE": str(tmp_path), "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-        lines = subprocess.check_output([sys.executable, "-c", program], env=os.environ | hub)
-        server.shutdown()
+    with local_hub(answer) as hub:
+        environment = os.environ | hub | {"HF_HUB_CACHE": str(tmp_path)}
+        lines = subprocess.check_output([sys.executable, "-c", program], env=environment)
     caption, error = lines.decode().splitlines()
     assert caption == CAPTIONS["blue"]
     assert error.startswith("someone/else: no such folder, and Hugging Face gives no model.json")

@@ -3,15 +3,12 @@
 import json
 import os
 import re
-import shutil
 import signal
 import subprocess
 import time
 
-import h5py
 import numpy as np
 import pytest
-import yaml
 from project import ROOT, Project, stages_run, warm_python
 
 from alsonet.common.files import digest
@@ -187,42 +184,6 @@ def test_a_new_table_is_an_entry_in_params_alone(project):
     assert "| few |" in (project.folder / "reports/sample/mine.md").read_text()
 
 
-def test_a_colleague_pulls_captions_and_retrains_without_the_videos(project, tmp_path):
-    data, videos = project.folder / "data/shared", tmp_path / "videos"
-    shutil.copytree(project.folder / "data/sample", data)
-    (data / "videos").rename(videos)
-    (data / "videos").symlink_to(videos)
-    (videos / "clip0001.mp4").rename(tmp_path / "late.mp4")
-    params = yaml.safe_load((project.folder / "params.yaml").read_text())
-    project.change_params({"dataset": {"shared": params["dataset"]["sample"]}})
-    project.run("python -m scripts.targets extract shared && dvc repro extract@shared")
-    assert "clip0001" not in project.read("work/shared/inventory.json")["usable"]
-    shutil.copy(tmp_path / "late.mp4", videos / "clip0001.mp4")
-
-    text = (ROOT / "docs/experiments.md").read_text().split("## Share")[1]
-    for old, new in {"/mnt/store": f"{tmp_path}/remote", "mine": "shared"}.items():
-        text = text.replace(old, new)
-    owner_steps, colleague_steps = re.findall(r"```sh\n(.*?)```", text, re.S)[:2]
-    project.run(f"set -e\n{owner_steps}")
-    assert "clip0001" in project.read("work/shared/inventory.json")["usable"]
-
-    colleague = project.clone(tmp_path / "colleague")
-    shutil.copy(tmp_path / "late.mp4", colleague.folder / "new.mp4")
-    result = colleague.run(
-        f"set -e\n{colleague_steps}".replace("\nalsonet ", "\npython -m alsonet ")
-    )
-    assert "ERROR" not in result.stderr
-    assert re.search(r"^(new\.mp4\t)?(a|the) [a-z ]+$", result.stdout, re.M)
-    assert {name.split("@")[0] for name in stages_run(result)} == {
-        "configure",
-        "sweep",
-        "alsonet",
-        "plus",
-    }
-    weights = "models/shared/alsonet-plus/model.safetensors"
-    assert digest([colleague.folder / weights]) != digest([project.folder / weights])
-
-
 def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
     assert "5e-05" not in (project.folder / "params.yaml").read_text()
     project.run("sed -i.bak 's/5.0e-05/5e-05/' params.yaml && rm params.yaml.bak")  # as `-S` writes
@@ -236,54 +197,6 @@ def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
     spread = abs(seeds["alsonet"]["cider"] - first) * 2**0.5
     assert seeds["alsonet"]["cider_std"] == pytest.approx(spread, abs=0.02)
     assert spread > 0
-
-
-def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(project, tmp_path):
-    data = tmp_path / "disk"
-    data.mkdir()
-    rows = (f"vid{number};Dog {['runs', 'sits'][number % 2]}.\n" for number in range(1, 41))
-    (data / "captions.csv").write_text("Film;Text\n" + "".join(rows))
-    with h5py.File(data / "appearance.h5", "w") as file:
-        for number in range(1, 41):
-            file[f"vid{number}"] = np.random.default_rng(number).normal(size=(3, 5))
-    before = digest([data])
-    (project.folder / "data/mine").symlink_to(data)
-    network = {"width": 8, "feed_forward": 8}
-    mine = {
-        "mine": {
-            "columns": {"video": "film"},
-            "network": network,
-            "train": {"epochs": 2, "min_epoch_steps": 1},
-        }
-    }
-    project.change_params({"datasets": ["sample", "mine"], "dataset": mine})
-    project.run("git add -f data/mine")
-    project.commit()
-
-    project.run("dvc exp run --temp -n two -S runtime.processes=2 assemble_variant@mine-motion")
-    assert not (project.folder / "models/mine").exists()
-    assert project.run("make apply NAME=two").stderr == ""  # though most stages never ran
-    assert "no motion stream" in (project.folder / "models/mine/motion/skipped.txt").read_text()
-    assert project.read("work/mine/weights/ar/model.json")["architecture"]["streams"] == {
-        "appearance": 5
-    }
-    assert digest([data]) == before
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"datasets": ["absent"]}, "error: data/absent: no such"),
-        ({"defaults": {"train": {"epoch": 1}}}, "error: params.yaml: defaults.train: unknown"),
-    ],
-)
-def test_a_missing_dataset_and_an_unknown_setting_give_one_line(project, changes, message):
-    project.change_params(changes)
-    for command in ("dvc repro", "make"):
-        result = project.run(command, check=False)
-        assert result.returncode != 0
-        assert result.stderr.startswith(message)
-        assert len(result.stderr.splitlines()) == 2  # the second is DVC's or make's own
 
 
 def test_a_killed_training_resumes_unless_its_code_has_changed(project):

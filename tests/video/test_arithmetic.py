@@ -5,14 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
-from hashlib import sha1
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from hub import local_hub
 from media import features_of, noisy_frames, write_video
 from PIL import Image
 from toy import scene
@@ -152,22 +150,10 @@ def test_a_hubs_backbone_keeps_its_revision_and_then_needs_no_network(siglip_mod
     first, second, requests = "a" * 40, "b" * 40, []
     newest = [first]
 
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            *_, revision, name = self.path.split("/")
-            file = siglip_model / name
-            data = file.read_bytes() if file.is_file() else b""
-            self.send_response(200 if data else 404)
-            self.send_header("X-Repo-Commit", newest[0] if revision == "main" else revision)
-            self.send_header("X-Error-Code", "" if data else "EntryNotFound")
-            self.send_header("ETag", sha1(data).hexdigest())
-            self.send_header("Content-Length", str(len(data)))
-            self.end_headers()
-            return data
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
+    def answer(path):
+        requests.append(path)
+        *_, revision, name = path.split("/")
+        return siglip_model / name, newest[0] if revision == "main" else revision
 
     program = """
 import json, sys
@@ -180,18 +166,14 @@ print(recipe.revision, "transformers" in sys.modules)
 
     def start(disk, **settings):
         requests.clear()
-        hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HUB_OFFLINE": "0"}
-        hub |= {"HF_HUB_CACHE": str(tmp_path / disk), "NO_PROXY": "127.0.0.1"}
-        hub |= {"no_proxy": "127.0.0.1", "XDG_CACHE_HOME": str(tmp_path / disk)}
+        caches = dict.fromkeys(("HF_HUB_CACHE", "XDG_CACHE_HOME"), str(tmp_path / disk))
         command = [sys.executable, "-c", program, json.dumps(settings)]
-        return subprocess.check_output(command, env=os.environ | hub, text=True).split()
+        return subprocess.check_output(command, env=os.environ | hub | caches, text=True).split()
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with local_hub(answer) as hub:
         assert start("mine") == [first, "True"]
         newest[0] = second
         assert (start("mine"), requests) == ([first, "False"], [])
         assert (start("mine", precision="float32"), requests) == ([first, "True"], [])
         assert start("theirs", revision=first) == [first, "True"]
         assert {path.split("/")[4] for path in requests if "/resolve/" in path} == {first}
-        server.shutdown()

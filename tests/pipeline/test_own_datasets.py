@@ -1,0 +1,111 @@
+"""A user's dataset in a checkout that has run nothing yet: linked, shared, or missing."""
+
+import re
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+import yaml
+from project import ROOT, Project, stages_run, warm_python
+
+from alsonet.common.files import digest
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def python_folder():
+    with warm_python() as folder:
+        yield folder
+
+
+@pytest.fixture
+def project(tmp_path_factory, image_model, python_folder):
+    return Project(tmp_path_factory.mktemp("project"), image_model, python_folder)
+
+
+def test_a_colleague_pulls_captions_and_retrains_without_the_videos(project, tmp_path):
+    project.run("dvc repro sample")
+    data, videos = project.folder / "data/shared", tmp_path / "videos"
+    shutil.copytree(project.folder / "data/sample", data)
+    (data / "videos").rename(videos)
+    (data / "videos").symlink_to(videos)
+    (videos / "clip0001.mp4").rename(tmp_path / "late.mp4")
+    params = yaml.safe_load((project.folder / "params.yaml").read_text())
+    project.change_params({"dataset": {"shared": params["dataset"]["sample"]}})
+    project.run("python -m scripts.targets extract shared && dvc repro extract@shared")
+    assert "clip0001" not in project.read("work/shared/inventory.json")["usable"]
+    shutil.copy(tmp_path / "late.mp4", videos / "clip0001.mp4")
+
+    text = (ROOT / "docs/experiments.md").read_text().split("## Share")[1]
+    for old, new in {"/mnt/store": f"{tmp_path}/remote", "mine": "shared"}.items():
+        text = text.replace(old, new)
+    owner_steps, colleague_steps = re.findall(r"```sh\n(.*?)```", text, re.S)[:2]
+    project.run(f"set -e\n{owner_steps}")
+    assert "clip0001" in project.read("work/shared/inventory.json")["usable"]
+
+    colleague = project.clone(tmp_path / "colleague")
+    shutil.copy(tmp_path / "late.mp4", colleague.folder / "new.mp4")
+    result = colleague.run(
+        f"set -e\n{colleague_steps}".replace("\nalsonet ", "\npython -m alsonet ")
+    )
+    assert "ERROR" not in result.stderr
+    assert re.search(r"^(new\.mp4\t)?(a|the) [a-z ]+$", result.stdout, re.M)
+    assert {name.split("@")[0] for name in stages_run(result)} == {
+        "configure",
+        "sweep",
+        "alsonet",
+        "plus",
+    }
+    weights = "models/shared/alsonet-plus/model.safetensors"
+    assert digest([colleague.folder / weights]) != digest([project.folder / weights])
+
+
+def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(project, tmp_path):
+    data = tmp_path / "disk"
+    data.mkdir()
+    rows = (f"vid{number};Dog {['runs', 'sits'][number % 2]}.\n" for number in range(1, 41))
+    (data / "captions.csv").write_text("Film;Text\n" + "".join(rows))
+    with h5py.File(data / "appearance.h5", "w") as file:
+        for number in range(1, 41):
+            file[f"vid{number}"] = np.random.default_rng(number).normal(size=(3, 5))
+    before = digest([data])
+    (project.folder / "data").mkdir()
+    (project.folder / "data/mine").symlink_to(data)
+    network = {"width": 8, "feed_forward": 8}
+    mine = {
+        "mine": {
+            "columns": {"video": "film"},
+            "network": network,
+            "train": {"epochs": 2, "min_epoch_steps": 1},
+        }
+    }
+    project.change_params({"datasets": ["sample", "mine"], "dataset": mine})
+    project.run("git add -f data/mine")
+    project.commit()
+
+    project.run("dvc exp run --temp -n two -S runtime.processes=2 assemble_variant@mine-motion")
+    assert not (project.folder / "models/mine").exists()
+    assert project.run("make apply NAME=two").stderr == ""  # though most stages never ran
+    assert "no motion stream" in (project.folder / "models/mine/motion/skipped.txt").read_text()
+    assert project.read("work/mine/weights/ar/model.json")["architecture"]["streams"] == {
+        "appearance": 5
+    }
+    assert digest([data]) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"datasets": ["absent"]}, "error: data/absent: no such"),
+        ({"defaults": {"train": {"epoch": 1}}}, "error: params.yaml: defaults.train: unknown"),
+    ],
+)
+def test_a_missing_dataset_and_an_unknown_setting_give_one_line(project, changes, message):
+    project.change_params(changes)
+    for command in ("dvc repro", "make"):
+        result = project.run(command, check=False)
+        assert result.returncode != 0
+        assert result.stderr.startswith(message)
+        assert len(result.stderr.splitlines()) == 2  # the second is DVC's or make's own
