@@ -137,6 +137,7 @@ stages:
       deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", *plan, *corpus, *features,
         stages/latency.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       outs:
+      - work/${item}/timed_on.json
       - metrics/${item}/latency.json: *in_git
       metrics: []
 

@@ -1,5 +1,7 @@
 """Time each decoder. The one stage whose output differs from run to run."""
 
+import torch
+
 from alsonet.common.files import write_json
 from alsonet.model.cpu import tune_cpu
 from alsonet.pipeline.latency import measure_latency
@@ -17,6 +19,12 @@ def main(dataset: str) -> None:
     results = measure_latency(table, paths.models, Features.load(paths.features), clips)
     write_json(paths.metrics / "latency.json", results)
     write_csv(paths.plots / "latency.csv", [{"row": row, **results[row]} for row in results])
+    # Not in git, so that a new clone times its own machine even if its models are the same.
+    machine = {
+        "cpu": torch.cpu.get_capabilities().get("cpu_name"),
+        "threads": torch.get_num_threads(),
+    }
+    write_json(paths.work / "timed_on.json", machine)
 
 
 if __name__ == "__main__":

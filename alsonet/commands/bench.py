@@ -34,4 +34,10 @@ def run_bench(
     if as_json:
         print(json.dumps(results))
     else:
-        print("\n".join(f"{name:<34}{value}" for name, value in results.items()))
+        print("\n".join(f"{name:<34}{_plain(value)}" for name, value in results.items()))
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_plain(each)}" for name, each in value.items())
+    return str(value)

@@ -135,6 +135,8 @@ def test_bench_times_the_files_and_says_where_the_time_goes(toy, tmp_path):
     assert (found["clips"], found["arithmetic"]) == (3, {"appearance": "float32"})
     assert list(found["shares"]) == ["reading", "appearance", "motion", "decoding"]
     assert sum(found["shares"].values()) == pytest.approx(1, abs=0.01)
+    text = CliRunner().invoke(app, ["bench", *command[2:]], catch_exceptions=False).stdout
+    assert ["arithmetic", "appearance", "float32"] in map(str.split, text.splitlines())
 
     (tmp_path / "bad.mp4").touch()
     for words, cause in [(command, "bad.mp4: the file is empty"), (command[:4], "and --model")]:

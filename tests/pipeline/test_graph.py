@@ -96,6 +96,11 @@ def test_no_output_lies_in_a_users_data_folder(stages):
     ]
 
 
+def test_a_new_clone_lacks_an_output_of_each_table_and_so_runs_it(stages):
+    tables = [stage for stage in stages.values() if any(out.plot for out in stage.outs)]
+    assert [stage.name for stage in tables if not any(out.use_cache for out in stage.outs)] == []
+
+
 def test_a_table_trains_only_its_own_rows_and_a_shared_model_trains_once(stages):
     made = {name: [Path(out.def_path) for out in stage.outs] for name, stage in stages.items()}
 
