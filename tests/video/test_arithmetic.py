@@ -146,6 +146,18 @@ def test_the_text_tower_is_never_built(siglip_model, monkeypatch):
     assert load(siglip_model, precision="float32").arithmetic == "float32"
 
 
+@pytest.mark.parametrize("capability", ["avx2", "avx512_vnni", "avx_vnni"])
+def test_only_a_cpu_without_vnni_gets_the_slower_int8_kernel(monkeypatch, siglip_model, capability):
+    load(siglip_model)  # converted for the real CPU
+    entries = []
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {capability: True})
+    monkeypatch.setattr(
+        "onnxruntime.SessionOptions.add_session_config_entry", lambda _, *pair: entries.append(pair)
+    )
+    assert load(siglip_model).arithmetic == "int8"
+    assert (("session.x64quantprecision", "1") in entries) == (capability == "avx2")
+
+
 def test_a_hubs_backbone_keeps_its_revision_and_then_needs_no_network(siglip_model, tmp_path):
     first, second, requests = "a" * 40, "b" * 40, []
     newest = [first]

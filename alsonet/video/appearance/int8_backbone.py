@@ -9,6 +9,7 @@ from PIL import Image
 
 from alsonet.common.threads import thread_count
 from alsonet.store.features import Arithmetic
+from alsonet.video.arithmetic import cpu_has_vnni
 from alsonet.video.backbone import Wanted
 from alsonet.video.files import Timeline
 from alsonet.video.preparation import Preparation
@@ -21,8 +22,9 @@ class Int8Backbone:
         self.preparation, self.count = preparation, count
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        # Without VNNI, the quickest kernel's sums can saturate; this picks an exact one there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not cpu_has_vnni():
+            # There the quickest kernel's sums can saturate. With VNNI this would only be slower.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = onnxruntime.InferenceSession(
             graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
         )
