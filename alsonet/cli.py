@@ -1,9 +1,11 @@
 """The `alsonet` command's options. A command is imported when it runs, so `--help` is quick."""
 
+from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
+from typer.core import TyperCommand
 
 from alsonet.common.errors import InputError, one_line_errors
 from alsonet.common.threads import share_the_cores
@@ -87,7 +89,16 @@ def caption(
         raise typer.Exit(0 if run_caption(videos, options) else 1)
 
 
-@app.command(context_settings={"allow_extra_args": True})
+class ScoreCommand(TyperCommand):
+    """Files before `--references` are runs, and those after it references."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        before = list(takewhile(lambda word: word.split("=")[0] != "--references", args))
+        ctx.meta["further_runs"] = len(self.make_parser(ctx).parse_args(before)[1])
+        return super().parse_args(ctx, args)
+
+
+@app.command(cls=ScoreCommand, context_settings={"allow_extra_args": True})
 def score(
     context: typer.Context,
     predictions: Annotated[Path, typer.Argument(help="A table or JSON of ids and captions.")],
@@ -102,14 +113,15 @@ def score(
     video_column: Column = None,
     caption_column: Column = None,
 ) -> None:
-    """Score captions with BLEU, METEOR, ROUGE-L and CIDEr."""
+    """Score captions with BLEU, METEOR, ROUGE-L and CIDEr. Give several runs to compare them."""
     from alsonet.commands.score import run_score
     from alsonet.datasets.settings import Columns
 
     columns = Columns(video=video_column, caption=caption_column)
     with one_line_errors():
-        files = [*references, *map(Path, context.args)]
-        run_score(predictions, files, columns, paragraphs, as_json)
+        files, count = list(map(Path, context.args)), context.meta["further_runs"]
+        runs = [predictions, *files[:count]]
+        run_score(runs, [*references, *files[count:]], columns, paragraphs, as_json)
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """`alsonet score`: captions or paragraphs, against their references."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,15 +10,43 @@ from alsonet.datasets.settings import Columns
 
 
 def run_score(
-    predictions: Path, references: Sequence[Path], columns: Columns, paragraphs: bool, as_json: bool
+    runs: Sequence[Path],
+    references: Sequence[Path],
+    columns: Columns,
+    paragraphs: bool,
+    as_json: bool,
 ) -> None:
     if find_spec("pycocoevalcap") is None:
         raise InputError("scoring needs Java, and this: pip install pycocoevalcap==1.2")
-    from alsonet.evaluation.predictions import score_files
+    from alsonet.evaluation.predictions import compare_files, score_files
     from alsonet.paragraph.submissions import score_submission
 
-    scores = (score_submission if paragraphs else score_files)(predictions, references, columns)
+    if len(runs) > 1:
+        if paragraphs:
+            raise InputError(f"{runs[1]}: --paragraphs scores one submission at a time")
+        results = compare_files(runs, references, columns)
+        rounded = {run: _rounded(scores) for run, scores in results.items()}
+        print(json.dumps(rounded) if as_json else _comparison(results))
+        return
+    scores = (score_submission if paragraphs else score_files)(runs[0], references, columns)
     if as_json:
-        print(json.dumps({name: round(value, 4) for name, value in scores.items()}))
+        print(json.dumps(_rounded(scores)))
     else:
         print("\n".join(f"{name:<8}{value:7.2f}" for name, value in scores.items()))
+
+
+def _rounded(scores: Mapping[str, float]) -> dict[str, float]:
+    return {name: round(value, 4) for name, value in scores.items()}
+
+
+def _comparison(results: Mapping[str, Mapping[str, float]]) -> str:
+    lines = []
+    for run, scores in results.items():
+        lines.append(run)
+        for name in ("bleu4", "meteor", "rouge_l", "cider"):
+            line = f"  {name:<8}{scores[name]:7.2f}"
+            if f"{name}_diff" in scores:
+                gain, low, high = (scores[f"{name}_diff{end}"] for end in ("", "_low", "_high"))
+                line += f"  {gain:+.2f} [{low:+.2f}, {high:+.2f}] over the first"
+            lines.append(line)
+    return "\n".join(lines)

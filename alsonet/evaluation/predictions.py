@@ -1,4 +1,4 @@
-"""Score a file of predictions against files of references."""
+"""Score files of predictions against files of references."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from alsonet.datasets.names import clip_name
 from alsonet.datasets.references import read_references
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.tables import USUAL_COLUMNS, read_pairs
+from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
 
 
@@ -17,6 +18,37 @@ def score_files(
     predictions: Path, reference_files: Sequence[Path], columns: Columns = USUAL_COLUMNS
 ) -> dict[str, float]:
     """Score the predicted clips. `columns` are those of the references."""
+    captions, references = _match(predictions, reference_files, columns)
+    return score_systems({"predictions": captions}, references)["predictions"].summary
+
+
+def compare_files(
+    runs: Sequence[Path], reference_files: Sequence[Path], columns: Columns = USUAL_COLUMNS
+) -> dict[str, dict[str, float]]:
+    """Each run's scores with intervals, and its paired difference from the first run."""
+    first, references = _match(runs[0], reference_files, columns)
+    systems = {str(runs[0]): first}
+    for run in runs[1:]:
+        if str(run) in systems:
+            raise InputError(f"{run}: given twice")
+        systems[str(run)], _ = _match(run, reference_files, columns)
+        if unpaired := sorted(first.keys() ^ systems[str(run)].keys()):
+            raise InputError(
+                f"{run}: must caption the same clips as {runs[0]}, but only one of them has"
+                f" '{unpaired[0]}'; files of references go after --references"
+            )
+    scores = score_systems(systems, references)
+    baseline = scores[str(runs[0])]
+    return {
+        name: own.summary | intervals(own, None if own is baseline else baseline)
+        for name, own in scores.items()
+    }
+
+
+def _match(
+    predictions: Path, reference_files: Sequence[Path], columns: Columns
+) -> tuple[dict[str, str], dict[str, list[str]]]:
+    """Each predicted clip's caption, and its references, under one name."""
     files = {path.resolve(): path for path in reference_files}.values()
     clips = [clip for path in files for clip in read_references(path, columns)]
     known = {name: clip.name for clip in reversed(clips) for name in clip.names}
@@ -41,8 +73,7 @@ def score_files(
         captions[known[clip_name(key)]] = text
 
     _warn_of_gaps(predictions, {known[clip.name]: clip for clip in clips}, captions)
-    scored = {name: texts for name, texts in references.items() if name in captions}
-    return score_systems({"predictions": captions}, scored)["predictions"].summary
+    return captions, {name: texts for name, texts in references.items() if name in captions}
 
 
 def _through_name_map(folder: Path, known: dict[str, str]) -> dict[str, str]:

@@ -118,6 +118,44 @@ def test_scn_gets_its_published_scores(real_data, predictions, references, publi
     assert [found[name] for name in names] == pytest.approx(published, abs=0.05)
 
 
+def test_a_second_run_is_compared_with_the_first_and_is_no_reference(tmp_path):
+    better = {clip: texts[0] for clip, texts in REFERENCES.items()}
+    runs = [write_pairs(tmp_path / n, c.items()) for n, c in {"a": CAPTIONS, "b": better}.items()]
+    pairs = [(clip, text) for clip, texts in REFERENCES.items() for text in texts]
+    references = [write_pairs(tmp_path / "x", pairs[:4]), write_pairs(tmp_path / "y", pairs[4:])]
+    found = json.loads(score(runs[0], "--json", runs[1], "--references", *references).stdout)
+    first, second = (
+        100 * Cider().compute_score(REFERENCES, {clip: [text] for clip, text in run.items()})[0]
+        for run in (CAPTIONS, better)
+    )
+    a, b = (found[str(run)] for run in runs)
+    assert [a["cider"], b["cider_diff"]] == pytest.approx([first, second - first], abs=1e-3)
+    assert 0 < b["cider_diff_low"] < b["cider_diff"] < b["cider_diff_high"]
+    assert f"{second - first:+.2f} [" in score(*runs, "--references", *references).stdout
+
+    write_pairs(runs[1], list(better.items())[:2])
+    result = score(*runs, "--references", *references)
+    assert result.exit_code == 1
+    assert "only one of them has 'vid3'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "runs", "references"),
+    [
+        ("a --references x y", "a", "xy"),
+        ("--references x a", "a", "x"),
+        ("a --references=x --json y", "a", "xy"),
+        ("a --references x --references y", "a", "xy"),
+        ("a --video-column v b c --references x y", "abc", "xy"),
+    ],
+)
+def test_a_files_place_says_whether_it_is_a_run(monkeypatch, words, runs, references):
+    given = []
+    monkeypatch.setattr("alsonet.commands.score.run_score", lambda *all: given.extend(all[:2]))
+    score(*words.split())
+    assert ["".join(map(str, files)) for files in given] == [runs, references]
+
+
 NUMBERED = {7010 + place: clip for place, clip in enumerate(REFERENCES)}
 SENTENCES = [(number, text) for number, clip in NUMBERED.items() for text in REFERENCES[clip]]
 COCO_RESULTS = [{"image_id": n, "caption": CAPTIONS[clip]} for n, clip in NUMBERED.items()]
