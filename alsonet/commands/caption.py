@@ -15,8 +15,9 @@ from alsonet.captioning.results import Result
 from alsonet.captioning.writers import CLIP_WRITERS, SUBTITLE_WRITERS
 from alsonet.common.errors import InputError, print_error
 from alsonet.common.files import atomic
-from alsonet.datasets.listing import files_under
+from alsonet.common.pictures import is_picture
 from alsonet.datasets.names import VIDEO_SUFFIXES
+from alsonet.datasets.sources import clips_under
 from alsonet.decoding.settings import DecoderName
 from alsonet.store.streams import Precision
 
@@ -97,7 +98,7 @@ def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
             raise InputError(f"{name}: no such option or file; see `alsonet caption --help`")
         if not (name and Path(name).is_dir()):
             videos.append(name)
-        elif found := list(files_under(Path(name), VIDEO_SUFFIXES)):
+        elif found := clips_under(Path(name)):
             videos += map(str, found)
         else:
             failures.append(InputError(f"{name}: the folder holds no videos"))
@@ -122,7 +123,8 @@ def _check(options: Options, form: str, videos: Sequence[str]) -> None:
     for path in filter(None, [options.output, options.explain]):
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: not a plain file, so it cannot be an output")
-        is_input = path.resolve() in {Path(video).resolve() for video in videos}
+        inputs = {Path(video).resolve() for video in videos}
+        is_input = path.resolve() in inputs or (is_picture(path) and path.parent.resolve() in inputs)
         if is_input or path.suffix.lower() in VIDEO_SUFFIXES:
             raise InputError(f"{path}: a video, so it cannot be an output")
         if path.exists() and not options.overwrite:

@@ -12,9 +12,8 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Annotations, Clip
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.listing import files_by_clip
-from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.datasets.settings import Columns
+from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.extract import choose_recipes, shortfalls
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
@@ -34,13 +33,13 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
     """A clip is usable if the default settings would find every stream for it."""
     annotations, settings = read_annotations(folder, columns), ExtractSettings()
     clips = annotations.clips
-    on_disk = files_by_clip(folder / "videos", VIDEO_SUFFIXES)
+    on_disk = dataset_sources(folder / "videos", clips)
     videos = {c.name: on_disk[name] for c in clips for name in c.names[::-1] if name in on_disk}
     unreadable = _unreadable(videos)
 
     has_input = on_disk or any(find_import(folder, stream) for stream in settings.choices)
     streams, usable = {}, {clip.name for clip in clips} if has_input else set()
-    for stream in choose_recipes(folder, settings, bool(on_disk)) if has_input else ():
+    for stream in choose_recipes(folder, settings, on_disk.values()) if has_input else ():
         found: Collection[str] = videos.keys() - unreadable.keys()
         source, width = "videos", None  # the backbone decides
         if path := find_import(folder, stream):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
+from alsonet.common.pictures import PICTURE_SUFFIXES
 from alsonet.datasets.names import DAMAGED_ID, VIDEO_SUFFIXES
 from alsonet.datasets.rows import Rows, header_number, read_rows
 from alsonet.datasets.settings import Columns
@@ -52,7 +53,8 @@ def row_pairs(rows: Rows, path: Path, columns: Columns, needs_header: bool) -> l
     top = header_number(rows, partial(is_header, columns=columns))
     first = next(iter(rows.values()), [])
     if top is None and first and (needs_header or columns != USUAL_COLUMNS):
-        starts_with_a_video = Path(first[0]).suffix.lower() in VIDEO_SUFFIXES and len(first) <= 2
+        suffix = Path(first[0]).suffix.lower()
+        starts_with_a_video = suffix in VIDEO_SUFFIXES | PICTURE_SUFFIXES and len(first) <= 2
         if not starts_with_a_video:
             raise _no_columns(path, first, columns)
     header = rows[top] if top else ["", ""]

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, digest
+from alsonet.common.pictures import numbered_frames
 from alsonet.store.features import Recipe
 from alsonet.video import embedding
 from alsonet.video.embedding import Outcome
@@ -56,7 +57,7 @@ def cached_vectors(
     unfinished: dict[tuple[str, ...], list[str]] = {}  # the streams that clips lack -> those clips
     for clip, video in tqdm(videos.items(), "checking files", unit="clip", leave=False, delay=1):
         try:
-            names[clip] = f"{digest([video])}.npy"
+            names[clip] = f"{digest(numbered_frames(video) or [video])}.npy"
         except OSError as error:
             failures[clip] = InputError(f"{video}: {error.strerror}")
             continue

@@ -1,6 +1,6 @@
 """Build a dataset's feature store from its videos and imported streams."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,9 +8,9 @@ import numpy as np
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError, print_error
+from alsonet.common.pictures import is_picture
 from alsonet.datasets.clip import Annotations, Clip
-from alsonet.datasets.listing import files_by_clip
-from alsonet.datasets.names import VIDEO_SUFFIXES
+from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.computed import compute_streams
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
@@ -33,8 +33,8 @@ def extract(
             f"{folder}: {annotations.format} describes long videos event by event,"
             " so list it under `paragraph_datasets`, or use `make paragraph`"
         )
-    videos = files_by_clip(folder / "videos", VIDEO_SUFFIXES)
-    recipes = choose_recipes(folder, settings, has_videos=bool(videos))
+    videos = dataset_sources(folder / "videos", clips)
+    recipes = choose_recipes(folder, settings, videos.values())
     with ExitStack() as closing:
         imports = {
             stream: ImportedStream(path, recipe.rows, closing)
@@ -81,12 +81,16 @@ def extract(
     )
 
 
-def choose_recipes(folder: Path, settings: ExtractSettings, has_videos: bool) -> dict[str, Recipe]:
-    recipes = {}
+def choose_recipes(
+    folder: Path, settings: ExtractSettings, videos: Collection[Path]
+) -> dict[str, Recipe]:
+    recipes, nothing_moves = {}, all(map(is_picture, videos))
     for stream, (choice, fallback) in settings.choices.items():
         if choice == AUTO and (path := find_import(folder, stream)):
             recipes[stream] = Recipe(backbone=None, rows=settings.max_imported_rows, file=path.name)
-        elif choice != NONE and has_videos:
+        elif choice == AUTO and stream == "motion" and nothing_moves:
+            continue
+        elif choice != NONE and videos:
             backbone = fallback if choice == AUTO else choice
             if backbone != FLOW and Path(backbone).expanduser().exists():
                 backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere

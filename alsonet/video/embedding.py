@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -74,8 +75,9 @@ def _in_batches(clips: Iterable[Outcome]) -> Iterator[list[Outcome]]:
 
 
 def embed_together(backbone: Backbone, clips: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """Each clip's features, from its inputs."""
-    inputs = [each for clip in clips for each in clip]
+    """Each clip's features, from its inputs. One that repeats the last is not embedded again."""
+    is_new = [np.array([True, *(not np.array_equal(*pair) for pair in pairwise(c))]) for c in clips]
+    inputs = [each for clip, new in zip(clips, is_new, strict=True) for each in compress(clip, new)]
     features: deque[np.ndarray] = deque()
     calls = max(1, len(inputs) // BATCH_VECTORS)  # of equal size, so that none is tiny
     for call in range(calls if inputs else 0):
@@ -83,7 +85,8 @@ def embed_together(backbone: Backbone, clips: Sequence[np.ndarray]) -> list[np.n
         # Some processors keep each video's aspect ratio, and unlike shapes cannot share a batch.
         for group in [batch] if len({each.shape for each in batch}) == 1 else [[r] for r in batch]:
             features.extend(backbone.embed(np.stack(group)).astype(FEATURE_TYPE))
-    return [np.stack([features.popleft() for _ in clip]) for clip in clips]
+    distinct = (np.stack([features.popleft() for _ in range(new.sum())]) for new in is_new)
+    return [vectors[new.cumsum() - 1] for vectors, new in zip(distinct, is_new, strict=True)]
 
 
 def _read_ahead(

@@ -1,6 +1,5 @@
-"""Open a video file within the limits, and measure it."""
+"""Open a clip within the limits, and measure it."""
 
-import re
 from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,13 +13,14 @@ from av.container import InputContainer
 from av.video import VideoStream
 
 from alsonet.common.errors import InputError
+from alsonet.common.pictures import is_picture, numbered_frames
+from alsonet.video.limits import MAX_SIZE, check_file, check_size
+from alsonet.video.pictures import open_picture
 
-MAX_SIZE = (8192, 4320)
-MAX_ASPECT = 32  # a backbone that enlarges the shorter side would make a thinner frame enormous
+PICTURES_A_SECOND = 25  # a folder of frames does not say
 LARGE_FRAME = 960 * 540  # pixels; from here on, decoding outweighs the backbone
 # Containers that hold their own pictures. Playlists, which open other files, are left out.
 CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,ogg,asf"
-URL = re.compile(r"[a-z]{2,}:", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Timeline:
 
 @dataclass(frozen=True)
 class Footage:
-    """A video file, and where its frames lie. Stamps count in `tick`s of a second."""
+    """A clip, and where its frames lie. Stamps count in `tick`s of a second."""
 
     path: Path
     timeline: Timeline
@@ -52,6 +52,7 @@ class Footage:
     keys: np.ndarray  # [key frames, 3]: its stamp, the stamp to seek, and its packet's number
     seekable: bool  # whether each frame can be found by its stamp
     pixels: int  # of a frame
+    pictures: tuple[Path, ...] = ()  # the frames, if each is a file
 
     @property
     def shortcuts(self) -> np.ndarray:
@@ -61,6 +62,20 @@ class Footage:
 
 
 def read_footage(path: Path) -> Footage:
+    """Of a video, a folder of numbered frames, or one picture."""
+    if not (path.is_dir() or is_picture(path)):
+        return _measure_video(path)
+    pictures = tuple(numbered_frames(path)) if path.is_dir() else (path,)
+    if not pictures:
+        raise InputError(f"{path}: a folder, but not of numbered frames such as 1.jpg and 2.jpg")
+    with open_picture(pictures[0]) as first:
+        pixels = first.width * first.height
+    count, tick = len(pictures), 1 / PICTURES_A_SECOND
+    timeline = Timeline(0, count * tick, count)
+    return Footage(path, timeline, tick, np.arange(count), np.empty((0, 3)), True, pixels, pictures)
+
+
+def _measure_video(path: Path) -> Footage:
     """Measure a video from its packets, because headers lie about frame counts."""
     with open_video(path) as (container, stream):
         stamps, keys, packets = array("q"), array("q"), 0
@@ -102,13 +117,7 @@ def read_footage(path: Path) -> Footage:
 
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    if not path.exists():
-        hint = "; a URL must be downloaded first" if URL.match(str(path)) else ""
-        raise InputError(f"{path}: no such file{hint}")
-    if not path.is_file():
-        raise InputError(f"{path}: not a file")
-    if path.stat().st_size == 0:
-        raise InputError(f"{path}: the file is empty")
+    check_file(path)
     limits = {"max_pixels": str(MAX_SIZE[0] * MAX_SIZE[1])}
     try:
         # A file object, so that FFmpeg never reads the name as a URL.
@@ -131,13 +140,6 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
             yield container, streams[0]
     except (av.FFmpegError, OSError) as error:
         raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from None
-
-
-def check_size(path: Path, width: int, height: int) -> None:
-    if width * height > MAX_SIZE[0] * MAX_SIZE[1]:
-        raise InputError(f"{path}: frames are over the limit of {MAX_SIZE[0]} x {MAX_SIZE[1]}")
-    if max(width, height) > MAX_ASPECT * min(width, height):
-        raise InputError(f"{path}: {width} x {height} is thinner than the limit, 1:{MAX_ASPECT}")
 
 
 def _declared_duration(container: InputContainer, stream: VideoStream) -> float:

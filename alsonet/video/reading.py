@@ -5,6 +5,7 @@ from collections.abc import Generator, Mapping, Sequence
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from alsonet.common.errors import InputError
 from alsonet.video.backbone import Backbone, Wanted
 from alsonet.video.files import Footage
 from alsonet.video.frames import upright
@@ -52,7 +53,10 @@ def read_clips(
     for clip in clips:
         frames_by_stream = {}
         for stream, wanted in clip.items():
-            frames = np.stack([take(next(wishes)) for _ in wanted.places.flat])
+            inputs = [take(next(wishes)) for _ in wanted.places.flat]
+            if len({each.shape for each in inputs}) > 1:
+                raise InputError(f"{footage.path}: its frames differ in shape")
+            frames = np.stack(inputs)
             frames_by_stream[stream] = frames.reshape(*wanted.places.shape, *frames.shape[1:])
         yield frames_by_stream
 

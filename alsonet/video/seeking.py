@@ -13,7 +13,9 @@ from av.container import InputContainer
 from av.video import VideoFrame, VideoStream
 
 from alsonet.common.errors import InputError
-from alsonet.video.files import Footage, check_size, open_video
+from alsonet.video.files import Footage, open_video
+from alsonet.video.limits import check_size
+from alsonet.video.pictures import read_picture
 
 # Matroska rounds times to a millisecond; this keeps a time on a frame's edge on the same side.
 ROUNDING_SECONDS = 0.002
@@ -46,6 +48,11 @@ def find_frames(
     not miss. Through `is_needed`, a caller can drop places on the way.
     """
     numbered = np.zeros(len(places), bool) if numbered is None else numbered
+    if footage.pictures:
+        everything = _Request(footage, places, numbered, np.arange(len(places)), is_needed)
+        for number, met in _by_frame(everything):
+            yield VideoFrame.from_image(read_picture(footage.pictures[number])), met
+        return
     waiting = dict.fromkeys(range(len(places)))
     for method in (_by_seeking, _by_playing) if footage.seekable else (_by_playing,):
         if not (wishes := np.fromiter(filter(is_needed, waiting), int)).size:
@@ -68,21 +75,32 @@ def frame_numbers(footage: Footage, times: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(np.searchsorted(footage.stamps, stamps, "right") - 1, 0))
 
 
+def _by_frame(request: _Request) -> Iterator[tuple[int, list[int]]]:
+    """Each wanted frame's stamp, ascending, with the wishes that are still needed by then."""
+    stamps = _wanted_stamps(request)
+    in_order = sorted(request.wishes.tolist(), key=stamps.__getitem__)
+    for stamp, group in groupby(in_order, stamps.__getitem__):
+        if met := list(filter(request.is_needed, group)):
+            yield stamp, met
+
+
+def _wanted_stamps(request: _Request) -> list[int]:
+    footage, places, numbered, *_ = request
+    numbers = np.where(numbered, places, frame_numbers(footage, places)).astype(np.int64)
+    return list(footage.stamps[np.minimum(numbers, len(footage.stamps) - 1)].tolist())
+
+
 def _by_seeking(
     container: InputContainer, stream: VideoStream, request: _Request
 ) -> Iterator[Found]:
     """Stops early if a frame is not where the packets said, which leaves the rest to playing."""
-    footage, places, numbered, wishes, is_needed = request
-    numbers = np.where(numbered, places, frame_numbers(footage, places)).astype(np.int64)
-    stamps = footage.stamps[np.minimum(numbers, len(footage.stamps) - 1)].tolist()
-    in_order = sorted(wishes.tolist(), key=stamps.__getitem__)
-    seeker = _Seeker(container, stream, footage, {stamps[wish] for wish in in_order})
+    stamps = _wanted_stamps(request)
+    seeker = _Seeker(container, stream, request.footage, {stamps[w] for w in request.wishes})
     with closing(seeker), suppress(av.FFmpegError):
-        for stamp, group in groupby(in_order, stamps.__getitem__):
-            if met := list(filter(is_needed, group)):
-                if (frame := seeker.frame(stamp)) is None:
-                    return
-                yield frame, met
+        for stamp, met in _by_frame(request):
+            if (frame := seeker.frame(stamp)) is None:
+                return
+            yield frame, met
 
 
 class _Seeker:
