@@ -10,7 +10,7 @@ IN_VENV := . .venv/bin/activate &&
 # Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
 repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model $(TABLES) table experiments apply seeds test check-gpus check-wheel help
+.PHONY: all setup model $(TABLES) table experiments apply seeds compare test check-gpus check-wheel help
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure, and the results page
@@ -38,8 +38,17 @@ apply: $(READY) ## NAME=x: `dvc exp apply`, which also works while some stages h
 experiments: $(READY) ## this commit's experiments, in a table that fits the terminal
 	@$(IN_VENV) python -m scripts.experiments
 
-seeds: $(READY) ## mean and spread of the experiments that differ only in their seed
+## seeds: without SEEDS, it gathers the experiments that differ only in their seed
+seeds: $(READY) ## SEEDS=3 [TABLE="x y"]: run what is missing, and write the means and the page
+ifdef SEEDS
+	@$(IN_VENV) targets=$$(python -m scripts.targets report $(DATASETS)) && \
+	python -m scripts.run_seeds "$(SEEDS)" "$(TABLE)" $$targets
+else
 	@$(IN_VENV) python -m scripts.seeds $(DATASETS)
+endif
+
+compare: $(READY) ## [A=HEAD B=workspace TABLE=comparison]: two experiments, clip by clip
+	@$(IN_VENV) python -m scripts.compare "$(or $(A),HEAD)" "$(or $(B),workspace)" "$(or $(TABLE),comparison)" $(DATASETS)
 
 check-gpus: $(READY) ## check that two processes train as one does
 	@$(IN_VENV) python -m scripts.check_gpus

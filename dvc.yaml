@@ -26,6 +26,8 @@ stages:
       plots:
       - plots/${item}/${table}.csv: {cache: false, template: "plots/templates/${chart}.json", title: "${item}, ${table}"}
       metrics:
+      - metrics/${item}/rows/commonest.json: *in_git
+      - metrics/${item}/rows/retrieval.json: *in_git
       - metrics/${item}/rows/ar.json: *in_git
       - metrics/${item}/rows/nacf.json: *in_git
       - metrics/${item}/rows/alsonet.json: *in_git
@@ -151,11 +153,20 @@ stages:
         stages/examples.py, alsonet/pipeline, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/video, alsonet/store, alsonet/common]
       outs: ["work/${item}/examples"]
 
+  thumbnails:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.thumbnails ${item}
+      deps: [*corpus, *data, *inventory,
+        stages/thumbnails.py, alsonet/pipeline/stage_files.py, alsonet/video, alsonet/store, alsonet/common]
+      outs: ["work/${item}/thumbnails.json"]
+
   report:
     foreach: ${datasets}
     do:
       cmd: python -m stages.report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples",
+        "work/${item}/captions", "work/${item}/thumbnails.json", *corpus,
         stages/report.py, alsonet/pipeline, alsonet/report, alsonet/decoding/settings.py, alsonet/store, alsonet/common]
       outs: ["reports/${item}"]
       plots:
@@ -217,7 +228,8 @@ stages:
     do:
       cmd: python -m stages.train ${item} ar
       deps: ["work/${item}/settings/models/ar.json", *corpus, *features,
-        stages/train.py, &fitting alsonet/pipeline/fitting.py, &resuming alsonet/pipeline/resuming.py, *assembly, *files,
+        stages/train.py, &fitting alsonet/pipeline/fitting.py, &resuming alsonet/pipeline/resuming.py, &live alsonet/pipeline/live.py,
+        *assembly, *files,
         &cider alsonet/evaluation/cider.py, &tokens alsonet/text/tokens.py, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
       params: [runtime]
       outs: ["work/${item}/weights/ar"]
@@ -229,7 +241,7 @@ stages:
     cmd: python -m stages.train ${item.dataset} ${item.model}
     deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar",
       *matrix_corpus, *matrix_features,
-      stages/train.py, *fitting, *resuming, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+      stages/train.py, *fitting, *resuming, *live, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
     params: [runtime]
     outs: ["work/${item.dataset}/weights/${item.model}"]
     plots: &curves
@@ -243,7 +255,7 @@ stages:
       lambda2: [0.2, 0.4, 0.6, 0.8, 1.0, "${lambda2}"]
     cmd: python -m stages.train ${item.dataset} lambda2-${item.lambda2}
     deps: ["work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json", *teacher, *matrix_corpus, *matrix_features,
-      stages/train.py, *fitting, *resuming, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+      stages/train.py, *fitting, *resuming, *live, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
     params: [runtime]
     outs: ["work/${item.dataset}/weights/lambda2-${item.lambda2}"]
     plots:
@@ -254,7 +266,7 @@ stages:
     matrix: {dataset: "${paragraph_datasets}", model: [vltint, vltint-ap]}
     cmd: python -m stages.paragraph_train ${item.dataset} ${item.model}
     deps: [*job, *matrix_corpus, *matrix_features, "work/${item.dataset}/word_vectors.h5",
-      stages/paragraph_train.py, *resuming, *files, alsonet/paragraph/training, alsonet/paragraph/model,
+      stages/paragraph_train.py, *resuming, *live, *files, alsonet/paragraph/training, alsonet/paragraph/model,
       alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/paragraph/text.py,
       *cider, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
     params: [runtime]

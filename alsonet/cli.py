@@ -125,6 +125,28 @@ def score(
 
 
 @app.command()
+def evaluate(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A dataset, such as data/mine.")],
+    model: Annotated[list[str], typer.Option(metavar="DIR", help="Repeat it to compare models.")],
+    split: Annotated[
+        Literal["test", "val", "train", "all"], typer.Option(help="The clips to score.")
+    ] = "test",
+    as_json: AsJson = False,
+    device: Device = None,
+    video_column: Column = None,
+    caption_column: Column = None,
+    split_column: Column = None,
+) -> None:
+    """Caption a dataset with a model that was trained on any other, and score it with intervals."""
+    from alsonet.commands.evaluate import run_evaluate
+    from alsonet.datasets.settings import Columns
+
+    columns = Columns(video=video_column, caption=caption_column, split=split_column)
+    with one_line_errors():
+        run_evaluate(folder, model, split, columns, device, as_json)
+
+
+@app.command()
 def inspect(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Such as data/mine.")],
     as_json: AsJson = False,

@@ -4,16 +4,19 @@ import json
 
 import pandas as pd
 
+from alsonet.pipeline.seed_means import current_means, shown_results
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.report.tables import HEADINGS, cell, features_note
 
-SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "r4", "latency_ms")
+SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "r4", "latency_ms", "seeds")
 
 
 def main(*targets: str) -> None:
     for table, dataset in (target.split("@") for target in targets):
-        path = Paths(dataset).metrics / f"{table.replace('paragraph_report', 'paragraph')}.json"
-        rows = json.loads(path.read_bytes())
+        table = table.replace("paragraph_report", "paragraph")
+        path, rows = Paths(dataset).table(table), shown_results(Paths(dataset), table)
+        if current_means(Paths(dataset), table):
+            path = Paths(dataset).seed_means(table)
         columns = {
             HEADINGS[metric]: [cell(values, metric) for values in rows.values()]
             for metric in SHOWN

@@ -17,8 +17,9 @@ from alsonet.commands.download import download_msvd
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text, write_text
 from alsonet.pipeline.paragraph_params import resolve_paragraphs
-from alsonet.pipeline.params import MAIN, PARAMS, PLUS, Params
+from alsonet.pipeline.params import PARAMS, Params
 from alsonet.pipeline.stage_files import Paths, read_yaml, run
+from alsonet.pipeline.stage_names import model_stages
 
 MODELS_OF = "models-of:"
 PUBLISHED_PARAGRAPHS = ("activitynet", "youcook2")
@@ -56,17 +57,6 @@ def main(stage: str, *names: str) -> None:
         patterns = model_stages(params, stage.removeprefix(MODELS_OF))
     targets = [pattern.format(name) for name in short for pattern in patterns]
     print(*targets, *(f"paragraph_report@{name}" for name in long))
-
-
-def model_stages(params: Params, table: str) -> list[str]:
-    """Each with `{}` in place of the dataset."""
-    if table not in params.extra_tables:
-        known = ", ".join(params.extra_tables) or "none"
-        raise InputError(f"{PARAMS}: extra_tables has no table '{table}' (it has: {known})")
-    stages = {MAIN: "alsonet@{}", PLUS: "plus@{}"}
-    stages |= {name: f"assemble_variant@{{}}-{name}" for name in params.variants}
-    models = dict.fromkeys(row.model for row in params.extra_tables[table].rows.values())
-    return [stages.get(model, f"assemble@{{}}-{model}") for model in models]
 
 
 def add_names(key: str, names: Sequence[str]) -> None:

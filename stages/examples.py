@@ -17,7 +17,7 @@ def main(dataset: str) -> None:
     paths = Paths(dataset)
     models = {name: WholeModel.load(paths.models / name) for name in MODELS}
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    with atomic(paths.work / "examples") as scratch:
+    with atomic(paths.examples) as scratch:
         write_examples(scratch, models, corpus, features, Inventory.load(paths.inventory).videos)
 
 

@@ -11,6 +11,7 @@ from alsonet.paragraph.model.folder import ParagraphModel
 from alsonet.paragraph.settings import BASELINE, ROWS
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.pipeline.table_files import write_table
+from alsonet.store.clip_scores import save_clip_scores
 from alsonet.store.features import Features
 
 
@@ -30,7 +31,9 @@ def main(dataset: str) -> None:
     scores = score_paragraphs(written, {name: video.references for name, video in videos.items()})
     results = {}
     for row, own in scores.items():
-        values = own.summary | intervals(own, None if row == BASELINE else scores[BASELINE])
+        save_clip_scores(paths.clip_scores("paragraph", row), own.by_clip)
+        baseline = None if row == BASELINE else scores[BASELINE].by_clip
+        values = own.summary | intervals(own.by_clip, baseline)
         results[row] = {name: round(value, 2) for name, value in values.items()} | {
             "seed": seeds[row]
         }

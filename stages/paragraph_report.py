@@ -10,6 +10,7 @@ import pandas as pd
 from alsonet.paragraph.data.records import ParagraphCorpus
 from alsonet.paragraph.settings import BASELINE, ROWS
 from alsonet.pipeline.paragraph_examples import choose_examples
+from alsonet.pipeline.seed_means import shown_results
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.report.result_figures import curves_figure
 from alsonet.report.style import save_figure, use_style
@@ -23,7 +24,7 @@ ONE_SPLIT = " There is no test split: the validation videos both chose the epoch
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     corpus, backbones = ParagraphCorpus.load(paths.corpus), json.loads(paths.backbones.read_bytes())
-    results = json.loads((paths.metrics / "paragraph.json").read_bytes())
+    results = shown_results(paths, "paragraph")
     table = results_table(dataset, "paragraph", results, backbones, BASELINE)
     if not corpus.test:
         table = replace(table, note=table.note + ONE_SPLIT)

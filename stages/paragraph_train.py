@@ -7,6 +7,7 @@ from alsonet.paragraph.data.records import ParagraphCorpus
 from alsonet.paragraph.settings import ParagraphJob
 from alsonet.paragraph.training.fitting import fit_paragraphs
 from alsonet.paragraph.training.trainer import ParagraphTrainer
+from alsonet.pipeline.live import LiveCurves
 from alsonet.pipeline.resuming import finish, resume_file
 from alsonet.pipeline.stage_files import Paths, keep_samples_repeatable, read_yaml, run
 from alsonet.store.features import Features
@@ -30,10 +31,12 @@ def main(dataset: str, name: str) -> None:
         accelerator,
         None if vectors is None else vectors.vectors,
     )
-    model, history = fit_paragraphs(name, trainer, resume_file(paths, name, inputs, accelerator))
+    resume, live = resume_file(paths, name, inputs, accelerator), LiveCurves(dataset, name)
+    model, history = fit_paragraphs(name, trainer, resume, live.update)
     if accelerator.is_main_process:
         model.save(paths.models / name)
         finish(paths, name, history)
+        live.close()
     accelerator.end_training()
 
 

@@ -1,9 +1,12 @@
-"""Draw the figures, and write the results page and each table as LaTeX and Markdown."""
+"""Draw the figures, and write the results page and each table as LaTeX and Markdown.
 
-import json
+After the dataset may come the tables to show, and `+examples`. By default it shows them all.
+"""
 
 import pandas as pd
 
+from alsonet.pipeline.report_inputs import clip_sheet, overview, table_clips
+from alsonet.pipeline.seed_means import shown_results
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.pipeline.table_plan import TablePlan
 from alsonet.report.example_figures import attention_figure, captions_figure, template_figure
@@ -11,6 +14,7 @@ from alsonet.report.result_figures import curves_figure, latency_figure, sweep_f
 from alsonet.report.style import save_figure, use_style
 from alsonet.report.tables import TITLES, results_table
 from alsonet.report.writers import write_report
+from alsonet.store.corpus import Corpus
 from alsonet.store.examples import Examples
 
 FIGURE_TITLES = {
@@ -23,25 +27,29 @@ FIGURE_TITLES = {
 }
 
 
-def main(dataset: str) -> None:
+def main(dataset: str, *parts: str) -> None:
     paths = Paths(dataset)
+    corpus = Corpus.load(paths.corpus)
     plans = {file.stem: TablePlan.load(file) for file in paths.work.glob("settings/tables/*.json")}
     names = [name for name in TITLES if name in plans] + sorted(plans.keys() - TITLES.keys())
-    results = {name: json.loads((paths.metrics / f"{name}.json").read_bytes()) for name in names}
-    frames = paths.work / "examples"
-    examples = Examples.load(frames / "examples.json")
-    shown = examples.examples[:: max(1, len(examples.examples) // 4)][:4]
-    curves = {model: pd.read_csv(paths.curves(model)) for model in ("ar", "nacf", "alsonet")}
+    results = {name: shown_results(paths, name) for name in names if name in parts or not parts}
+    examples = overview(paths, corpus)
+    if "+examples" in parts or not parts:
+        examples = Examples.load(paths.examples / "examples.json")
 
     use_style()
-    figures = {
-        "figure5": sweep_figure(results["lambda2"]),
-        "figure6": latency_figure(results["latency"]),
-        "figure7": attention_figure(shown),
-        "figure8": captions_figure(shown, frames),
-        "figure9": template_figure(shown),
-        "training": curves_figure(curves),
-    }
+    figures = {}
+    if "lambda2" in results:
+        figures["figure5"] = sweep_figure(results["lambda2"])
+    if "latency" in results:
+        figures["figure6"] = latency_figure(results["latency"])
+    if shown := examples.examples[:: max(1, len(examples.examples) // 4)][:4]:
+        figures["figure7"] = attention_figure(shown)
+        figures["figure8"] = captions_figure(shown, paths.examples)
+        figures["figure9"] = template_figure(shown)
+    if "comparison" in results:
+        curves = {model: pd.read_csv(paths.curves(model)) for model in ("ar", "nacf", "alsonet")}
+        figures["training"] = curves_figure(curves)
     for name, figure in figures.items():
         save_figure(figure, paths.plots / f"{name}.png")
 
@@ -51,8 +59,10 @@ def main(dataset: str) -> None:
         )
         for name, rows in results.items()
     ]
-    pictures = {title: paths.plots / f"{name}.png" for name, title in FIGURE_TITLES.items()}
-    write_report(paths.report, tables, pictures, examples, frames)
+    pictures = {FIGURE_TITLES[name]: paths.plots / f"{name}.png" for name in figures}
+    clips = {name: table_clips(paths, name, plans[name]) for name in results}
+    sheet = clip_sheet(paths, corpus, clips)
+    write_report(paths.report, tables, pictures, examples, paths.examples, sheet)
 
 
 if __name__ == "__main__":

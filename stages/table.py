@@ -6,6 +6,7 @@ from alsonet.pipeline.stage_files import Paths, run
 from alsonet.pipeline.table_files import write_table
 from alsonet.pipeline.table_plan import TablePlan
 from alsonet.pipeline.tables import run_table
+from alsonet.store.clip_scores import save_clip_scores
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 
@@ -15,9 +16,10 @@ def main(dataset: str, table: str) -> None:
     paths = Paths(dataset)
     plan = TablePlan.load(paths.settings(f"tables/{table}"))
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    results, captions = run_table(plan, paths.models, corpus, features)
+    results, captions, scores = run_table(plan, paths.models, corpus, features)
     for row, by_clip in captions.items():
         write_json(paths.captions(table, row), by_clip)
+        save_clip_scores(paths.clip_scores(table, row), scores[row].by_clip)
     write_table(paths, table, results, plan.row_files)
 
 

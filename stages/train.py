@@ -8,6 +8,7 @@ from alsonet.model.folder import TrainedModel
 from alsonet.model.weights import save_weights
 from alsonet.pipeline.assembly import assemble
 from alsonet.pipeline.fitting import fit
+from alsonet.pipeline.live import LiveCurves
 from alsonet.pipeline.resuming import finish, resume_file
 from alsonet.pipeline.stage_files import (
     TEACHER,
@@ -43,13 +44,14 @@ def main(dataset: str, name: str) -> None:
         inputs.append(paths.weights(TEACHER))
         teacher = TrainedModel.load(paths.weights(TEACHER), accelerator.device).network
     resume = resume_file(paths, name, inputs, accelerator)
-    corpus = Corpus.load(paths.corpus)
-    model, history = fit(name, job, corpus, features, teacher, accelerator, resume)
+    corpus, live = Corpus.load(paths.corpus), LiveCurves(dataset, name)
+    model, history = fit(name, job, corpus, features, teacher, accelerator, resume, live.update)
     if accelerator.is_main_process:
         with atomic(paths.weights(name)) as scratch:
             model.card.save(scratch / CARD)
             save_weights(model.network, scratch / WEIGHTS)
         finish(paths, name, history)
+        live.close()
         assemble(paths, name, name)  # so that this stage, run alone, leaves a usable model
     accelerator.end_training()
 

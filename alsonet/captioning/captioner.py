@@ -65,6 +65,13 @@ class Captioner:
         """The verbs that can be chosen."""
         return sorted(self._card.verb_forms)
 
+    @property
+    def streams(self) -> dict[str, str | None]:
+        """Each input stream's backbone, or None if it was imported and so must be given."""
+        return {
+            name: self._card.features[name].backbone for name in self._card.architecture.streams
+        }
+
     def load_backbones(self) -> dict[str, Backbone]:
         """Load them now, and not for the first video. Each says its `arithmetic`."""
         return self._inputs.all_backbones()

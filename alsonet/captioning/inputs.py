@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from alsonet.common.errors import InputError
+from alsonet.common.pictures import is_picture
 from alsonet.datasets.names import clip_name
 from alsonet.extraction.imported import ImportedStream, read_vectors
 from alsonet.model.folder import ModelCard
@@ -115,6 +116,8 @@ class Inputs:
 
         def read(video: Path) -> Outcome:
             name = clip_name(video.name)
+            if name not in imported.entries and is_picture(video):
+                name = clip_name(video.stem)
             if name not in imported.entries:
                 return InputError(f"{video}: {given} holds no clip '{name}'")
             imported.width = None  # the model decides the width, and not an earlier clip

@@ -8,10 +8,10 @@ from dataclasses import asdict
 from typing import TextIO
 
 from alsonet.captioning.results import Cue, Result
+from alsonet.common.files import as_cell_text
 
 Captions = Iterable[tuple[str, Result]]
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 CONTROLS = {code: repr(chr(code))[1:-1] for code in range(32)}
 # SRT has markup and no escapes, so its marks become their full-width twins.
 SRT_MARKS = {ord(mark): ord(mark) + 0xFEE0 for mark in "<>{}\\"}
@@ -33,10 +33,7 @@ def write_csv(captions: Captions, file: TextIO) -> None:
     writer = csv.writer(file)
     writer.writerow(["video", "caption", "confidence"])
     for video, result in captions:
-        fields = [("./", video), ("'", result.caption)]
-        texts = [
-            guard + text if text.startswith(FORMULA_STARTS) else text for guard, text in fields
-        ]
+        texts = as_cell_text(video, "./"), as_cell_text(result.caption)
         writer.writerow([*texts, f"{result.confidence:.4f}"])
         file.flush()
 

@@ -124,7 +124,9 @@ def _check(options: Options, form: str, videos: Sequence[str]) -> None:
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: not a plain file, so it cannot be an output")
         inputs = {Path(video).resolve() for video in videos}
-        is_input = path.resolve() in inputs or (is_picture(path) and path.parent.resolve() in inputs)
+        is_input = path.resolve() in inputs or (
+            is_picture(path) and path.parent.resolve() in inputs
+        )
         if is_input or path.suffix.lower() in VIDEO_SUFFIXES:
             raise InputError(f"{path}: a video, so it cannot be an output")
         if path.exists() and not options.overwrite:

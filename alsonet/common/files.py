@@ -13,6 +13,7 @@ import charset_normalizer
 from alsonet.common.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 @contextmanager
@@ -38,6 +39,11 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def as_cell_text(text: str, guard: str = "'") -> str:
+    """With `guard` in front, if a spreadsheet would run it as a formula."""
+    return guard + text if text.startswith(FORMULA_STARTS) else text
 
 
 def read_text(path: Path) -> str:

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from alsonet.common.errors import InputError
-from alsonet.consensus.ngrams import NGramTable
+from alsonet.consensus.ngrams import NGramTable, padded
 from alsonet.model.settings import Architecture
 from alsonet.model.weights import load_tensors, save_tensors
 from alsonet.store.corpus import Corpus
@@ -44,9 +44,7 @@ class Neighbours:
 
         captions = [clip.captions for clip in corpus.train.values()]
         owners = np.repeat(np.arange(len(names)), list(map(len, captions)))
-        tokens = np.zeros((len(owners), corpus.max_length), np.int64)
-        for row, caption in zip(tokens, (c for own in captions for c in own), strict=True):
-            row[: len(caption)] = caption
+        tokens = padded([caption for own in captions for caption in own], corpus.max_length)
         axes, loadings = axes[:MAX_RANK].contiguous(), loadings[:, :MAX_RANK].contiguous()
         return cls(NGramTable.of(tokens, owners), centre, axes, loadings)
 

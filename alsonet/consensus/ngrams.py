@@ -1,5 +1,6 @@
 """CIDEr against every training clip at once, as a table from n-grams to the clips that use them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -12,6 +13,13 @@ ORDERS = 4
 SCALE = 1000 / ORDERS  # to CIDEr on the paper's scale
 LENGTH_SIGMA = 6
 HASH_BASE = np.int64(0x1E3779B97F4A7C15)  # odd; products wrap around
+
+
+def padded(captions: Sequence[Sequence[int]], length: int) -> np.ndarray:
+    tokens = np.full((len(captions), length), PAD, np.int64)
+    for line, caption in zip(tokens, captions, strict=True):
+        line[: len(caption)] = caption
+    return tokens
 
 
 class NGrams(NamedTuple):

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
 from alsonet.common.pictures import PICTURE_SUFFIXES
+from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
 from alsonet.datasets.names import DAMAGED_ID, VIDEO_SUFFIXES
 from alsonet.datasets.rows import Rows, header_number, read_rows
 from alsonet.datasets.settings import Columns

@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
+import numpy as np
 from pycocoevalcap.meteor import meteor
 from pycocoevalcap.tokenizer import ptbtokenizer
 
@@ -28,6 +29,12 @@ NO_WORDS = "xxemptyxx"  # METEOR would take the last reference for an empty capt
 def find_java() -> str | None:
     beside_python = Path(sys.executable).parent
     return shutil.which("java", path=f"{os.environ.get('PATH', '')}{os.pathsep}{beside_python}")
+
+
+def require_java() -> str:
+    if (java := find_java()) is None:
+        raise InputError("java: not found, and scoring needs it; run `make setup`")
+    return java
 
 
 def ptb_tokenise(captions: Sequence[str]) -> list[str]:
@@ -52,8 +59,8 @@ def ptb_tokenise(captions: Sequence[str]) -> list[str]:
 
 def meteor_scores(
     systems: Sequence[Sequence[str]], references: Sequence[Sequence[str]]
-) -> list[float]:
-    """METEOR from 0 to 1 for each system's tokenised captions, with one start of Java."""
+) -> list[tuple[float, np.ndarray]]:
+    """Each system's METEOR from 0 to 1, and its clips' counts. Java starts once."""
     arguments = ["-jar", meteor.METEOR_JAR, "-", "-", "-stdio", "-l", "en", "-norm"]
     arguments += ["-a", str(paraphrase_table(text for texts in references for text in texts))]
     statistics: dict[tuple[int, str], str] = {}
@@ -74,8 +81,15 @@ def meteor_scores(
                 if (clip, caption) not in statistics:
                     statistics[clip, caption] = ask(["SCORE", *references[clip], caption])
             fields = ["EVAL", *(statistics[key] for key in enumerate(captions))]
-            scores.append(float(ask(fields, answers=len(captions) + 1)))
+            scores.append((float(ask(fields, answers=len(captions) + 1)), _counts(fields[1:])))
     return scores
+
+
+def _counts(statistics: Sequence[str]) -> np.ndarray:
+    """In METEOR's sums, a caption that matches a whole reference in one piece adds no chunk."""
+    counts = np.array([line.split() for line in statistics], float)
+    counts[(counts[:, 21:23] == counts[:, 0:2]).all(1) & (counts[:, 20] == 1), 20] = 0
+    return counts
 
 
 class _JavaFailedError(Exception):
@@ -84,9 +98,7 @@ class _JavaFailedError(Exception):
 
 @contextmanager
 def _java(arguments: Sequence[str], folder: Path) -> Iterator["subprocess.Popen[str]"]:
-    java = find_java()
-    if java is None:
-        raise InputError("java: not found, and scoring needs it; run `make setup`")
+    java = require_java()
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
             [java, *JAVA_OPTIONS, *arguments],

@@ -1,6 +1,6 @@
 """Score files of predictions against files of references."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
@@ -37,10 +37,17 @@ def compare_files(
                 f"{run}: must caption the same clips as {runs[0]}, but only one of them has"
                 f" '{unpaired[0]}'; files of references go after --references"
             )
+    return compare_systems(systems, references)
+
+
+def compare_systems(
+    systems: Mapping[str, Mapping[str, str]], references: Mapping[str, Sequence[str]]
+) -> dict[str, dict[str, float]]:
+    """Each system's scores with intervals, and its paired difference from the first."""
     scores = score_systems(systems, references)
-    baseline = scores[str(runs[0])]
+    first = next(iter(scores.values()))
     return {
-        name: own.summary | intervals(own, None if own is baseline else baseline)
+        name: own.summary | intervals(own.by_clip, None if own is first else first.by_clip)
         for name, own in scores.items()
     }
 

@@ -16,8 +16,7 @@ from alsonet.evaluation.java import meteor_scores, ptb_tokenise
 @dataclass(frozen=True)
 class Scores:
     summary: dict[str, float]  # bleu1 to bleu4, meteor, rouge_l, cider
-    clip_cider: np.ndarray  # [clips]
-    clip_bleu_counts: np.ndarray  # [clips, 10]: 4 matches, 4 totals, own and reference length
+    by_clip: np.ndarray  # laid out as `store.clip_scores` says
 
 
 def score_systems(
@@ -38,12 +37,14 @@ def score_tokenised(outputs: Mapping[str, list[str]], truths: list[list[str]]) -
     """Score texts whose words are already apart, each system's in the order of `truths`."""
     meteors = meteor_scores(list(outputs.values()), truths)
     return {
-        name: _scores(output, truths, meteor)
+        name: _scores(output, truths, *meteor)
         for (name, output), meteor in zip(outputs.items(), meteors, strict=True)
     }
 
 
-def _scores(captions: list[str], references: list[list[str]], meteor: float) -> Scores:
+def _scores(
+    captions: list[str], references: list[list[str]], meteor: float, meteor_counts: np.ndarray
+) -> Scores:
     bleu = BleuScorer(n=4)
     for pair in zip(captions, references, strict=True):
         bleu += pair
@@ -56,7 +57,8 @@ def _scores(captions: list[str], references: list[list[str]], meteor: float) -> 
     cider = cider_by_clip(captions, references)
     summary = {f"bleu{order}": 100 * value for order, value in enumerate(bleus, 1)}
     summary |= {"meteor": 100 * meteor, "rouge_l": 100 * np.mean(rouge), "cider": cider.mean()}
-    return Scores({name: float(value) for name, value in summary.items()}, cider, np.array(counts))
+    by_clip = np.column_stack([cider, 100 * np.array(rouge), counts, meteor_counts])
+    return Scores({name: float(value) for name, value in summary.items()}, by_clip)
 
 
 def _closest_length(clip: Mapping[str, list[int]]) -> int:

@@ -1,5 +1,6 @@
 """Train one model of a dataset, validating on CIDEr."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from alsonet.model.network import Network
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.text.tokens import tokenise
-from alsonet.training.loop import Validation, train
+from alsonet.training.loop import History, Validation, train
 from alsonet.training.settings import Job
 from alsonet.training.trainer import Trainer
 from alsonet.training.validation import caption_clips
@@ -25,8 +26,9 @@ def fit(
     teacher: Network | None,
     accelerator: Accelerator,
     resume_file: Path | None = None,
-) -> tuple[TrainedModel, list[dict[str, float]]]:
-    """The model of the best validation CIDEr, and each epoch's losses."""
+    on_epoch: Callable[[History], object] = lambda _: None,
+) -> tuple[TrainedModel, History]:
+    """The model, and each epoch's losses."""
     references = [
         [" ".join(tokenise(text)) for text in clip.references] for clip in corpus.val.values()
     ]
@@ -39,7 +41,8 @@ def fit(
         return float(cider_by_clip(captions, references).mean())
 
     trainer = Trainer(job, corpus, features, accelerator, teacher)
-    history = train(trainer, Validation(list(corpus.val), caption, score), resume_file, name)
+    validation = Validation(list(corpus.val), caption, score)
+    history = train(trainer, validation, resume_file, name, on_epoch)
     card = ModelCard(
         architecture=trainer.network.architecture,
         teacher_architecture=teacher.architecture if teacher else None,

@@ -3,11 +3,15 @@
 from alsonet.common.records import Record
 from alsonet.paragraph.settings import (
     BASELINE,
+    ROWS,
     WITH_PREDICTOR,
     ParagraphDatasetSettings,
     ParagraphJob,
 )
 from alsonet.pipeline.params import PARAMS, Params, check_name, merge
+from alsonet.pipeline.table_plan import Row, Table
+
+PARAGRAPH_TABLE = Table(baseline=BASELINE, rows={row: Row(model=row) for row in ROWS})
 
 
 def resolve_paragraphs(params: Params, dataset: str) -> dict[str, Record]:

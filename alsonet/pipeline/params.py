@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record
@@ -14,7 +14,7 @@ from alsonet.decoding.settings import DecodeSettings
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.model.settings import NetworkSettings
 from alsonet.pipeline.stage_files import TEACHER
-from alsonet.pipeline.table_plan import Table, TablePlan
+from alsonet.pipeline.table_plan import BASELINE_ROWS, Table, TablePlan
 from alsonet.sample.settings import SampleSettings
 from alsonet.text.settings import CorpusSettings
 from alsonet.training.settings import (
@@ -66,6 +66,16 @@ class Params(Record):
     variants: dict[str, dict[str, Any] | None]
     tables: dict[str, Table]  # the paper's, each with a stage of its own
     extra_tables: dict[str, Table] = Field(default_factory=dict)
+
+    @field_validator("tables")
+    @classmethod
+    def _add_baselines(cls, tables: dict[str, Table]) -> dict[str, Table]:
+        """Here, so that the `comparison` of every `params.yaml` has them."""
+        if (table := tables.get("comparison")) is None:
+            return tables
+        return tables | {
+            "comparison": table.model_copy(update={"rows": BASELINE_ROWS | table.rows})
+        }
 
     @property
     def all_tables(self) -> dict[str, Table]:
@@ -141,7 +151,7 @@ class Params(Record):
             section = "tables" if name in self.tables else "extra_tables"
             for key, row in table.rows.items():
                 where = f"{PARAMS}: {section}.{name}.rows.{key}"
-                if row.model not in models:
+                if row.model in table.models and row.model not in models:
                     raise InputError(f"{where}: '{row.model}' is not among the variants")
                 if table.baseline_of(key) not in table.rows:
                     raise InputError(f"{where}: its baseline is not a row of the table")

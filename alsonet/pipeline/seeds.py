@@ -1,53 +1,103 @@
-"""Gather DVC experiments that differ only in `seed` into a mean and a spread."""
+"""Gather runs that differ only in `seed` into means, spreads and intervals."""
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
-from dvc.api import DVCFileSystem, exp_show
+from dvc.api import exp_show
 
 from alsonet.common.errors import InputError
-from alsonet.pipeline.stage_files import parse_yaml
+from alsonet.common.files import write_json
+from alsonet.evaluation.intervals import intervals
+from alsonet.pipeline.paragraph_params import PARAGRAPH_TABLE
+from alsonet.pipeline.params import PARAMS, Params
+from alsonet.pipeline.revisions import reader_of
+from alsonet.pipeline.seed_means import Results, current_means, save_means
+from alsonet.pipeline.stage_files import Paths, parse_yaml
+from alsonet.pipeline.table_plan import Table
+from alsonet.store.clip_scores import parse_clip_scores
 
-METRICS = ["bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider"]
-METRICS += ["average_length", "vocabulary_usage", "novel", "repeats"]
-METRICS += ["verb_p5", "verb_map", "div2", "r4"]
+SPREAD = ["bleu4", "meteor", "rouge_l", "cider"]
 
 
-def gather_seeds(dataset: str, params: Mapping[str, Any]) -> dict[str, dict[str, float]]:
-    """Each row's mean over seeds, with `seeds` and the sample deviations `<metric>_std`."""
-    runs = {(row, values["seed"]): values for row, values in _scored_rows(dataset, params)}
+class Run(NamedTuple):
+    """One seed's table."""
+
+    results: Results
+    by_clip: dict[str, np.ndarray]  # of the rows whose clip scores are at hand
+
+
+def read_run(read: Callable[[Path], bytes | None], paths: Paths, table: str) -> Run:
+    results = json.loads(read(paths.table(table)) or "{}")
+    found = {row: read(paths.clip_scores(table, row)) for row in results}
+    return Run(results, {row: parse_clip_scores(each) for row, each in found.items() if each})
+
+
+def mean_over_seeds(runs: Sequence[Run], table: Table) -> Results:
+    """Each row's means, with `seeds`, the sample deviations `<metric>_std`, and intervals."""
+
+    def stacked(row: str) -> np.ndarray | None:
+        is_whole = all(row in run.by_clip for run in runs)
+        return np.stack([run.by_clip[row] for run in runs]) if is_whole else None
+
+    means = {}
+    for row in (row for row in table.rows if all(row in run.results for run in runs)):
+        if "skipped" in runs[0].results[row]:
+            means[row] = runs[0].results[row]
+            continue
+        scores = pd.DataFrame([run.results[row] for run in runs]).drop(columns="seed")
+        scores = scores.loc[:, ~scores.columns.str.endswith(("_low", "_high"))]
+        values = pd.concat([scores.mean(), scores[SPREAD].std().add_suffix("_std")]).dropna()
+        baseline, found = table.baseline_of(row), values.to_dict()
+        if (own := stacked(row)) is not None:
+            found |= intervals(own, None if baseline == row else stacked(baseline))
+        means[row] = {key: round(value, 2) for key, value in found.items()} | {"seeds": len(runs)}
+    return means
+
+
+def write_seeds(paths: Paths, params: Params, runs: Mapping[str, Sequence[Run]]) -> Results:
+    """Save these tables' means. `seeds.json` takes each row from the first table that has it."""
+    tables = params.all_tables | {"paragraph": PARAGRAPH_TABLE}
+    for name, found in runs.items():
+        save_means(paths, name, mean_over_seeds(found, tables[name]))
+    rows: Results = {}
+    for name in tables:
+        for row, values in (current_means(paths, name) or {}).items():
+            if "skipped" not in values:
+                rows.setdefault(f"{name}/{row}" if name in params.extra_tables else row, values)
+    write_json(paths.metrics / "seeds.json", rows)
+    return rows
+
+
+def experiment_runs(paths: Paths, params: Mapping[str, Any]) -> dict[str, list[Run]]:
+    """Each table's runs among this commit's experiments with these settings, one a seed."""
+    runs: dict[str, dict[int, Run]] = {}
+    for table, seed, run in _experiments(paths, params):
+        runs.setdefault(table, {})[seed] = run
     if not runs:
         raise InputError(
-            f"params.yaml: no experiment of this commit has these settings and scores {dataset};"
-            " queue some with `dvc exp run --queue -S seed=0,1,2`"
+            f"{PARAMS}: no experiment of this commit has these settings and scores"
+            f" {paths.dataset}; `make seeds SEEDS=3` runs three seeds"
         )
-    table = pd.DataFrame(runs.values(), [row for row, _ in runs]).reindex(columns=METRICS)
-    gathered = {}
-    for row, group in table.groupby(level=0, sort=False):
-        spread = group[["bleu4", "meteor", "rouge_l", "cider"]].std().add_suffix("_std")
-        values = pd.concat([group.mean(), spread]).dropna().round(2)
-        gathered[str(row)] = {**values.to_dict(), "seeds": len(group)}
-    return gathered
+    return {table: [found[seed] for seed in sorted(found)] for table, found in runs.items()}
 
 
-def _scored_rows(dataset: str, params: Mapping[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _experiments(paths: Paths, params: Mapping[str, Any]) -> Iterator[tuple[str, int, Run]]:
     for experiment in exp_show():
         if not experiment.get("Experiment") or experiment.get("State") not in (None, "Success"):
             continue
-        files = DVCFileSystem(rev=experiment["Experiment"])
-        theirs = parse_yaml(files.read_text("/params.yaml"), "params.yaml")
-        if _settings(theirs, dataset) != _settings(params, dataset):
+        read = reader_of(experiment["Experiment"])
+        theirs = parse_yaml((read(PARAMS) or b"").decode(), str(PARAMS))
+        if _settings(theirs, paths.dataset) != _settings(params, paths.dataset):
             continue
-        extra = params.get("extra_tables", {})
-        for table in [*params["tables"], *extra, "paragraph"]:
-            path = f"/metrics/{dataset}/{table}.json"
-            rows = json.loads(files.read_text(path)) if files.exists(path) else {}
-            for row, values in rows.items():
-                # A table that the experiment did not run is the commit's, with the commit's seed.
-                if values.get("seed") == theirs["seed"]:
-                    yield f"{table}/{row}" if table in extra else row, values
+        for table in [*params["tables"], *params.get("extra_tables", {}), "paragraph"]:
+            run = read_run(read, paths, table)
+            # A table that the experiment did not run is the commit's, with the commit's seed.
+            if any(values.get("seed") == theirs["seed"] for values in run.results.values()):
+                yield table, theirs["seed"], run
 
 
 def _settings(params: Mapping[str, Any], dataset: str) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def check_tables(
         if table not in stages:
             raise InputError(f"params.yaml: tables.{table}: a new table goes under `extra_tables`")
         needed = {
-            "deps": [f"models/${{item}}/{row.model}" for row in plan.rows.values()],
+            "deps": [f"models/${{item}}/{model}" for model in plan.models],
             "metrics": [f"metrics/${{item}}/rows/{file}" for file in plan.row_files.values()],
         }
         for key, paths in needed.items():

@@ -19,20 +19,26 @@ CACHE = Path("work", ".feature-cache")  # no DVC output, which would be deleted 
 
 
 class Paths:
-    def __init__(self, dataset: str) -> None:
-        self.data = Path("data", dataset)  # the user's: only ever read
-        self.work = Path("work", dataset)
-        self.models = Path("models", dataset)
-        self.metrics = Path("metrics", dataset)
-        self.plots = Path("plots", dataset)
-        self.report = Path("reports", dataset)
-        self.features = self.work / "features.h5"
-        self.word_vectors = self.work / "word_vectors.h5"
-        self.backbones = self.metrics / "backbones.json"
-        self.inventory = self.work / "inventory.json"
-        self.corpus = self.work / "corpus.json"
-        self.fingerprints = self.work / "fingerprints" / "data.json"
-        self.generated = self.work / "fingerprints" / "generated.json"
+    """`name` is a dataset's, or `<dataset>@<seed>` for a further seed, which shares its data."""
+
+    def __init__(self, name: str) -> None:
+        self.dataset, _, seed = name.partition("@")
+        self.data = Path("data", self.dataset)  # the user's: only ever read
+        shared = Path("work", self.dataset)
+        self.work = shared / "seeds" / seed if seed else shared
+        self.models, self.metrics, self.plots, self.report = (
+            self.work / kind if seed else Path(kind, self.dataset)
+            for kind in ("models", "metrics", "plots", "reports")
+        )
+        self.features = shared / "features.h5"
+        self.word_vectors = shared / "word_vectors.h5"
+        self.backbones = Path("metrics", self.dataset, "backbones.json")
+        self.inventory = shared / "inventory.json"
+        self.corpus = shared / "corpus.json"
+        self.examples = shared / "examples"
+        self.thumbnails = shared / "thumbnails.json"
+        self.fingerprints = shared / "fingerprints" / "data.json"
+        self.generated = shared / "fingerprints" / "generated.json"
 
     def settings(self, name: str) -> Path:
         return self.work / "settings" / f"{name}.json"
@@ -46,6 +52,15 @@ class Paths:
     def captions(self, table: str, row: str) -> Path:
         return self.work / "captions" / table / f"{row}.json"
 
+    def clip_scores(self, table: str, row: str) -> Path:
+        return self.captions(table, row).with_suffix(".npy")
+
+    def table(self, name: str) -> Path:
+        return self.metrics / f"{name}.json"
+
+    def seed_means(self, table: str) -> Path:
+        return self.metrics / "seeds" / f"{table}.json"
+
     def require_data(self) -> None:
         """A dataset that was pulled from a DVC remote needs no folder."""
         if not (self.data.name in SAMPLES or self.data.is_dir() or self.fingerprints.exists()):
@@ -54,7 +69,7 @@ class Paths:
 
 def keep_samples_repeatable(dataset: str) -> None:
     """A sample's scores are in git, and another CPU's rounding would show in `dvc metrics diff`."""
-    if dataset in SAMPLES:
+    if Paths(dataset).dataset in SAMPLES:
         round_alike()
 
 

@@ -18,6 +18,6 @@ def write_table(
     for row, file in row_files.items():
         metrics = {metric: results[row].get(metric) for metric in ROW_METRICS}
         write_json(paths.metrics / "rows" / file, metrics)
-    write_json(paths.metrics / f"{table}.json", results)
+    write_json(paths.table(table), results)
     scored = [{"row": row, **values} for row, values in results.items() if "skipped" not in values]
     write_csv(paths.plots / f"{table}.csv", scored)

@@ -7,6 +7,9 @@ from pydantic import Field, field_validator
 from alsonet.common.records import Record
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 
+# In place of a model. No variant can have such a name.
+COMMONEST, RETRIEVAL = "baseline:commonest", "baseline:retrieval"
+
 
 class Row(Record):
     model: str
@@ -24,6 +27,12 @@ class Table(Record):
     baseline: str
     rows: dict[str, Row] = Field(min_length=1)
 
+    @property
+    def models(self) -> list[str]:
+        """Those that have to be trained."""
+        named = dict.fromkeys(row.model for row in self.rows.values())
+        return [model for model in named if model not in (COMMONEST, RETRIEVAL)]
+
     def baseline_of(self, row: str) -> str:
         return self.rows[row].baseline or self.baseline
 
@@ -35,3 +44,6 @@ class Table(Record):
 class TablePlan(Table):
     seed: int
     row_files: dict[str, str]  # under `rows/`, for the rows whose file this table writes
+
+
+BASELINE_ROWS = {"commonest": Row(model=COMMONEST), "retrieval": Row(model=RETRIEVAL)}

@@ -11,8 +11,8 @@ from alsonet.report.tables import HEADINGS, Results
 
 
 def sweep_figure(results: Results) -> Figure:
-    """Fig. 5, with the 95% interval where a metric has one."""
-    table = pd.DataFrame(results).T
+    """Fig. 5, with 95% intervals."""
+    table = pd.DataFrame(results).T.astype(float)
     figure = new_figure(1.9)
     for metric, axes in zip(
         ("bleu4", "meteor", "rouge_l", "cider"), figure.subplots(1, 4), strict=True

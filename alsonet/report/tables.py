@@ -26,6 +26,7 @@ HEADINGS = {
     "meteor": "METEOR",
     "rouge_l": "ROUGE-L",
     "cider": "CIDEr",
+    "cider_std": "CIDEr SD",
     "bleu4_diff": "BLEU-4 gain",
     "cider_diff": "CIDEr gain",
     "div2": "Div@2",
@@ -35,6 +36,7 @@ HEADINGS = {
     "latency_ms": "Median, ms",
     "latency_ms_q1": "First quartile",
     "latency_ms_q3": "Third quartile",
+    "seeds": "Seeds",
 }
 EXTRA_HEADINGS = {
     "consensus": {"novel": "Novel %", "repeats": "Repeats %"},
@@ -42,6 +44,7 @@ EXTRA_HEADINGS = {
     "decoding": {"bleu1": "BLEU-1", "bleu2": "BLEU-2", "bleu3": "BLEU-3"},
 }
 ABSENT = "-"
+WITH_INTERVAL = ("bleu4", "cider", "bleu4_diff", "cider_diff")  # more would not fit a page
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def results_table(
     name: str,
     results: Results,
     backbones: Mapping[str, str],
-    baseline: str,
+    baseline: str | None,
     own_baselines: Mapping[str, str] | None = None,
 ) -> TextTable:
     """`own_baselines` are those of the rows that do not use the table's."""
@@ -95,21 +98,29 @@ def cell(values: Mapping[str, Any], metric: str) -> str:
     """A value, with its interval if it has one."""
     if metric not in values:
         return ABSENT
-    form = "+.1f" if metric.endswith("_diff") else ".1f"
+    form = "+.1f" if metric.endswith("_diff") else "d" if metric == "seeds" else ".1f"
     text = format(values[metric], form)
-    if f"{metric}_low" in values:
+    if metric in WITH_INTERVAL and f"{metric}_low" in values:
         text += f" [{values[f'{metric}_low']:{form}}, {values[f'{metric}_high']:{form}}]"
     return text
 
 
-def _note(name: str, results: Results, baseline: str, own_baselines: Mapping[str, str]) -> str:
+def _note(
+    name: str, results: Results, baseline: str | None, own_baselines: Mapping[str, str]
+) -> str:
     if name == "latency":
         return "From features, warm, rescoring included."
-    own = (f", or for {row} over {other}" for row, other in own_baselines.items())
+    over = [f"over the row {baseline}"] if baseline else []
+    over += [f"for {row} over {other}" for row, other in own_baselines.items()]
+    seeds = max(values.get("seeds", 1) for values in results.values())
     sentences = [
-        "Brackets hold 95% bootstrap intervals over test clips, for one training seed.",
-        f"Gains are paired, over the row {baseline}{''.join(own)}.",
+        f"Means of {seeds} seeds. Brackets hold 95% bootstrap intervals over seeds and test clips."
+        if seeds > 1
+        else "Brackets hold 95% bootstrap intervals over test clips, for one training seed.",
+        f"Gains are paired, {', or '.join(over)}.",
     ]
+    if name == "comparison" and "retrieval" in results:
+        sentences.append("commonest and retrieval pick whole training captions, with no network.")
     sentences += [
         f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v
     ]

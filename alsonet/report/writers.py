@@ -9,6 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alsonet.common.files import atomic, write_text
+from alsonet.report.clips import ClipSheet, to_csv
 from alsonet.report.tables import TextTable, captions_table
 from alsonet.store.examples import Examples
 
@@ -31,14 +32,18 @@ def write_report(
     figures: Mapping[str, Path],
     examples: Examples,
     frames_folder: Path,
+    sheet: ClipSheet | None = None,
 ) -> None:
     """The page and each table, in a folder that is named after its dataset."""
-    page = to_page(folder.name, tables, figures, examples, frames_folder)
+    page = to_page(folder.name, tables, figures, examples, frames_folder, sheet)
     with atomic(folder) as scratch:
         write_text(scratch / "index.html", page)
-        for table in [*tables, captions_table(examples)]:
+        for table in [*tables, *([captions_table(examples)] if examples.examples else [])]:
             write_text(scratch / f"{table.name}.tex", to_latex(table))
             write_text(scratch / f"{table.name}.md", to_markdown(table))
+        if sheet is not None:
+            for name in sheet.tables:
+                write_text(scratch / f"{name}-clips.csv", to_csv(sheet, name))
     print(f"{folder.name}: the results page is {folder / 'index.html'}")
 
 
@@ -89,6 +94,7 @@ def to_page(
     figures: Mapping[str, Path],
     examples: Examples,
     frames_folder: Path,
+    sheet: ClipSheet | None = None,
 ) -> str:
     """One HTML file with its pictures inside, so that it works offline."""
     environment = Environment(
@@ -96,8 +102,21 @@ def to_page(
     )
     environment.filters["inline"] = _data_url
     return environment.get_template("page.html").render(
-        dataset=dataset, tables=tables, figures=figures, examples=examples, frames=frames_folder
+        dataset=dataset,
+        tables=tables,
+        figures=figures,
+        examples=examples,
+        frames=frames_folder,
+        sheet=sheet and _for_script(sheet),
     )
+
+
+def _for_script(sheet: ClipSheet) -> dict[str, object]:
+    """Tables and rows as lists of pairs, because a script's objects reorder names like `1`."""
+    tables = [
+        [name, [[r, vars(row)] for r, row in rows.items()]] for name, rows in sheet.tables.items()
+    ]
+    return vars(sheet) | {"tables": tables}
 
 
 def _data_url(path: Path) -> str:

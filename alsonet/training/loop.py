@@ -1,4 +1,4 @@
-"""The training loop: epochs, validation, the best checkpoint, and resuming."""
+"""The training loop: epochs, validation, the weights to keep, and resuming."""
 
 import math
 import sys
@@ -16,6 +16,8 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.training.stepper import Net, Stepper
 
+History = list[dict[str, float]]  # an entry for each epoch
+
 
 @dataclass(frozen=True)
 class Validation(Generic[Net]):
@@ -28,8 +30,8 @@ class Validation(Generic[Net]):
 class Progress:
     """What a training has achieved so far."""
 
-    history: list[dict[str, float]] = field(default_factory=list)  # an entry for each epoch
-    best_weights: dict[str, Tensor] = field(default_factory=dict)
+    history: History = field(default_factory=list)
+    kept_weights: dict[str, Tensor] = field(default_factory=dict)
 
     @property
     def epochs_since_best(self) -> int:
@@ -42,8 +44,9 @@ def train(
     validation: Validation[Net],
     resume_file: Path | None = None,
     name: str = "train",
-) -> list[dict[str, float]]:
-    """Leave the weights of the best validation score in `trainer.network`; return the history.
+    on_epoch: Callable[[History], object] = lambda _: None,
+) -> History:
+    """Leave the best or the averaged weights in `trainer.network`; return the history.
 
     The caller names `resume_file` after everything that the training depends on.
     """
@@ -69,17 +72,17 @@ def train(
                     f"params.yaml: {name} diverged in epoch {epoch + 1}; lower train.learning_rate"
                 )
             score = validation.score(validation_captions(trainer, validation))
-            if all(score >= entry["validation_cider"] for entry in progress.history):
-                weights = trainer.network.state_dict().items()
-                progress.best_weights = {key: value.to("cpu", copy=True) for key, value in weights}
+            _keep_weights(trainer, progress, score)
             rate = trainer.optimizer.param_groups[0]["lr"]
             progress.history.append(
                 {"epoch": epoch + 1, **losses, "learning_rate": rate, "validation_cider": score}
             )
             bar.set_postfix(epoch=epoch + 1, loss=losses["total"], val=score, refresh=False)
-            if resume_file is not None and is_main:
-                _save(trainer, progress, resume_file)
-    trainer.network.load_state_dict(progress.best_weights)
+            if is_main:
+                if resume_file is not None:
+                    _save(trainer, progress, resume_file)
+                on_epoch(progress.history)
+    trainer.network.load_state_dict(progress.kept_weights)
     return progress.history
 
 
@@ -103,6 +106,20 @@ def _train_epoch(
         on_step()
     means = trainer.accelerator.reduce(torch.stack(steps).mean(0), "sum")
     return dict(zip(losses, means.tolist(), strict=True))
+
+
+def _keep_weights(trainer: Stepper[Net], progress: Progress, score: float) -> None:
+    """Call it before the epoch joins the history. A share of 1 replaces what was kept."""
+    if trainer.averaged_epochs:
+        averaged = len(progress.history) + 1 - (trainer.epochs - trainer.averaged_epochs)
+        share = 1 / averaged if averaged > 0 else 0
+    else:
+        share = all(score >= entry["validation_cider"] for entry in progress.history)
+    for key, value in trainer.network.state_dict().items() if share else ():
+        if share < 1 and value.is_floating_point():
+            progress.kept_weights[key].lerp_(value.cpu(), share)
+        else:
+            progress.kept_weights[key] = value.to("cpu", copy=True)
 
 
 def _save(trainer: Stepper[Net], progress: Progress, path: Path) -> None:

@@ -23,12 +23,17 @@ class TrainSettings(Record):
     gradient_clip: PositiveFloat = 5.0
     min_mask_ratio: float = Field(default=0.0, ge=0, le=1)
     max_mask_ratio: float = Field(default=1.0, ge=0, le=1)
+    average_last: float = Field(default=0.0, ge=0, le=1)  # a share of the epochs; 0 keeps the best
 
     @model_validator(mode="after")
     def _ratios_in_order(self) -> Self:
         if self.min_mask_ratio > self.max_mask_ratio:
             raise ValueError("min_mask_ratio is above max_mask_ratio")
         return self
+
+    @property
+    def averaged_epochs(self) -> int:
+        return max(1, round(self.average_last * self.epochs)) if self.average_last else 0
 
     def learning_rate_at(self, epoch: int) -> float:
         floor = min(self.min_learning_rate, self.learning_rate)

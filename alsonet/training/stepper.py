@@ -18,6 +18,7 @@ class Stepper(ABC, Generic[Net]):
     """`objective` maps a batch to named losses, with their `total`. `network` is a part of it."""
 
     patience: int | None = None  # stop after this many epochs with no better validation score
+    averaged_epochs = 0  # keep the mean weights of this many last epochs, in place of the best
 
     def __init__(
         self,

@@ -65,6 +65,7 @@ class Trainer(Stepper[Network]):
             objective.parameters(), weight_decay=job.train.weight_decay, fused=True
         )
         super().__init__(objective, network, optimizer, accelerator, job.seed, job.train.epochs)
+        self.averaged_epochs = job.train.averaged_epochs
 
     def plan(self, epoch: int) -> list[np.ndarray]:
         return self.data.epoch_plan(epoch, self.accelerator.num_processes)

@@ -51,7 +51,8 @@ def find_frames(
     if footage.pictures:
         everything = _Request(footage, places, numbered, np.arange(len(places)), is_needed)
         for number, met in _by_frame(everything):
-            yield VideoFrame.from_image(read_picture(footage.pictures[number])), met
+            pixels = np.asarray(read_picture(footage.pictures[number]))
+            yield VideoFrame.from_ndarray(pixels, format="rgb24"), met
         return
     waiting = dict.fromkeys(range(len(places)))
     for method in (_by_seeking, _by_playing) if footage.seekable else (_by_playing,):

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from alsonet.cli import app
 from alsonet.evaluation import java, paraphrases
 from alsonet.evaluation import predictions as prediction_files
-from alsonet.evaluation.intervals import bleu4, intervals
+from alsonet.evaluation.intervals import intervals, metrics_of
 from alsonet.evaluation.scores import Scores, score_systems
 from alsonet.evaluation.statistics import diversity, verb_ranking
 
@@ -37,6 +37,7 @@ def write_pairs(path, pairs):
 def scores():
     messy = {clip: f"{text.upper().replace(' ', chr(13), 1)}." for clip, text in CAPTIONS.items()}
     systems = {"clean": CAPTIONS, "messy": messy, "wordless": dict.fromkeys(CAPTIONS, "...")}
+    systems["one exact"] = CAPTIONS | {"vid2": "the puppy runs"}
     return score_systems(systems | {"bars": dict.fromkeys(CAPTIONS, "qq ||| zz")}, REFERENCES)
 
 
@@ -47,7 +48,12 @@ def test_scores_are_those_of_the_stock_scorers(scores):
     ]
     expected = 100 * np.array([*stock[0], *stock[1:]])
     assert list(scores["clean"].summary.values()) == pytest.approx(expected)
-    assert bleu4(scores["clean"].clip_bleu_counts.sum(0)) == pytest.approx(expected[3])
+
+
+def test_summed_clip_scores_give_the_stock_scorers_metrics(scores):
+    for system in scores.values():
+        for metric, value in metrics_of(system.by_clip.sum(0), len(REFERENCES)).items():
+            assert value == pytest.approx(system.summary[metric], abs=1e-6)
 
 
 def test_case_punctuation_and_separators_shift_nothing(scores):
@@ -189,7 +195,7 @@ def test_every_json_form_pairs_each_caption_with_its_references(
 ):
     def paired(systems, truths):
         pairs = [(systems["predictions"][clip], texts) for clip, texts in truths.items()]
-        return {"predictions": Scores(pairs, None, None)}
+        return {"predictions": Scores(pairs, None)}
 
     monkeypatch.setattr(prediction_files, "score_systems", paired)
     for name, content in {"p.json": predictions, "r.json": references}.items():
@@ -210,11 +216,25 @@ def test_one_clip_is_explained_whatever_the_locale_and_the_folder(tmp_path, monk
     assert "CIDEr is 0 on one clip" in result.stderr
 
 
-def test_intervals_match_normal_theory_and_are_paired():
-    def scores_of(clip_cider):
-        counts = np.tile([4, 3, 2, 1, 8, 7, 6, 5, 8, 8], (len(clip_cider), 1))
-        return Scores({"cider": clip_cider.mean(), "bleu4": 0}, clip_cider, counts)
+def scores_of(clip_cider):
+    by_clip = np.zeros((*clip_cider.shape, 35))
+    by_clip[..., 0], by_clip[..., 2:12] = clip_cider, [4, 3, 2, 1, 8, 7, 6, 5, 8, 8]
+    return by_clip
 
+
+def test_intervals_cover_seeds_that_differ_on_every_clip_alike():
+    rng = np.random.default_rng(1)
+    clips, seeds = rng.normal(80, 20, 400), rng.normal(0, 6, (30, 1))
+    found = intervals(scores_of(clips + seeds), scores_of(clips + 0 * seeds))
+    of_seeds = seeds.std() / 30**0.5
+    width = 2 * 1.96 * np.hypot(clips.std() / 20, of_seeds)
+    assert found["cider_high"] - found["cider_low"] == pytest.approx(width, rel=0.08)
+    gain_width = found["cider_diff_high"] - found["cider_diff_low"]
+    assert gain_width == pytest.approx(2 * 1.96 * of_seeds, rel=0.08)
+    assert found["cider_diff"] == pytest.approx(seeds.mean())
+
+
+def test_intervals_match_normal_theory_and_are_paired():
     values = np.random.default_rng(1).normal(80, 40, 400)
     found = intervals(scores_of(values + 2), scores_of(values))
     half_width = 1.96 * values.std() / 20
@@ -244,9 +264,9 @@ def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp
         paraphrases.paraphrase_table(pairs).stat().st_size
         < paraphrases.WHOLE_TABLE.stat().st_size / 10
     )
-    cut = java.meteor_scores(systems, references)
+    cut = java.meteor_scores(systems, references)[0][0]
     monkeypatch.setattr(paraphrases, "MAX_WORDS", 0)
-    assert cut == java.meteor_scores(systems, references)
+    assert cut == java.meteor_scores(systems, references)[0][0]
     (tmp_path / "none.gz").write_bytes(gzip.compress(b""))
     monkeypatch.setattr(paraphrases, "WHOLE_TABLE", tmp_path / "none.gz")
-    assert cut > java.meteor_scores(systems, references)
+    assert cut > java.meteor_scores(systems, references)[0][0]

@@ -3,11 +3,13 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 from project import ROOT, Project, stages_run, warm_python
 
@@ -16,7 +18,15 @@ from alsonet.common.files import digest
 pytestmark = pytest.mark.slow
 
 ROWS = {
-    "comparison": ["ar", "nacf", "alsonet", "alsonet-l2r-npd", "alsonet-plus"],
+    "comparison": [
+        "commonest",
+        "retrieval",
+        "ar",
+        "nacf",
+        "alsonet",
+        "alsonet-l2r-npd",
+        "alsonet-plus",
+    ],
     "ablation": ["nacf", "intra", "inter", "intra-inter", "alsonet"],
     "action_predictor": ["none", "appearance", "motion", "both", "printed"],
     "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd"],
@@ -49,7 +59,7 @@ def test_every_table_has_its_rows_and_intervals(project):
         assert list(results) == rows
         assert sum("cider_diff_low" not in values for values in results.values()) == 1
         for row, values in results.items():
-            assert values["cider_low"] <= values["cider"] <= values["cider_high"]
+            assert all(values[f"{m}_low"] <= values[m] <= values[f"{m}_high"] for m in HEADLINE)
             assert project.read(f"metrics/sample/rows/{row}.json") == {
                 m: values[m] for m in HEADLINE
             }
@@ -118,6 +128,14 @@ def test_the_researchers_commands(project):
     assert str(sweep["0.6"]["cider"]) in listing
     assert max(map(len, listing.splitlines())) <= 100
 
+    compared = project.run("make compare A=HEAD B=trial").stdout
+    assert "the same captions in HEAD and trial: commonest, retrieval, ar, nacf" in compared
+    sheet = pd.read_csv(project.folder / "reports/_compared/sample/comparison-clips.csv")
+    gain = sweep["0.6"]["cider"] - sweep["1.0"]["cider"]
+    assert sheet["alsonet (trial) over alsonet (HEAD)"].mean() == pytest.approx(gain, abs=0.02)
+    assert f"[{sweep['0.6']['cider_diff_low']:+.1f}, " in compared
+    assert "typo: no such commit" in project.run("make compare A=typo", check=False).stderr
+
     plots = project.run("dvc plots show")
     assert plots.stderr == ""
     page = (project.folder / "dvc_plots/index.html").read_text()
@@ -166,7 +184,13 @@ def test_an_edit_of_the_flow_computes_no_appearance_feature_again(project):
 
     before = cached()
     project.edit("alsonet/video/motion/flow.py")
-    assert project.outdated() == {"extract", "paragraph_extract", "examples", "paragraph_report"}
+    assert project.outdated() == {
+        "extract",
+        "paragraph_extract",
+        "examples",
+        "thumbnails",
+        "paragraph_report",
+    }
     project.run("dvc repro extract@sample")
     assert {np.load(file).shape[1] for file in cached() - before} == {214}  # the flow's width
     assert not project.outdated() & TRAINING
@@ -184,7 +208,7 @@ def test_a_new_table_is_an_entry_in_params_alone(project):
     assert "| few |" in (project.folder / "reports/sample/mine.md").read_text()
 
 
-def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
+def test_seeds_are_gathered_or_run_and_stale_tables_are_left_out(project):
     assert "5e-05" not in (project.folder / "params.yaml").read_text()
     project.run("sed -i.bak 's/5.0e-05/5e-05/' params.yaml && rm params.yaml.bak")  # as `-S` writes
     assert "5e-05" in (project.folder / "params.yaml").read_text()
@@ -197,6 +221,23 @@ def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
     spread = abs(seeds["alsonet"]["cider"] - first) * 2**0.5
     assert seeds["alsonet"]["cider_std"] == pytest.approx(spread, abs=0.02)
     assert spread > 0
+
+    # The same seeds, run in place, give the same means. A changed table no longer shows them.
+    first = project.run("make seeds SEEDS=2 TABLE=comparison").stdout
+    assert project.read("metrics/sample/seeds.json")["alsonet"] == seeds["alsonet"]
+    assert seeds["alsonet"]["cider_diff_low"] < seeds["alsonet"]["cider_diff_high"]
+    assert "> python -m stages.train sample@1 nacf" in first
+    mean = f"{seeds['alsonet']['cider']:.1f} ["
+    for name in ("index.html", "comparison.tex"):
+        text = (project.folder / "reports/sample" / name).read_text()
+        assert (mean in text, "Means of 2 seeds" in text) == (True, True)
+    assert (project.folder / "reports/sample/decoding.tex").exists()
+
+    shutil.rmtree(project.folder / "work/sample/seeds/1/weights/nacf")
+    again = project.run("make seeds SEEDS=2 TABLE=comparison").stdout
+    assert re.findall("^> .*@1.*", again, re.M) == ["> python -m stages.train sample@1 nacf"]
+    project.change_params({"defaults": {"decode": {"candidates": 1}}})
+    assert "Seeds" not in project.run("make comparison").stdout
 
 
 def test_a_killed_training_resumes_unless_its_code_has_changed(project):

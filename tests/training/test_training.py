@@ -37,6 +37,14 @@ def test_the_best_validation_epoch_is_kept():
     assert history[-1]["total"] < history[0]["total"]
 
 
+@pytest.mark.parametrize(("share", "epochs"), [(0.01, 1), (0.75, 3), (1, 4)])
+def test_the_last_epochs_are_averaged_whatever_their_scores(share, epochs):
+    weights, _, seen = run([9, 5, 3, 2], average_last=share)
+    for name, value in weights.items():
+        last = torch.stack([each[name] for each in seen[-epochs:]])
+        torch.testing.assert_close(value, last.mean(0) if value.is_floating_point() else last[-1])
+
+
 def test_patience_ends_a_training_that_no_longer_improves(monkeypatch):
     monkeypatch.setattr(Trainer, "patience", 2)
     assert len(run([5, 4, 5, 9])[1]) == 3
@@ -48,12 +56,14 @@ def test_the_learning_rate_decays_to_its_floor():
     assert [row["learning_rate"] for row in history] == pytest.approx([5e-4, 2e-4, 8e-5, 5e-5])
 
 
-@pytest.mark.parametrize("scores", [[1, 2, 3, 4], [1, 9, 3, 4]])
-def test_a_resumed_training_ends_exactly_as_an_unbroken_one(tmp_path, scores):
-    expected, expected_history, _ = run(scores)
+@pytest.mark.parametrize(
+    ("scores", "share"), [([1, 2, 3, 4], 0), ([1, 9, 3, 4], 0), ([1, 2, 3, 4], 0.75)]
+)
+def test_a_resumed_training_ends_exactly_as_an_unbroken_one(tmp_path, scores, share):
+    expected, expected_history, _ = run(scores, average_last=share)
     with pytest.raises(StopIteration):
-        run(scores[:2], tmp_path / "state.pt")
-    weights, history, seen = run(scores[2:], tmp_path / "state.pt")
+        run(scores[:2], tmp_path / "state.pt", average_last=share)
+    weights, history, seen = run(scores[2:], tmp_path / "state.pt", average_last=share)
     assert len(seen) == 2
     assert history == expected_history
     torch.testing.assert_close(weights, expected, rtol=0, atol=0)

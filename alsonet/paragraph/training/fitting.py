@@ -1,6 +1,6 @@
 """Train one paragraph captioner, validating on CIDEr."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from alsonet.evaluation.cider import cider_by_clip
@@ -8,12 +8,15 @@ from alsonet.paragraph.model.folder import ParagraphCard, ParagraphModel
 from alsonet.paragraph.model.network import ParagraphNetwork
 from alsonet.paragraph.text import as_reference
 from alsonet.paragraph.training.trainer import ParagraphTrainer
-from alsonet.training.loop import Validation, train
+from alsonet.training.loop import History, Validation, train
 
 
 def fit_paragraphs(
-    name: str, trainer: ParagraphTrainer, resume_file: Path | None = None
-) -> tuple[ParagraphModel, list[dict[str, float]]]:
+    name: str,
+    trainer: ParagraphTrainer,
+    resume_file: Path | None = None,
+    on_epoch: Callable[[History], object] = lambda _: None,
+) -> tuple[ParagraphModel, History]:
     """The model of the best validation CIDEr, and each epoch's losses."""
     corpus, features = trainer.corpus, trainer.features
     card = ParagraphCard(
@@ -32,5 +35,6 @@ def fit_paragraphs(
     def score(paragraphs: list[str]) -> float:
         return float(cider_by_clip(paragraphs, references).mean())
 
-    history = train(trainer, Validation(list(corpus.val), caption, score), resume_file, name)
+    validation = Validation(list(corpus.val), caption, score)
+    history = train(trainer, validation, resume_file, name, on_epoch)
     return ParagraphModel(card, trainer.network), history

@@ -1,0 +1,62 @@
+"""Whole training captions, chosen with no network: the baselines that a captioner has to beat."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+from alsonet.consensus.neighbours import Neighbours
+from alsonet.consensus.ngrams import NGrams, padded
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.store.vocabulary import PAD, UNK
+
+CLIPS_AT_ONCE = 32
+
+Tokens = tuple[int, ...]
+
+
+def commonest(corpus: Corpus, features: Features, clips: Sequence[str]) -> list[Tokens]:
+    """The commonest training caption, for every clip."""
+    return [_candidates(corpus).most_common(1)[0][0]] * len(clips)
+
+
+def retrieval(corpus: Corpus, features: Features, clips: Sequence[str]) -> list[Tokens]:
+    """The training caption that ridge regression from a clip's features expects to score best.
+
+    It maximises `NGramTable.agreement`, here as two sparse products for many clips at once.
+    """
+    frames = max(recipe.rows for recipe in features.recipes.values())
+    neighbours, candidates = Neighbours.fit(corpus, features, frames), list(_candidates(corpus))
+    table, tokens = neighbours.table, padded(candidates, corpus.max_length)
+    ngrams = NGrams.of(tokens)
+    columns = np.searchsorted(table.keys, ngrams.keys)
+    earned = ngrams.unit_weights(np.log(len(corpus.train) / table.clip_counts[columns]))
+    earned *= table.length_factors[(tokens != PAD).sum(-1)][ngrams.captions]
+    sizes = np.bincount(ngrams.captions, minlength=len(candidates))
+
+    chosen = []
+    for start in range(0, len(clips), CLIPS_AT_ONCE):
+        batch = features.take(clips[start : start + CLIPS_AT_ONCE], frames)
+        streams = [torch.from_numpy(batch[name]).float() for name in sorted(features.widths)]
+        weights = torch.from_numpy(neighbours.clip_weights(streams).T.copy())
+        expected = _sparse_product(table.clip_counts, table.clips, table.weights, weights)
+        chosen += _sparse_product(sizes, columns, earned, expected).argmax(0).tolist()
+    return [candidates[number] for number in chosen]
+
+
+def _candidates(corpus: Corpus) -> Counter[Tokens]:
+    """Those with no unknown word, if there are any."""
+    captions = [tuple(caption) for clip in corpus.train.values() for caption in clip.captions]
+    return Counter([caption for caption in captions if UNK not in caption] or captions)
+
+
+def _sparse_product(
+    sizes: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: torch.Tensor
+) -> torch.Tensor:
+    """The sparse matrix's line i holds the next `sizes[i]` of `columns` and `values`."""
+    starts, weights = torch.from_numpy(sizes.cumsum() - sizes), torch.from_numpy(values).float()
+    indexes = torch.from_numpy(columns).long()
+    return F.embedding_bag(indexes, dense, starts, mode="sum", per_sample_weights=weights)

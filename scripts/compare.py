@@ -1,0 +1,91 @@
+"""Compare a table's captions in two experiments or commits, clip by clip.
+
+Usage: python -m scripts.compare FIRST SECOND TABLE [DATASET...]
+"""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+
+from alsonet.common.errors import InputError
+from alsonet.evaluation.intervals import intervals
+from alsonet.evaluation.scores import score_systems
+from alsonet.pipeline.params import PARAMS, Params
+from alsonet.pipeline.report_inputs import clip_sheet, overview
+from alsonet.pipeline.revisions import reader_of
+from alsonet.pipeline.stage_files import Paths, read_yaml, run
+from alsonet.report.clips import RowClips
+from alsonet.report.tables import HEADINGS, cell, results_table
+from alsonet.report.writers import write_report
+from alsonet.store.clip_scores import CIDER
+from alsonet.store.corpus import Corpus
+
+REPORTS = Path("reports", "_compared")  # no dataset's name starts so
+
+
+def main(first: str, second: str, table: str, *datasets: str) -> None:
+    params = Params.parse(read_yaml(), PARAMS)
+    known = [name for name in params.all_tables if name != "latency"]
+    if table not in known:
+        raise InputError(f"TABLE={table}: not one of {', '.join(known)}")
+    for dataset in " ".join(datasets).replace(",", " ").split() or params.datasets:
+        paths, rows = Paths(dataset), list(params.all_tables[table].rows)
+        before, after = (_captions(revision, paths, table, rows) for revision in (first, second))
+        same = [row for row in before if before[row] == after.get(row)]
+        if same:
+            print(f"{dataset}: the same captions in {first} and {second}: {', '.join(same)}")
+        if changed := [row for row in before if row in after and row not in same]:
+            systems = {
+                f"{row} ({revision})": captions[row]
+                for row in changed
+                for revision, captions in [(first, before), (second, after)]
+            }
+            _compare(paths, table, systems, {f"{r} ({second})": f"{r} ({first})" for r in changed})
+
+
+def _captions(
+    revision: str, paths: Paths, table: str, rows: list[str]
+) -> dict[str, dict[str, str]]:
+    read = reader_of(revision)
+    found = {row: json.loads(each) for row in rows if (each := read(paths.captions(table, row)))}
+    if not found:
+        raise InputError(
+            f"{revision}: has no captions of {table} for {paths.dataset};"
+            " that table did not run there, or DVC's cache lacks it"
+        )
+    return found
+
+
+def _compare(
+    paths: Paths, table: str, systems: dict[str, dict[str, str]], baselines: dict[str, str]
+) -> None:
+    corpus = Corpus.load(paths.corpus)
+    if others := [name for name, found in systems.items() if found.keys() != corpus.test.keys()]:
+        raise InputError(f"{paths.corpus}: {others[0]} captioned other test clips than these")
+    scores = score_systems(systems, {name: clip.references for name, clip in corpus.test.items()})
+    results = {
+        name: own.summary
+        | intervals(own.by_clip, scores[baselines[name]].by_clip if name in baselines else None)
+        for name, own in scores.items()
+    }
+    shown = ("cider", "cider_diff", "bleu4_diff")
+    columns = {HEADINGS[m]: [cell(values, m) for values in results.values()] for m in shown}
+    print(pd.DataFrame(columns, list(results)).to_string())
+
+    rows = {
+        name: RowClips(
+            [systems[name][clip] for clip in corpus.test],
+            own.by_clip[:, CIDER].tolist(),
+            baselines.get(name, name),
+        )
+        for name, own in scores.items()
+    }
+    about = overview(paths, corpus)
+    text = results_table("", table, results, about.backbones, None, baselines)
+    sheet = clip_sheet(paths, corpus, {table: rows})
+    write_report(REPORTS / paths.dataset, [text], {}, about, paths.examples, sheet)
+
+
+if __name__ == "__main__":
+    run(main)

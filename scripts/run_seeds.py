@@ -1,0 +1,81 @@
+"""Run what is missing of some seeds, then write their means and the results page.
+
+Usage: python -m scripts.run_seeds COUNT TABLES REPORT_STAGE@DATASET...
+"""
+
+import subprocess
+from collections.abc import Sequence
+
+from dvc.repo import Repo
+
+from alsonet.common.errors import InputError
+from alsonet.pipeline.params import PARAMS, Params
+from alsonet.pipeline.revisions import reader_of
+from alsonet.pipeline.seed_runs import SeedRun
+from alsonet.pipeline.seeds import read_run, write_seeds
+from alsonet.pipeline.stage_files import Paths, read_yaml, run
+from alsonet.pipeline.stage_names import model_stages
+from scripts.seeds import show_seeds
+
+MAX_SEEDS = 100
+DEFAULT_TABLES = ["comparison", "ablation"]
+
+
+def main(count: str, table_names: str, *targets: str) -> None:
+    params = Params.parse(read_yaml(), PARAMS)
+    if not (count.isdecimal() and 1 <= int(count) <= MAX_SEEDS):
+        raise InputError(f"SEEDS={count}: give a number of seeds from 1 to {MAX_SEEDS}")
+    named = list(dict.fromkeys(table_names.replace(",", " ").split()))
+    known = [*(name for name in params.all_tables if name != "latency"), "paragraph"]
+    if unknown := [name for name in named if name not in known]:
+        raise InputError(f"TABLE={unknown[0]}: not one of {', '.join(known)}")
+    for stage, dataset in (target.split("@") for target in targets):
+        is_long = stage == "paragraph_report"
+        wanted = named or [*DEFAULT_TABLES, "paragraph"]
+        if tables := [name for name in wanted if (name == "paragraph") == is_long]:
+            run_seeds(dataset, tables, int(count), params)
+            parts = [] if is_long else ["+examples", *params.all_tables]
+            current = [
+                part for part in parts if part in tables or _is_current(part, dataset, params)
+            ]
+            _call("python", "-m", f"stages.{stage}", dataset, *current)
+
+
+def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -> None:
+    """The first seed is the workspace's own, which DVC runs."""
+    extra = [table for table in tables if table in params.extra_tables]
+    stages = [f"{table}@{{}}" for table in tables if table not in extra]
+    stages += [stage for table in extra for stage in model_stages(params, table)]
+    stages += [] if "paragraph" in tables else ["thumbnails@{}"]
+    _call("dvc", "repro", *(stage.format(dataset) for stage in stages))
+    for table in extra:
+        _call("dvc", "repro", "--single-item", f"extra_table@{dataset}-{table}")
+
+    everywhere = [Paths(dataset)]
+    for seed in range(params.seed + 1, params.seed + count):
+        further = SeedRun(dataset, seed, params)
+        for table in tables:
+            further.run_paragraphs() if table == "paragraph" else further.run_table(table)
+        everywhere.append(further.paths)
+    runs = {t: [read_run(reader_of(), paths, t) for paths in everywhere] for t in tables}
+    show_seeds(everywhere[0], write_seeds(everywhere[0], params, runs))
+
+
+def _is_current(part: str, dataset: str, params: Params) -> bool:
+    """Whether DVC would leave a table, or the examples, as they are."""
+    paths, is_extra = Paths(dataset), part in params.extra_tables
+    if not (paths.examples if part == "+examples" else paths.table(part)).exists():
+        return False
+    stage = f"extra_table@{dataset}-{part}" if is_extra else f"{part.lstrip('+')}@{dataset}"
+    with Repo() as repo:
+        outdated = repo.status([stage], with_deps=True)
+    return all(name.startswith("fingerprint@") for name in outdated)
+
+
+def _call(*command: str) -> None:
+    if status := subprocess.run(command).returncode:
+        raise SystemExit(status)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,28 @@
+"""A small frame of each test clip, for the results page."""
+
+import base64
+import io
+
+from tqdm import tqdm
+
+from alsonet.common.files import write_json
+from alsonet.pipeline.stage_files import Paths, run
+from alsonet.store.corpus import Corpus
+from alsonet.store.inventory import Inventory
+from alsonet.video.frames import film_strip
+
+SIZE = (144, 108)
+
+
+def main(dataset: str) -> None:
+    paths, frames = Paths(dataset), {}
+    videos = Inventory.load(paths.inventory).videos
+    for clip in tqdm(Corpus.load(paths.corpus).test, "frames", unit="clip", leave=False, delay=1):
+        if clip in videos and videos[clip].exists():
+            film_strip(videos[clip], 1, SIZE).save(jpeg := io.BytesIO(), "JPEG", quality=70)
+            frames[clip] = base64.b64encode(jpeg.getvalue()).decode()
+    write_json(paths.thumbnails, frames)
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,53 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+from toy import CAPTIONS, scene
+from typer.testing import CliRunner
+
+from alsonet.cli import app
+
+
+def evaluate(*words):
+    return CliRunner().invoke(app, ["evaluate", *map(str, words)], catch_exceptions=False)
+
+
+@pytest.fixture
+def data(toy, tmp_path):
+    (tmp_path / "videos").mkdir()
+    for video in toy.videos.values():
+        shutil.copy(video, tmp_path / "videos")
+    lines = [f"{name},{text},test\n" for name, text in (CAPTIONS | {"absent": "a cat"}).items()]
+    (tmp_path / "captions.csv").write_text("video,caption,split\n" + "".join(lines))
+    return tmp_path
+
+
+def test_models_are_scored_on_another_dataset_and_paired(toy, data):
+    (data / "videos/red.mp4").unlink()
+    (data / "videos/red").mkdir()
+    for number, pixels in enumerate(scene("red").repeat(5, axis=0)[::2]):  # at 25 a second
+        Image.fromarray(pixels).save(data / f"videos/red/{number}.png")
+    result = evaluate(data, "--model", toy.ar, "--model", toy.model, "--json")
+    first, second = json.loads(result.stdout).values()
+    assert (first["rouge_l_low"], first["cider"], second["cider_diff_high"]) == (100, 1000, 0)
+    assert "scoring the 3 of 4 clips" in result.stderr
+
+
+def test_an_imported_stream_comes_from_the_dataset(toy, data, tmp_path_factory):
+    model = shutil.copytree(toy.model, tmp_path_factory.mktemp("imported") / "model")
+    card = json.loads((model / "model.json").read_text())
+    card["features"]["motion"]["backbone"] = None
+    (model / "model.json").write_text(json.dumps(card))
+    assert "has no motion.h5 or motion/" in evaluate(data, "--model", model).stderr
+    (data / "motion").mkdir()
+    for name, streams in toy.rows.items():
+        np.save(data / "motion" / name, streams["motion"])
+    assert "cider   1000.00 [" in evaluate(data, "--model", model).stdout
+
+
+def test_an_empty_split_gives_one_line(toy, data):
+    result = evaluate(data, "--model", toy.model, "--split", "val")
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert "has 0 usable clip(s)" in result.stderr

@@ -1,0 +1,53 @@
+import pytest
+
+from alsonet.common.errors import InputError
+from alsonet.datasets.clip import Clip
+from alsonet.datasets.sources import clips_under, dataset_sources
+
+
+def make(folder, files):
+    for file in files.split():
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).touch()
+
+
+def sources(folder, *names, aliases=()):
+    found = dataset_sources(
+        folder, [Clip(name, "train", ("a",), aliases=aliases) for name in names]
+    )
+    return {name: path.relative_to(folder).as_posix() for name, path in found.items()}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ("a/1.jpg a/2.jpg", {"a": "a"}),
+        ("a/1.jpg a/2.jpg", {"1": "a/1.jpg", "2.jpg": "a/2.jpg"}),
+        ("1/1.jpg 2/1.jpg 2/2.jpg", {"1": "1", "2": "2"}),
+        ("cats/1.JPG dogs/1.JPG", {"cats/1.JPG": "cats/1.JPG", "videos\\dogs\\1": "dogs/1.JPG"}),
+        ("a.mp4 a.jpg a/1.jpg b/1.jpg thumbs/c.jpg", {"a": "a.mp4", "b": "b"}),
+        ("a/1.jpg", {"a": "a"}),
+    ],
+)
+def test_the_captions_decide_what_a_clip_is(tmp_path, files, expected):
+    make(tmp_path / "videos", files)
+    assert sources(tmp_path / "videos", *expected) == expected
+
+
+def test_a_frames_number_is_no_missing_clips_id(tmp_path):
+    make(tmp_path, "video7/1.jpg")
+    assert sources(tmp_path, "video1", aliases=("1",)) == {"video7": "video7"}
+
+
+def test_a_name_that_fits_two_pictures_is_an_error(tmp_path):
+    make(tmp_path, "cats/1.jpg dogs/1.jpg")
+    with pytest.raises(InputError, match=r"dogs/1\.jpg: the clip '1' could also be cats/1\.jpg"):
+        sources(tmp_path, "1")
+
+
+def test_a_folder_stands_for_its_pictures_only_if_it_has_no_video(tmp_path):
+    make(tmp_path, "clip/f1.jpg clip/f2.jpg photos/cat1.png photos/dog2.png")
+    names = ["clip", "photos/cat1.png", "photos/dog2.png"]
+    assert clips_under(tmp_path) == [tmp_path / name for name in names]
+    make(tmp_path, "a.mp4")
+    assert clips_under(tmp_path) == [tmp_path / "a.mp4"]
