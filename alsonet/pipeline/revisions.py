@@ -5,6 +5,8 @@ from pathlib import Path
 
 from dvc.api import DVCFileSystem
 from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.scm import resolve_rev
 
 from alsonet.common.errors import InputError
 
@@ -16,8 +18,8 @@ def reader_of(revision: str = WORKSPACE) -> Callable[[Path], bytes | None]:
     if revision == WORKSPACE:
         return lambda path: path.read_bytes() if path.exists() else None
     try:
-        files = DVCFileSystem(rev=revision)
-        files.exists("/params.yaml")
+        with Repo() as repo:
+            files = DVCFileSystem(rev=resolve_rev(repo.scm, revision))
     except DvcException:
         raise InputError(
             f"{revision}: no such commit or experiment; see `make experiments`"
