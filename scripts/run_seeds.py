@@ -34,10 +34,7 @@ def main(count: str, table_names: str, *targets: str) -> None:
         wanted = named or [*DEFAULT_TABLES, "paragraph"]
         if tables := [name for name in wanted if (name == "paragraph") == is_long]:
             run_seeds(dataset, tables, int(count), params)
-            parts = [] if is_long else ["+examples", *params.all_tables]
-            current = [
-                part for part in parts if part in tables or _is_current(part, dataset, params)
-            ]
+            current = [] if is_long else [*tables, *_current_parts(dataset, tables, params)]
             _call("python", "-m", f"stages.{stage}", dataset, *current)
 
 
@@ -61,15 +58,25 @@ def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -
     show_seeds(everywhere[0], write_seeds(everywhere[0], params, runs))
 
 
-def _is_current(part: str, dataset: str, params: Params) -> bool:
-    """Whether DVC would leave a table, or the examples, as they are."""
-    paths, is_extra = Paths(dataset), part in params.extra_tables
-    if not (paths.examples if part == "+examples" else paths.table(part)).exists():
-        return False
-    stage = f"extra_table@{dataset}-{part}" if is_extra else f"{part.lstrip('+')}@{dataset}"
+def _current_parts(dataset: str, besides: Sequence[str], params: Params) -> list[str]:
+    """The other tables, and `+examples`, that DVC would leave as they are."""
+    paths = Paths(dataset)
+    stages = {name: f"{name}@{dataset}" for name in params.tables}
+    stages |= {name: f"extra_table@{dataset}-{name}" for name in params.extra_tables}
+    stages = {
+        n: stage for n, stage in stages.items() if n not in besides and paths.table(n).exists()
+    }
+    stages |= {"+examples": f"examples@{dataset}"} if paths.examples.exists() else {}
+    if not stages:
+        return []
     with Repo() as repo:
-        outdated = repo.status([stage], with_deps=True)
-    return all(name.startswith("fingerprint@") for name in outdated)
+        outdated = set(repo.status(list(stages.values()), with_deps=True))
+        outdated.discard(f"fingerprint@{dataset}")
+        return [
+            part
+            for part, stage in stages.items()
+            if outdated.isdisjoint(s.addressing for s in repo.stage.collect(stage, with_deps=True))
+        ]
 
 
 def _call(*command: str) -> None:

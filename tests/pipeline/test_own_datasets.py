@@ -95,6 +95,28 @@ def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(proje
     assert digest([data]) == before
 
 
+def test_seeds_run_what_is_missing_and_their_means_are_shown(project):
+    rows = {"fixed": {"model": "baseline:commonest"}, "plain": {"model": "nacf"}}
+    project.change_params({"extra_tables": {"mine": {"baseline": "fixed", "rows": rows}}})
+    project.run("make seeds SEEDS=2 TABLE=mine")
+    tables = ["metrics/sample/mine.json", "work/sample/seeds/1/metrics/mine.json"]
+    ciders = [project.read(table)["plain"]["cider"] for table in tables]
+    means = project.read("metrics/sample/seeds.json")["mine/plain"]
+    assert ciders[0] != ciders[1]
+    expected = np.mean(ciders), np.std(ciders, ddof=1)
+    assert (means["cider"], means["cider_std"]) == pytest.approx(expected, abs=0.01)
+    for name in ("index.html", "mine.tex"):
+        text = (project.folder / "reports/sample" / name).read_text()
+        assert f"{means['cider']:.1f} [{means['cider_low']:.1f}, " in text
+
+    shutil.rmtree(project.folder / "work/sample/seeds/1/weights/nacf")
+    again = project.run("make seeds SEEDS=2 TABLE=mine").stdout
+    assert re.findall("^> .*@1.*", again, re.M) == ["> python -m stages.train sample@1 nacf"]
+    assert "Seeds" in project.run("python -m scripts.show mine@sample").stdout
+    (project.folder / tables[0]).write_text('{"plain": {"cider": 1}}')  # as after a new setting
+    assert "Seeds" not in project.run("python -m scripts.show mine@sample").stdout
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -98,7 +98,9 @@ def test_a_sliver_and_a_sound_track_are_refused(tmp_path):
 
 def test_a_span_never_shows_its_neighbours_frames(tmp_path):
     def wanting(wanted):
-        return SimpleNamespace(wanted=wanted, prepare=lambda picture: round(np.mean(picture) / 8))
+        return SimpleNamespace(
+            wanted=wanted, prepare=lambda picture: np.round(np.mean(picture) / 8)
+        )
 
     backbones = {
         "timed": wanting(lambda _: Wanted(np.array([0, 0.75, 1, 9]))),

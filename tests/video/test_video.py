@@ -90,14 +90,14 @@ def test_batches_span_clips_and_reading_stays_a_few_clips_ahead(monkeypatch):
         taken.append(clip)
         if clip == 5:
             raise InputError("bad")
-        yield {"only": np.full((3, 1), clip)}
+        yield {"only": np.array([[clip, frame] for frame in range(3)])}
 
     monkeypatch.setattr("alsonet.video.embedding.read_footage", lambda clip: clip)
     monkeypatch.setattr("alsonet.video.embedding.read_clips", read_clips)
     batches, taken = [], []
     backbone = SimpleNamespace(embed=lambda inputs: batches.append(len(inputs)) or inputs)
     for clip, found in enumerate(embed_videos({"only": backbone}, range(100))):
-        assert str(found) == "bad" if clip == 5 else found["only"].tolist() == [[clip]] * 3
+        assert str(found) == "bad" if clip == 5 else found["only"][:, 0].tolist() == [clip] * 3
         assert len(taken) - clip <= CLIPS_AHEAD + 2 * (BATCH_VECTORS // 3 + 2)
     assert BATCH_VECTORS - 3 < min(batches[:-1]) <= max(batches) < BATCH_VECTORS + 3
     assert sum(batches) == 99 * 3
