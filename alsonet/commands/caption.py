@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from alsonet.captioning.results import Result
 from alsonet.captioning.writers import CLIP_WRITERS, SUBTITLE_WRITERS
-from alsonet.common.errors import InputError, print_error
+from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.files import atomic
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.names import VIDEO_SUFFIXES
@@ -100,9 +100,21 @@ def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
             videos.append(name)
         elif found := clips_under(Path(name)):
             videos += map(str, found)
+            _say_how_pictures_were_taken(name, found)
         else:
-            failures.append(InputError(f"{name}: the folder holds no videos"))
+            failures.append(InputError(f"{name}: the folder holds no videos or pictures"))
     return videos, failures
+
+
+def _say_how_pictures_were_taken(folder: str, clips: Sequence[Path]) -> None:
+    """Numbered photos look like frames, and one stray copy makes frames look like photos."""
+    if framed := [clip for clip in clips if clip.is_dir()]:
+        print_warning(
+            f"{framed[0]}: numbered pictures are taken as the frames of one clip, in"
+            f" {len(framed)} folder(s); name the files to caption each"
+        )
+    if singles := sum(map(is_picture, clips)):
+        print_warning(f"{folder}: {singles} picture(s) are not numbered alike, so each is a clip")
 
 
 def _stream_and_path(text: str) -> tuple[str, Path]:

@@ -1,5 +1,6 @@
 """`alsonet evaluate`: caption a dataset's clips with any models, and score them."""
 
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -8,7 +9,7 @@ from tqdm import tqdm
 
 from alsonet.captioning.captioner import Captioner
 from alsonet.commands.score import print_comparison, require_scorer
-from alsonet.common.errors import InputError, print_warning
+from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations, Clip
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
@@ -37,11 +38,12 @@ def run_evaluate(
     captioners = {model: Captioner(model, device=device) for model in models}
     inputs = {model: _inputs(folder, annotations, model, c) for model, c in captioners.items()}
     clips = [clip for clip in wanted if all(clip.name in found for found, _ in inputs.values())]
+    kind = "clip(s)" if split == "all" else f"{split} clip(s)"
     if len(clips) < 2:
-        hint = "" if split == "all" else "; try --split all"
-        raise InputError(f"{folder}: has {len(clips)} usable clip(s), and CIDEr needs 2{hint}")
-    if len(clips) < len(wanted):
-        print_warning(f"{folder}: scoring the {len(clips)} of {len(wanted)} clips that have input")
+        hint = "" if split == "all" else f"; --split all takes all {len(annotations.clips)}"
+        raise InputError(f"{folder}: has {len(clips)} usable {kind}, and CIDEr needs 2{hint}")
+    lacking = f"; {len(wanted) - len(clips)} more have no input" if len(clips) < len(wanted) else ""
+    print(f"{folder}: scoring {len(clips)} {kind}{lacking}", file=sys.stderr)
     systems = {model: _caption(model, captioners[model], clips, *inputs[model]) for model in inputs}
     references = {clip.name: clip.references for clip in clips}
     print_comparison(compare_systems(systems, references), as_json)
@@ -77,7 +79,7 @@ def _caption(
 ) -> dict[str, str]:
     outcomes = captioner.caption_each([paths[clip.name] for clip in clips], features=imports)
     captions = {}
-    progress = tqdm(clips, model, unit="clip", leave=False, delay=1, mininterval=1)
+    progress = tqdm(clips, model, unit="clip", leave=False, disable=None)
     for clip, outcome in zip(progress, outcomes, strict=True):
         if isinstance(outcome, InputError):
             raise outcome

@@ -35,8 +35,9 @@ def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
     )
     if videos:
         return videos | named
-    taken |= {*named.values(), *(path.parent for path in named.values() if path.is_file())}
-    others = (path for path in _still_clips(folder) if path not in taken)
+    claimed = taken | {*named.values(), *(p.parent for p in named.values() if p.is_file())}
+    stills = _still_clips(folder)
+    others = (p for p in stills if p != folder and p not in claimed and p.parent not in taken)
     return {clip_name(p.name if p.is_dir() else p.stem): p for p in others} | named
 
 
@@ -49,7 +50,7 @@ def _match(names: list[str], spellings: list[tuple[str, Path]], root: Path) -> d
     """A name ends in a path's spelling, after as many of its folders as tell it from others."""
     by_spelling: dict[str, list[Path]] = {}
     for spelling, path in spellings:
-        by_spelling.setdefault(clip_name(spelling), []).append(path)
+        by_spelling.setdefault(_spelt(spelling), []).append(path)
     found = {}
     for name in names:
         *parents, last = _parts(name) or ("",)
@@ -68,4 +69,10 @@ def _match(names: list[str], spellings: list[tuple[str, Path]], root: Path) -> d
 
 def _parts(name: str) -> tuple[str, ...]:
     parts = PureWindowsPath(unicodedata.normalize("NFC", name)).parts  # at both kinds of slash
-    return (*parts[:-1], *map(clip_name, parts[-1:]))
+    return (*parts[:-1], *map(_spelt, parts[-1:]))
+
+
+def _spelt(name: str) -> str:
+    """A clip's name, with a picture's extension in lower case."""
+    stem, dot, suffix = clip_name(name).rpartition(".")
+    return stem + dot + (suffix.lower() if f".{suffix.lower()}" in PICTURE_SUFFIXES else suffix)

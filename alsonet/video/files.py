@@ -67,7 +67,12 @@ def read_footage(path: Path) -> Footage:
         return _measure_video(path)
     pictures = tuple(numbered_frames(path)) if path.is_dir() else (path,)
     if not pictures:
-        raise InputError(f"{path}: a folder, but not of numbered frames such as 1.jpg and 2.jpg")
+        raise InputError(
+            f"{path}: a folder of numbered frames needs pictures whose names differ only in a"
+            " number, such as 1.jpg and 2.jpg"
+        )
+    for picture in pictures:
+        check_file(picture)
     with open_picture(pictures[0]) as first:
         pixels = first.width * first.height
     count, tick = len(pictures), 1 / PICTURES_A_SECOND

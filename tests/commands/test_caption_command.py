@@ -143,3 +143,14 @@ def test_bench_times_the_files_and_says_where_the_time_goes(toy, tmp_path):
         result = CliRunner().invoke(app, words, catch_exceptions=False)
         assert result.exit_code == 1
         assert cause in result.stderr
+
+
+def test_a_folder_of_frames_is_one_clip_and_says_so(caption, tmp_path):
+    (tmp_path / "frames").mkdir()
+    for number, pixels in enumerate(scene("red", frames=25)):
+        Image.fromarray(pixels).save(tmp_path / f"frames/{number}.png")
+    result = caption("frames", "frames/0.png")
+    assert result.stdout.splitlines()[0] == f"frames\t{RED}"
+    assert result.stdout.splitlines()[1].startswith("frames/0.png\t")
+    assert "frames: numbered pictures are taken as the frames of one clip" in result.stderr
+    assert "cannot be an output" in caption("frames", "--explain", "frames/1.png").stderr

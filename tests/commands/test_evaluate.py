@@ -32,7 +32,7 @@ def test_models_are_scored_on_another_dataset_and_paired(toy, data):
     result = evaluate(data, "--model", toy.ar, "--model", toy.model, "--json")
     first, second = json.loads(result.stdout).values()
     assert (first["rouge_l_low"], first["cider"], second["cider_diff_high"]) == (100, 1000, 0)
-    assert "scoring the 3 of 4 clips" in result.stderr
+    assert "scoring 3 test clip(s); 1 more have no input" in result.stderr
 
 
 def test_an_imported_stream_comes_from_the_dataset(toy, data, tmp_path_factory):
@@ -50,4 +50,4 @@ def test_an_imported_stream_comes_from_the_dataset(toy, data, tmp_path_factory):
 def test_an_empty_split_gives_one_line(toy, data):
     result = evaluate(data, "--model", toy.model, "--split", "val")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
-    assert "has 0 usable clip(s)" in result.stderr
+    assert "has 0 usable val clip(s)" in result.stderr

@@ -26,7 +26,8 @@ def sources(folder, *names, aliases=()):
         ("1/1.jpg 2/1.jpg 2/2.jpg", {"1": "1", "2": "2"}),
         ("cats/1.JPG dogs/1.JPG", {"cats/1.JPG": "cats/1.JPG", "videos\\dogs\\1": "dogs/1.JPG"}),
         ("a.mp4 a.jpg a/1.jpg b/1.jpg thumbs/c.jpg", {"a": "a.mp4", "b": "b"}),
-        ("a/1.jpg", {"a": "a"}),
+        ("a/f1.jpg a/f1(2).jpg", {"a": "a"}),
+        ("IMG_1.JPG IMG_2.JPG", {"IMG_1.jpg": "IMG_1.JPG"}),
     ],
 )
 def test_the_captions_decide_what_a_clip_is(tmp_path, files, expected):

@@ -9,6 +9,7 @@ from PIL import Image
 from alsonet.common.errors import InputError
 from alsonet.video.backbone import Wanted
 from alsonet.video.embedding import embed_videos
+from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
 
 
@@ -64,6 +65,13 @@ def test_a_picture_looks_as_a_viewer_shows_it(tmp_path):
     )
     assert turned.tolist() == [[0] * 3, [255] * 3]
     assert (deep[0, 0], clear[0, 0]) == (100, 255)
+
+
+def test_an_empty_frame_is_found_without_decoding(tmp_path):
+    grey(tmp_path / "1.png", 0)
+    (tmp_path / "2.png").touch()
+    with pytest.raises(InputError, match=r"2\.png: the file is empty"):
+        read_footage(tmp_path)
 
 
 def test_a_bad_picture_or_folder_is_named(tmp_path):
