@@ -18,7 +18,7 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError
 from alsonet.consensus.generator import ConsensusGenerator
 from alsonet.consensus.neighbours import RIDGE, Neighbours
-from alsonet.consensus.ngrams import NGramTable
+from alsonet.consensus.ngrams import NGramTable, padded
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
@@ -102,7 +102,7 @@ def _candidates(clips: Sequence[Clip]) -> tuple[np.ndarray, np.ndarray]:
         for words in filter(None, map(tokenise, clip.captions))
     ]
     owners = np.array([owner for owner, _ in captions])
-    tokens = np.array([np.pad(words, (0, MAX_WORDS - len(words))) for _, words in captions])
+    tokens = padded([words for _, words in captions], MAX_WORDS)
     table, alone, best = NGramTable.of(tokens, owners), np.eye(len(clips)), []
     for owner, weights in enumerate(alone):
         own = np.unique(tokens[owners == owner], axis=0)
