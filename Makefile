@@ -10,14 +10,14 @@ IN_VENV := . .venv/bin/activate &&
 # Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
 repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model $(TABLES) table experiments apply seeds compare test check-gpus check-wheel help
+.PHONY: all setup model $(TABLES) table experiments apply seeds compare test check-gpus check-wheel help other-torch
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure, and the results page
 	@$(call repro,report) && \
 	dvc metrics show $$(echo $$targets | sed -E 's|[a-z_]*report@([^ ]+)|metrics/\1/rows/*.json|g')
 
-setup: $(READY) ## only create .venv
+setup: $(READY) ## only create .venv; TORCH_INDEX=url takes another build of torch
 
 model: $(READY) ## one captioner, models/<dataset>/alsonet-plus
 	@$(call repro,plus) $$(echo $$targets | sed -E 's|plus@([^ ]+)|assemble@\1-ar|g') && \
@@ -50,18 +50,19 @@ endif
 compare: $(READY) ## [A=HEAD B=workspace TABLE=comparison]: two experiments, clip by clip
 	@$(IN_VENV) python -m scripts.compare "$(or $(A),HEAD)" "$(or $(B),workspace)" "$(or $(TABLE),comparison)" $(DATASETS)
 
-check-gpus: $(READY) ## check that two processes train as one does
-	@$(IN_VENV) python -m scripts.check_gpus
+check-gpus: ## check every kind of training on one and two processes, and time this machine
+	@$(if $(wildcard $(READY)),.venv/bin/python,$(PYTHON)) -m scripts.check_gpus
 
 check-wheel: $(READY) ## install a built wheel in a new environment, and caption with it
 	@$(IN_VENV) python -m scripts.check_wheel
 
 test: $(READY) ## ruff, mypy and the tests
-	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest -n 2 --dist loadfile --no-loadscope-reorder
+	$(IN_VENV) ruff check . && ruff format --check . && mypy && pytest -n 2 --dist loadfile --no-loadscope-reorder -m 'not gpu'
+	$(IN_VENV) pytest -m gpu tests/training/test_on_gpu.py
 
 help:
 	@sed -nE 's/^([a-z-]+):.*## /\1: /p; s/^## //p' Makefile
 
-$(READY): requirements.txt pyproject.toml
+$(READY): requirements.txt pyproject.toml $(if $(TORCH_INDEX),other-torch)
 	@$(PYTHON) scripts/setup_environment.py
 	@touch $@

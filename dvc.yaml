@@ -279,7 +279,8 @@ stages:
     do:
       cmd: python -m stages.extract ${item}
       deps: [*data, "work/${item}/settings/columns.json", "work/${item}/settings/extract.json",
-        stages/extract.py, *files, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common]
+        stages/extract.py, *files, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common,
+        alsonet/pipeline/extraction_workers.py, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/model/settings.py]
       outs:
       - *features
       - *inventory
@@ -299,7 +300,8 @@ stages:
       cmd: python -m stages.paragraph_extract ${item}
       deps: [*data, "work/${item}/settings/extract.json", "work/${item}/settings/corpus.json",
         stages/paragraph_extract.py, *files, alsonet/paragraph/data, alsonet/paragraph/settings.py,
-        alsonet/extraction, alsonet/video, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
+        alsonet/extraction, alsonet/video, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common,
+        alsonet/pipeline/extraction_workers.py, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/model/settings.py]
       outs:
       - *corpus
       - *features

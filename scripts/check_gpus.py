@@ -1,126 +1,133 @@
-"""`make check-gpus`: train briefly on one process and on two, and compare.
+"""`make check-gpus`: compare every kind of training across precisions and processes, then time.
 
-Run as `python -m scripts.check_gpus`. Two GPUs are used where they exist. Otherwise
-both processes share the one GPU, over gloo, or the CPU.
+Two GPUs are used where they exist. Otherwise both processes share the one GPU, over gloo, or
+the CPU. It needs no network, Java, spaCy or DVC.
 """
 
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-import numpy as np
 import torch
-from accelerate.utils import gather_object
 from torch import Tensor
 
-from alsonet.model.network import Network
-from alsonet.model.settings import NetworkSettings
-from alsonet.sample.synthetic import DataShape, synthetic_dataset
-from alsonet.training.launch import launch, start_accelerator
-from alsonet.training.loop import Validation, train, validation_captions
-from alsonet.training.settings import (
-    Job,
-    ObjectiveSettings,
-    RuntimeSettings,
-    TrainSettings,
-    paper_weights,
-)
-from alsonet.training.trainer import Trainer
-from alsonet.training.validation import caption_clips
+from alsonet.common.devices import announce, default_device, device_name, usable_gpus
+from alsonet.common.files import write_json
+from alsonet.evaluation.timing import seconds_each
+from alsonet.pipeline.benchmark import run_benchmark
+from alsonet.training.launch import launch, mixed_precision
+from alsonet.training.settings import RuntimeSettings
+from alsonet.video.arithmetic import Compute
+from scripts import trial_trainings
+from scripts.trial_trainings import KINDS
+from scripts.trial_trainings import observe as observe
 
-MODULE = "scripts.check_gpus"
-SHAPE = DataShape(vocabulary=200, verbs=20, clips=15, captions_per_clip=5, held_out_clips=7)
-NETWORK = NetworkSettings(width=64, feed_forward=128, heads=4)
-TOLERANCE = 1e-3  # of a gradient's largest value
+REPORT = Path("metrics/check-gpus.json")
+# How far gradients may lie from those of one process in float32, as a share of their size.
+TOLERANCES = {"none": 1e-3, "bf16": 0.05, "fp16": 0.05}
+GPU_EPOCHS, CPU_EPOCHS = 40, 2  # of 2 to 6 steps; fp16 needs many for its loss scale to settle
+RESUMED_TOLERANCE = 0.02  # of a loss, on a GPU, whose sums come in no fixed order
 
 
-def observe(report: Path, runtime: RuntimeSettings) -> None:
-    """Run on every process; the first saves what it saw."""
-    accelerator = start_accelerator(runtime)
-    corpus, features = synthetic_dataset(SHAPE)
-    for clip in list(corpus.train.values())[:2]:
-        for positions in clip.visual:
-            positions.clear()
-
-    def trainer_with(**changes: Any) -> Trainer:
-        objective = ObjectiveSettings(weights=paper_weights(0.8, 1, 1), **changes)
-        job = Job(
-            network=NETWORK, objective=objective, train=TrainSettings(epochs=3, min_epoch_steps=1)
-        )
-        return Trainer(job, corpus, features, accelerator)
-
-    gradients = {}
-    for form in ("printed", "pairwise"):
-        trainer = trainer_with(inter_loss=form)
-        trainer.model.eval()  # no dropout, and no batch statistics
-        # A full batch, an uneven one, and one whose first half has no visual word.
-        for number, captions in enumerate([*trainer.plan(0), np.arange(20)]):
-            trainer.compute_gradients(captions, 0, number)
-            for name, weight in trainer.objective.named_parameters():
-                gradients[f"{form} {number} {name}"] = torch.as_tensor(weight.grad).cpu().clone()
-
-    def caption(network: Network, clips: Sequence[str]) -> list[str]:
-        return caption_clips(network, clips, network, features, corpus.vocabulary)
-
-    trainer, validation = trainer_with(), Validation(list(corpus.val), caption, len)
-    predictions = validation_captions(trainer, validation)
-    history = train(trainer, validation, name=f"{accelerator.num_processes} process(es)")
-    checksum = sum(float(weight.double().sum()) for weight in trainer.network.state_dict().values())
-    seen = {
-        "gradients": gradients,
-        "predictions": predictions,
-        "learning_rates": [entry["learning_rate"] for entry in history],
-        "losses": [entry["total"] for entry in history],
-        "checksums": gather_object([checksum]),
-        "devices": gather_object([str(accelerator.device)]),
-        "precision": accelerator.mixed_precision,
-    }
-    if accelerator.is_main_process:
-        torch.save(seen, report)
-    accelerator.end_training()
+def precisions_here() -> list[str]:
+    """Accelerate has no fp16 on a CPU, and cards before Ampere have no bf16."""
+    if not usable_gpus():
+        return ["none", "bf16"]
+    return [p for p in TOLERANCES if p != "bf16" or mixed_precision(RuntimeSettings()) == "bf16"]
 
 
 def compare() -> dict[str, bool]:
     """Each finding, and whether it is as it should be."""
-    one, two = _run(1, "none"), _run(2, "none")
-    mixed = _run(2, "auto") if torch.cuda.is_available() else two
-    error = max(_relative_error(two["gradients"][k], g) for k, g in one["gradients"].items())
-    counts = [len(one["predictions"]), len(two["predictions"]), SHAPE.held_out_clips]
-    losses = mixed["losses"]
-    return {
-        f"two processes ran, on {' and '.join(two['devices'])}": len(two["devices"]) == 2,
-        f"gradients agree, to {error:.1e} of their size": error < TOLERANCE,
-        "learning rates agree": one["learning_rates"] == two["learning_rates"],
-        f"each gives {SHAPE.held_out_clips} predictions": len(set(counts)) == 1,
-        "both processes end with the same weights": len(set(mixed["checksums"])) == 1,
-        f"the loss falls (mixed precision: {mixed['precision']})": losses[-1] < losses[0],
-    }
+    epochs = GPU_EPOCHS if usable_gpus() else CPU_EPOCHS
+    runs = {key: _run(*key, epochs) for key in product(precisions_here(), (1, 2))}
+    findings = {}
+    for (precision, processes), seen in runs.items():
+        label = f"{precision.replace('none', 'fp32')} on {' and '.join(seen['devices'])}"
+        findings[f"{label}: {processes} process(es) ran"] = len(seen["devices"]) == processes
+        for kind in KINDS:
+            for finding, passed in _findings(seen[kind], runs["none", 1][kind], precision):
+                findings[f"{label}, {kind}: {finding}"] = passed
+    return findings
 
 
-def _relative_error(found: Tensor, expected: Tensor) -> float:
-    error = (found - expected).abs().max() / expected.abs().max().clamp_min(1e-3)
-    return float(error.nan_to_num(torch.inf))
+def _findings(seen: Any, expected: Any, precision: str) -> Iterator[tuple[str, bool]]:
+    def curve(history: Sequence[Mapping[str, float]], name: str = "total") -> Tensor:
+        return torch.tensor([entry[name] for entry in history], dtype=torch.float64)
+
+    error = _gradient_error(seen["gradients"], expected["gradients"], precision)
+    yield f"gradients agree, to {error:.1e} of their size", error < TOLERANCES[precision]
+    rates = (curve(run["history"], "learning_rate") for run in (seen, expected))
+    yield "learning rates agree", torch.equal(*rates)
+    yield "every clip gets one prediction", seen["predictions"] == seen["clips"]
+    yield "the processes end with the same weights", len(set(seen["checksums"])) == 1
+    losses = curve(seen["history"])
+    yield f"the loss falls, from {losses[0]:.1f} to {losses[-1]:.1f}", bool(losses[-1] < losses[0])
+    drift = float((curve(seen["resumed"]) / losses - 1).abs().max())
+    allowed = RESUMED_TOLERANCE if usable_gpus() else 0
+    yield f"a resumed run has the same losses, to {drift:.1e}", drift <= allowed
 
 
-def _run(processes: int, precision: str) -> Any:
+def _gradient_error(
+    found: Mapping[str, Tensor], expected: Mapping[str, Tensor], precision: str
+) -> float:
+    """That of the worst weight; in half precision, where small ones drown, that of all together."""
+    errors = torch.stack([(found[name] - each).norm() for name, each in expected.items()])
+    sizes = torch.stack([each.norm() for each in expected.values()])
+    if precision != "none":
+        errors, sizes = errors.norm(), sizes.norm()
+    return float((errors / sizes.clamp_min(1e-2)).nan_to_num(torch.inf).max())
+
+
+def _run(precision: str, processes: int, epochs: int) -> Any:
+    print(f"Training on {processes} process(es), mixed precision: {precision}", file=sys.stderr)
     runtime = RuntimeSettings.model_validate({"processes": processes, "mixed_precision": precision})
+    module = trial_trainings.__name__
     with tempfile.TemporaryDirectory() as folder:
-        arguments = [f"{folder}/report.pt", runtime.model_dump_json()]
-        if not launch(runtime, MODULE, arguments):  # Accelerate's state is one a process
-            subprocess.run([sys.executable, "-m", MODULE, *arguments], check=True)
+        arguments = [f"{folder}/report.pt", runtime.model_dump_json(), str(epochs)]
+        if not launch(runtime, module, arguments):  # Accelerate's state is one a process
+            subprocess.run([sys.executable, "-m", module, *arguments], check=True)
         return torch.load(arguments[0], weights_only=True)
 
 
+def time_backbone(**sizes: int) -> dict[str, object]:
+    """SigLIP's image tower with random weights, in the arithmetic that torch would use for it."""
+    from transformers import SiglipVisionConfig, SiglipVisionModel
+
+    compute, config = Compute.choose(None, "auto"), SiglipVisionConfig.from_dict(sizes)
+    model = SiglipVisionModel(config).to(compute.device).eval()
+    side = config.to_dict()["image_size"]
+    pixels = torch.randn(16 if usable_gpus() else 2, 3, side, side)
+
+    def embed() -> object:
+        return compute.run("SigLIP", lambda: model(pixels.to(compute.device)).pooler_output)
+
+    rate = len(pixels) / median(seconds_each([embed] * 6)[1:])
+    return {"backbone_frames_per_s": round(rate, 1), "backbone_arithmetic": compute.arithmetic}
+
+
+def main() -> None:
+    announce(processes=2, precision=", ".join(precisions_here()).replace("none", "fp32"))
+    findings = compare()
+    speed = run_benchmark(int8=False) | time_backbone()
+    machine = {"card": device_name(default_device()), "gpus": usable_gpus()}
+    write_json(REPORT, machine | {"torch": torch.__version__, "speed": speed, "checks": findings})
+    failed = [finding for finding, passed in findings.items() if not passed]
+    for finding in failed:
+        print("FAILED", finding)
+    print(f"{len(findings) - len(failed)} of {len(findings)} checks passed on {machine['card']}.")
+    for name, value in speed.items():
+        if name.endswith(("_per_s", "_ms")):
+            print(f"{name}: {value}")
+    print(f"Every figure is in {REPORT}.")
+    if not usable_gpus():
+        print("PyTorch can use no GPU on this machine, so only the CPU was checked, without fp16.")
+    sys.exit(bool(failed))
+
+
 if __name__ == "__main__":
-    if len(sys.argv) == 3:
-        observe(Path(sys.argv[1]), RuntimeSettings.model_validate_json(sys.argv[2]))
-    else:
-        findings = compare()
-        for finding, passed in findings.items():
-            print("ok    " if passed else "FAILED", finding)
-        if not torch.cuda.is_available():
-            print("PyTorch finds no GPU on this machine, so only the CPU was checked.")
-        sys.exit(not all(findings.values()))
+    main()

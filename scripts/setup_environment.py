@@ -27,11 +27,20 @@ def main() -> None:
         install_java()
 
     print("Installing the Python packages, which takes some minutes", flush=True)
-    for packages in (["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
+    for packages in (*chosen_torch(), ["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
         if not succeeds(PYTHON, "-m", "pip", "install", "-q", *packages, quiet=False):
             stop("pip failed", f"{PYTHON} -m pip install {' '.join(packages)}")
     if not succeeds(PYTHON, "-m", "pip", "show", SPACY_MODEL):
         install_spacy_model()
+
+
+def chosen_torch() -> "list[list[str]]":
+    """pip's arguments for the pinned torch as `TORCH_INDEX` builds it, if that is set."""
+    if not (index := os.environ.get("TORCH_INDEX")):
+        return []
+    pins = Path("requirements.txt").read_text().split()
+    pin = next(word for word in pins if word.startswith("torch=="))
+    return [["--force-reinstall", "--index-url", index, pin]]
 
 
 def check_git() -> None:

@@ -1,5 +1,6 @@
 """Record templates, confidences, attention and frames for Figures 7 to 9."""
 
+from alsonet.common.devices import announce
 from alsonet.common.files import atomic
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.model.cpu import tune_cpu
@@ -14,6 +15,7 @@ MODELS = ("nacf", "intra-inter", "alsonet")
 
 def main(dataset: str) -> None:
     tune_cpu()
+    announce()
     paths = Paths(dataset)
     models = {name: WholeModel.load(paths.models / name) for name in MODELS}
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)

@@ -5,6 +5,7 @@ from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
+from alsonet.pipeline.extraction_workers import helpers_for
 from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
 
@@ -16,7 +17,8 @@ def main(dataset: str) -> None:
     annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
     for note in annotations.notes:
         print(f"note: {note}")
-    inventory = extract(paths.data, annotations, settings, paths.features, CACHE)
+    helpers = helpers_for(dataset)
+    inventory = extract(paths.data, annotations, settings, paths.features, CACHE, helpers)
     inventory.save(paths.inventory)
     write_json(paths.backbones, Features.load(paths.features).sources)
     print(f"{dataset}: {len(inventory.usable)} usable clips")

@@ -2,6 +2,7 @@
 
 import torch
 
+from alsonet.common.devices import announce
 from alsonet.common.files import write_json
 from alsonet.model.cpu import tune_cpu
 from alsonet.pipeline.latency import measure_latency
@@ -13,6 +14,7 @@ from alsonet.store.features import Features
 
 def main(dataset: str) -> None:
     tune_cpu()
+    announce()
     paths = Paths(dataset)
     table = TablePlan.load(paths.settings("tables/latency"))
     clips = Corpus.load(paths.corpus).test_clips()

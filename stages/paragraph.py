@@ -2,6 +2,7 @@
 
 from tqdm import tqdm
 
+from alsonet.common.devices import announce
 from alsonet.common.files import write_json
 from alsonet.evaluation.intervals import intervals
 from alsonet.model.cpu import tune_cpu
@@ -17,6 +18,7 @@ from alsonet.store.features import Features
 
 def main(dataset: str) -> None:
     tune_cpu()
+    announce()
     paths = Paths(dataset)
     videos, features = ParagraphCorpus.load(paths.corpus).reported, Features.load(paths.features)
     written, seeds = {}, {}

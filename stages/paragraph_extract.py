@@ -4,6 +4,7 @@ from alsonet.common.files import write_json
 from alsonet.datasets.folder import read_annotations
 from alsonet.paragraph.data.streams import ParagraphStreams
 from alsonet.paragraph.settings import StreamSettings, TextSettings
+from alsonet.pipeline.extraction_workers import helpers_for
 from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
 
@@ -12,7 +13,8 @@ def main(dataset: str) -> None:
     keep_samples_repeatable(dataset)
     paths = Paths(dataset)
     annotations = read_annotations(paths.data)
-    streams = ParagraphStreams(paths.data, StreamSettings.load(paths.settings("extract")), CACHE)
+    settings = StreamSettings.load(paths.settings("extract"))
+    streams = ParagraphStreams(paths.data, settings, CACHE, helpers_for(dataset))
     text = TextSettings.load(paths.settings("corpus"))
     corpus, inventory = streams.write(annotations, text, paths.features, paths.word_vectors)
     corpus.save(paths.corpus)

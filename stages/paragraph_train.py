@@ -11,7 +11,7 @@ from alsonet.pipeline.live import LiveCurves
 from alsonet.pipeline.resuming import finish, resume_file
 from alsonet.pipeline.stage_files import Paths, keep_samples_repeatable, read_yaml, run
 from alsonet.store.features import Features
-from alsonet.training.launch import launch, start_accelerator
+from alsonet.training.launch import announce_training, launch, start_accelerator
 from alsonet.training.settings import RuntimeSettings
 
 
@@ -22,6 +22,7 @@ def main(dataset: str, name: str) -> None:
     if launch(runtime, "stages.paragraph_train", [dataset, name]):
         return
     accelerator, paths = start_accelerator(runtime), Paths(dataset)
+    announce_training(accelerator)
     inputs = [paths.settings(f"models/{name}"), paths.corpus, paths.features, paths.word_vectors]
     vectors = Features.load(paths.word_vectors).streams.get("vectors")
     trainer = ParagraphTrainer(

@@ -1,5 +1,6 @@
 """Decode and score every row of one table."""
 
+from alsonet.common.devices import announce
 from alsonet.common.files import write_json
 from alsonet.model.cpu import tune_cpu
 from alsonet.pipeline.stage_files import Paths, run
@@ -13,6 +14,7 @@ from alsonet.store.features import Features
 
 def main(dataset: str, table: str) -> None:
     tune_cpu()
+    announce()
     paths = Paths(dataset)
     plan = TablePlan.load(paths.settings(f"tables/{table}"))
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)

@@ -21,7 +21,7 @@ from alsonet.pipeline.stage_files import (
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.model_files import CARD, SKIPPED, WEIGHTS
-from alsonet.training.launch import launch, start_accelerator
+from alsonet.training.launch import announce_training, launch, start_accelerator
 from alsonet.training.settings import Job, RuntimeSettings
 
 
@@ -32,6 +32,7 @@ def main(dataset: str, name: str) -> None:
     if launch(runtime, "stages.train", [dataset, name]):
         return
     accelerator, paths = start_accelerator(runtime), Paths(dataset)
+    announce_training(accelerator)
     job = Job.load(paths.settings(f"models/{name}"))
     features = Features.load(paths.features)
     if job.objective.action_input not in ("both", *features.streams):

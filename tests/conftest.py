@@ -5,10 +5,22 @@ import pytest
 import torch
 from hypothesis import settings
 
+from alsonet.common.devices import usable_gpus
+
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
-os.environ["CUDA_VISIBLE_DEVICES"] = ""  # expected values are exact only on the CPU
 torch.set_num_threads(1)  # the tests' tensors are tiny
+
+
+def pytest_configure(config):
+    """The other tests' expected values are exact only on a CPU, and a process cannot have both."""
+    if config.option.markexpr != "gpu":
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not usable_gpus():
+        pytest.skip("needs a GPU that torch can use, and to be run as `pytest -m gpu`")
 
 
 def pytest_collection_modifyitems(items):

@@ -15,6 +15,7 @@ from alsonet.captioning.hub import find_model
 from alsonet.captioning.inputs import Given, Inputs
 from alsonet.captioning.results import Cue, Result
 from alsonet.captioning.verbs import choose_verbs
+from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError, first_line
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.attention import attention_by_stream
@@ -249,7 +250,7 @@ class Captioner:
 
 def _usable_device(name: str | None) -> torch.device:
     try:
-        device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
+        device = torch.device(name) if name else default_device()
         torch.zeros(1, device=device).cpu()
     except Exception as error:  # each missing backend raises its own kind
         raise InputError(

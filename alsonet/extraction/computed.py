@@ -20,16 +20,22 @@ SHARED_CODE = sorted(VIDEO_CODE.glob("*.py"))  # each stream's own is in a folde
 Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
 Compute = Callable[[Sequence[str], Sequence[Path]], Iterable[Outcome]]  # from streams and files
+# Gets the recipes, the videos that the cache lacks, and the cache, and may add to it.
+Helpers = Callable[[Mapping[str, Recipe], Files, Path], None]
 
 
 def compute_streams(
-    recipes: Mapping[str, Recipe], videos: Mapping[str, Path], cache: Path
+    recipes: Mapping[str, Recipe],
+    videos: Mapping[str, Path],
+    cache: Path,
+    helpers: Helpers | None = None,
+    device: str | None = None,
 ) -> tuple[dict[str, Recipe], dict[str, Files], Failures]:
     """The recipes with the revision and arithmetic that were used, then as `cached_vectors`."""
     if not recipes:
         return {}, {}, {}
     pinned = {stream: pin_revision(recipe) for stream, recipe in recipes.items()}
-    backbones = {stream: load_backbone(stream, recipe) for stream, recipe in pinned.items()}
+    backbones = {s: load_backbone(s, recipe, device) for s, recipe in pinned.items()}
     used = {
         s: pinned[s].model_copy(update={"arithmetic": b.arithmetic}) for s, b in backbones.items()
     }
@@ -38,7 +44,7 @@ def compute_streams(
         return embedding.embed_videos({stream: backbones[stream] for stream in streams}, paths)
 
     code = {stream: [*SHARED_CODE, VIDEO_CODE / stream] for stream in used}
-    return used, *cached_vectors(used, videos, cache, embed, code)
+    return used, *cached_vectors(used, videos, cache, embed, code, helpers)
 
 
 def cached_vectors(
@@ -47,6 +53,7 @@ def cached_vectors(
     cache: Path,
     compute: Compute,
     code: Mapping[str, Sequence[Path]],
+    helpers: Helpers | None = None,
 ) -> tuple[dict[str, Files], Failures]:
     """Each stream's `.npy` files in the cache, and the clips whose video cannot be read.
 
@@ -54,16 +61,14 @@ def cached_vectors(
     """
     folders = {s: cache / _key(s, recipe, code[s]) for s, recipe in recipes.items()}
     names, failures = {}, {}
-    unfinished: dict[tuple[str, ...], list[str]] = {}  # the streams that clips lack -> those clips
     for clip, video in tqdm(videos.items(), "checking files", unit="clip", leave=False, delay=1):
         try:
             names[clip] = f"{digest(numbered_frames(video) or [video])}.npy"
         except OSError as error:
             failures[clip] = InputError(f"{video}: {error.strerror}")
-            continue
-        if lacking := tuple(s for s in folders if not (folders[s] / names[clip]).exists()):
-            unfinished.setdefault(lacking, []).append(clip)
-    for streams, clips in unfinished.items():
+    if helpers and (lacking := _unfinished(folders, names)):
+        helpers(recipes, {c: videos[c] for clips in lacking.values() for c in clips}, cache)
+    for streams, clips in _unfinished(folders, names).items():
         outcomes = compute(streams, [videos[clip] for clip in clips])
         label = ", ".join(recipes[stream].source for stream in streams)
         progress = tqdm(clips, label, unit="clip", mininterval=1)
@@ -75,6 +80,17 @@ def cached_vectors(
                 for stream, vectors in outcome.items():
                     save_vectors(folders[stream] / names[clip], vectors)
     return {s: {clip: folders[s] / name for clip, name in names.items()} for s in folders}, failures
+
+
+def _unfinished(
+    folders: Mapping[str, Path], names: Mapping[str, str]
+) -> dict[tuple[str, ...], list[str]]:
+    """The streams that clips lack -> those clips."""
+    unfinished: dict[tuple[str, ...], list[str]] = {}
+    for clip, name in names.items():
+        if lacking := tuple(s for s, folder in folders.items() if not (folder / name).exists()):
+            unfinished.setdefault(lacking, []).append(clip)
+    return unfinished
 
 
 def _key(stream: str, recipe: Recipe, code: Sequence[Path]) -> str:

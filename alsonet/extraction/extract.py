@@ -11,7 +11,7 @@ from alsonet.common.errors import InputError, print_error
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.clip import Annotations, Clip
 from alsonet.datasets.sources import dataset_sources
-from alsonet.extraction.computed import compute_streams
+from alsonet.extraction.computed import Helpers, compute_streams
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import AUTO, ExtractSettings
@@ -24,7 +24,12 @@ FEWEST_CLIPS = {"train": 2, "val": 2}  # CIDEr, which picks the epoch, is 0 on o
 
 
 def extract(
-    folder: Path, annotations: Annotations, settings: ExtractSettings, store: Path, cache: Path
+    folder: Path,
+    annotations: Annotations,
+    settings: ExtractSettings,
+    store: Path,
+    cache: Path,
+    helpers: Helpers | None = None,
 ) -> Inventory:
     """Write `store` for the clips that have captions and every stream. `folder` is only read."""
     clips = annotations.clips
@@ -57,7 +62,7 @@ def extract(
 
         paths = {c.name: videos[name] for c in clips for name in c.names[::-1] if name in videos}
         computed = {stream: recipe for stream, recipe in recipes.items() if stream not in imports}
-        computed, cached, failures = compute_streams(computed, paths, cache)
+        computed, cached, failures = compute_streams(computed, paths, cache, helpers)
         recipes |= computed
         check_failures(failures, settings.skip_unreadable)
         left_out["an unreadable video"] = list(failures)

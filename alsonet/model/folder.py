@@ -9,6 +9,7 @@ from typing import Any, Self
 import torch
 from pydantic import Field, model_validator
 
+from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.records import StoredRecord
@@ -66,7 +67,7 @@ class TrainedModel:
         if not (folder / CARD).is_file():
             cause = f"not a model folder, it has no {CARD}" if folder.exists() else "no such folder"
             raise InputError(f"{folder}: {cause}")
-        device = device or torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        device = device or default_device()
         card = ModelCard.load(folder / CARD)
         network = teacher = _load_network(card.architecture, folder / WEIGHTS).to(device)
         if card.teacher_architecture is not None:

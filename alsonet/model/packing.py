@@ -88,4 +88,8 @@ def take_vectors(vectors: Tensor, table: Tensor) -> Tensor:
 
 
 def to_device(array: np.ndarray, device: torch.device) -> Tensor:
-    return torch.from_numpy(array).to(device, non_blocking=True)
+    """Only CUDA copies without waiting: on MPS, the array could be freed before it is read."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 from tqdm import tqdm
 
-from alsonet.captioning.int8 import int8_passes
+from alsonet.common.devices import usable_gpus
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.generator import BATCH_CLIPS, Generator
 from alsonet.decoding.settings import DecoderName
@@ -56,12 +56,15 @@ class Task:
 
 
 def run_benchmark(
-    shape: DataShape | None = None, network: NetworkSettings | None = None, rounds: int = 5
+    shape: DataShape | None = None,
+    network: NetworkSettings | None = None,
+    rounds: int = 5,
+    int8: bool = True,
 ) -> dict[str, object]:
     """Medians over `rounds`, after one more to warm up. The tasks take turns in each round."""
     shape, network = shape or DataShape(), network or NetworkSettings()
     job = Job(network=network, objective=ObjectiveSettings(weights=paper_weights(0.8, 1, 1)))
-    tasks = benchmark_tasks(job, shape)
+    tasks = benchmark_tasks(job, shape, int8)
     times = [
         {name: task.seconds() for name, task in tasks.items()}
         for _ in tqdm(range(rounds + 1), "bench", unit="round", leave=False)
@@ -84,12 +87,12 @@ def run_benchmark(
             "batch": job.train.batch_size,
             "decode_batch": BATCH_CLIPS,
         },
-        "device": torch.cuda.get_device_name() if torch.cuda.is_available() else platform.machine(),
+        "device": torch.cuda.get_device_name() if usable_gpus() else platform.machine(),
         "threads": torch.get_num_threads(),
     }
 
 
-def benchmark_tasks(job: Job, shape: DataShape) -> dict[str, Task]:
+def benchmark_tasks(job: Job, shape: DataShape, int8: bool = True) -> dict[str, Task]:
     corpus, features = synthetic_dataset(shape)
     trainer = Trainer(job, corpus, features, start_accelerator(RuntimeSettings()))
     steps: Iterator[object] = chain.from_iterable(map(trainer.run_epoch, count()))
@@ -106,9 +109,12 @@ def benchmark_tasks(job: Job, shape: DataShape) -> dict[str, Task]:
         calls: list[Call] = [partial(generator.generate, b, decoder) for b in batches]
         return Task(calls, min(clips, len(names)), operations)
 
-    for prefix, place in [("", device), ("int8_", torch.device("cpu"))]:
-        model = lifelike_model(job, corpus, features, place)
-        passes = int8_passes(model.network, model.teacher) if prefix else None
+    for prefix, place in ({"": device} | ({"int8_": torch.device("cpu")} if int8 else {})).items():
+        model, passes = lifelike_model(job, corpus, features, place), None
+        if prefix:
+            from alsonet.captioning.int8 import int8_passes  # a bare GPU machine lacks ONNX
+
+            passes = int8_passes(model.network, model.teacher)
         generator = model.generator(passes=passes)
         tasks[f"{prefix}latency_ms"] = decoding(model, 1, "npd", generator)
         tasks[f"{prefix}decode_clips_per_s"] = decoding(model, BATCH_CLIPS, "npd", generator)

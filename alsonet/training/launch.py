@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 
+from alsonet.common.devices import announce, usable_gpus
 from alsonet.common.errors import InputError
 from alsonet.training.settings import RuntimeSettings
 
@@ -16,7 +17,7 @@ WORKERS = "ALSONET_WORKERS"
 
 
 def process_count(runtime: RuntimeSettings) -> int:
-    return runtime.processes or (2 if torch.cuda.device_count() >= 2 else 1)
+    return runtime.processes or (2 if usable_gpus() >= 2 else 1)
 
 
 def launcher(runtime: RuntimeSettings) -> list[str] | None:
@@ -56,18 +57,20 @@ def mixed_precision(runtime: RuntimeSettings) -> str:
     """Accelerate's name for the precision. `auto` follows the GPU's tensor cores."""
     if runtime.mixed_precision != "auto":
         return "no" if runtime.mixed_precision == "none" else runtime.mixed_precision
-    generation = torch.cuda.get_device_capability()[0] if torch.cuda.is_available() else 0
+    generation = torch.cuda.get_device_capability()[0] if usable_gpus() else 0
     return "bf16" if generation >= 8 else "fp16" if generation == 7 else "no"
 
 
 def start_accelerator(runtime: RuntimeSettings) -> Accelerator:
+    # cuDNN's attention builds a plan for each new shape, and nearly every packed batch is one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     handlers: list[object] = [DistributedDataParallelKwargs(gradient_as_bucket_view=True)]
-    if 0 < torch.cuda.device_count() < int(os.environ.get("LOCAL_WORLD_SIZE", 1)):
+    if 0 < usable_gpus() < int(os.environ.get("LOCAL_WORLD_SIZE", 1)):
         # Processes share a GPU: NCCL refuses that, and the rank is no longer a device number.
         handlers.append(InitProcessGroupKwargs(backend="gloo"))
         os.environ["ACCELERATE_BYPASS_DEVICE_MAP"] = "true"
     accelerator = Accelerator(
-        cpu=not torch.cuda.is_available(),
+        cpu=not usable_gpus(),
         mixed_precision=mixed_precision(runtime),
         kwargs_handlers=handlers,
     )
@@ -75,3 +78,10 @@ def start_accelerator(runtime: RuntimeSettings) -> Accelerator:
     if expected not in (0, accelerator.num_processes):
         raise RuntimeError(f"started {expected} processes, but {accelerator.num_processes} joined")
     return accelerator
+
+
+def announce_training(accelerator: Accelerator) -> None:
+    if accelerator.is_main_process:
+        # Accelerate takes fp16 on a CPU, and then computes in float32.
+        precision = accelerator.mixed_precision if accelerator.native_amp else "float32"
+        announce(accelerator.device, accelerator.num_processes, precision)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Generic
 
 import torch
-from accelerate.utils import broadcast, broadcast_object_list, gather_object
+from accelerate.utils import broadcast_object_list, gather_object
 from torch import Tensor
 from tqdm import tqdm
 
@@ -89,8 +89,6 @@ def train(
 def validation_captions(trainer: Stepper[Net], validation: Validation[Net]) -> list[str]:
     """Each process captions its share of the clips, and all receive the whole list."""
     trainer.model.eval()
-    for buffer in trainer.network.buffers():  # on a CPU, each process has its own batch norm
-        broadcast(buffer)
     mine = validation.clips[trainer.share(len(validation.clips)).part]
     return list(gather_object(validation.caption(trainer.network, mine)))
 

@@ -34,7 +34,7 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """This process's part of each mean over the whole batch, and Eq. 22 as `total`."""
         step, weights = Step(self, batch), self.settings.weights
-        terms = {name: LOSSES[name](step).float().sum() / batch.share.total for name in weights}
+        terms = {name: LOSSES[name](step).sum() / batch.share.total for name in weights}
         total = torch.stack([weights[name] * term for name, term in terms.items()]).sum()
         return {"total": total, **terms, **(matching_accuracy(step) if "inter" in terms else {})}
 
@@ -52,7 +52,7 @@ class Step:
         """[queries, vocabulary], for both passes."""
         states = self.decoder(self.encoding.memory, self.batch.packed)
         logits: Tensor = self.decoder.to_logits(states)
-        return logits.log_softmax(-1)
+        return logits.float().log_softmax(-1)
 
     @cached_property
     def word_losses(self) -> Tensor:
@@ -73,7 +73,7 @@ class Step:
 
     @cached_property
     def groups(self) -> Tensor:
-        return visual_groups(self.queries, self.visual_words).float()
+        return visual_groups(self.queries, self.visual_words)
 
     @cached_property
     def unit_groups(self) -> Tensor:
@@ -81,7 +81,7 @@ class Step:
 
     @cached_property
     def unit_vectors(self) -> Tensor:
-        return losses.unit(self.encoding.vectors.float())
+        return losses.unit(self.encoding.vectors)
 
     @cached_property
     def all_unit_vectors(self) -> Tensor:
@@ -98,7 +98,7 @@ class Step:
             mine = pairwise_similarity(self.all_queries, self.all_unit_vectors, self.visual_words)
         else:
             mine = losses.clip_similarity(self.unit_groups, self.all_unit_vectors)
-        return self.batch.share.gather(mine.float())
+        return self.batch.share.gather(mine)
 
 
 def length(step: Step) -> Tensor:
@@ -131,7 +131,7 @@ def skeleton(step: Step) -> Tensor:
     embedded = training_linear(probabilities, decoder.words.weight.detach().T)
     embedded = embedded + decoder.positions(batch.visual_positions).detach()
     words = step.objective.skeleton.read(embedded, batch.visual_slots, frozen=True)
-    predicted = visual_groups(step.queries.detach(), words).float()
+    predicted = visual_groups(step.queries.detach(), words)
     return losses.skeleton_loss(predicted, step.groups.detach()) * batch.has_visual
 
 
@@ -162,7 +162,7 @@ def matching_accuracy(step: Step) -> dict[str, Tensor]:
     if step.objective.settings.inter_loss == "pairwise":
         shuffled = step.similarity[mine].roll(1, dims=0)
     else:
-        groups = losses.unit(visual_groups(step.queries, words).float())
+        groups = losses.unit(visual_groups(step.queries, words))
         shuffled = losses.clip_similarity(groups, step.all_unit_vectors)
 
     def accuracy(similarity: Tensor) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from alsonet.model.linear import Linear, training_linear
 from alsonet.model.packing import take_vectors
+from alsonet.training.losses import in_float32
 
 
 class VisualWords(NamedTuple):
@@ -46,12 +47,14 @@ def visual_groups(queries: Tensor, words: VisualWords) -> Tensor:
     return groups
 
 
+@in_float32
 def pairwise_similarity(queries: Tensor, unit_vectors: Tensor, words: VisualWords) -> Tensor:
     """Eq. 18 with G built anew from each clip's queries: [captions, clips].
 
     G itself, [captions, clips, 2K, width], is never formed: it is a mix of a few values, so its
     products and norms follow from theirs.
     """
+    words = VisualWords(*(part.float() for part in words))
     scores = torch.einsum("mid,knd->kmin", queries, words.keys) / queries.shape[-1] ** 0.5
     mix = (scores + words.bias[:, None, None]).softmax(-1)
     products = (mix * torch.einsum("mid,knd->kmin", unit_vectors, words.values)).sum(-1)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -31,6 +32,7 @@ class Stepper(ABC, Generic[Net]):
     ) -> None:
         self.objective, self.network, self.accelerator = objective, network, accelerator
         self.seed, self.epochs = seed, epochs
+        self.prefetches = accelerator.device.type != "cpu"  # a CPU has no idle core to do it
         self.model, self.optimizer = accelerator.prepare(objective, optimizer)
 
     @abstractmethod
@@ -58,17 +60,38 @@ class Stepper(ABC, Generic[Net]):
         """
         entropy = [self.seed, epoch, self.accelerator.process_index]
         torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
-        for step, items in enumerate(self.plan(epoch)):
+        for step, batch in enumerate(self._batches(epoch)):
             for group in self.optimizer.param_groups:
                 group["lr"] = self.learning_rate(epoch, step)
-            losses = self.compute_gradients(items, epoch, step)
+            losses = self._gradients_of(batch)
             self.update(epoch, step)
             yield losses
 
     def compute_gradients(self, items: np.ndarray, epoch: int, step: int) -> dict[str, Tensor]:
-        share = self.share(len(items))
+        return self._gradients_of(self.batch(items, epoch, step, self.share(len(items))))
+
+    def _batches(self, epoch: int) -> Iterator[object]:
+        """For a GPU, a thread builds and copies each batch during the step before it."""
+        plan, device = self.plan(epoch), self.accelerator.device
+
+        def build(step: int) -> object:
+            # A new thread starts on the first GPU, and would pin its memory there.
+            with torch.cuda.device(device if device.type == "cuda" else -1):
+                return self.batch(plan[step], epoch, step, self.share(len(plan[step])))
+
+        if not self.prefetches:
+            yield from map(build, range(len(plan)))
+            return
+        with ThreadPoolExecutor(1) as pool:
+            upcoming = pool.submit(build, 0)
+            for step in range(1, len(plan)):
+                ready, upcoming = upcoming, pool.submit(build, step)
+                yield ready.result()
+            yield upcoming.result()
+
+    def _gradients_of(self, batch: object) -> dict[str, Tensor]:
         self.optimizer.zero_grad()
-        losses = self.model(self.batch(items, epoch, step, share))
+        losses = self.model(batch)
         # The shares add up to the whole loss, but the processes' gradients are averaged.
-        self.accelerator.backward(losses["total"] * share.processes)
+        self.accelerator.backward(losses["total"] * self.accelerator.num_processes)
         return {name: value.detach() for name, value in losses.items()}

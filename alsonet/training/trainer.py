@@ -3,15 +3,15 @@
 import numpy as np
 import torch
 from accelerate import Accelerator
-from torch import nn
 
 from alsonet.common.errors import InputError
+from alsonet.model.encoder import StreamEncoder
 from alsonet.model.network import Network
 from alsonet.model.settings import Architecture
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.training.batches import Batch, TrainingSet
-from alsonet.training.distributed import Share
+from alsonet.training.distributed import Share, SharedBatchNorm
 from alsonet.training.objective import Objective
 from alsonet.training.settings import Job
 from alsonet.training.stepper import Stepper
@@ -58,8 +58,10 @@ class Trainer(Stepper[Network]):
     ) -> None:
         self.job, self.data = job, TrainingSet(corpus, features, job)
         objective = Objective(build_network(job, corpus, features, teacher), job.objective)
-        if accelerator.num_processes > 1 and accelerator.device.type == "cuda":
-            nn.SyncBatchNorm.convert_sync_batchnorm(objective)  # type: ignore[no-untyped-call]
+        if accelerator.num_processes > 1:
+            for encoder in objective.network.encoders.values():
+                assert isinstance(encoder, StreamEncoder)
+                encoder.norm = SharedBatchNorm.like(encoder.norm)
         network = objective.to(accelerator.device).network
         optimizer = torch.optim.Adam(
             objective.parameters(), weight_decay=job.train.weight_decay, fused=True

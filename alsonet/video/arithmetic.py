@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError
 from alsonet.store.features import Arithmetic
 from alsonet.store.streams import Precision
@@ -38,10 +39,6 @@ class Compute:
         if halved and not features.isfinite().all():
             raise InputError(f"{name}: overflows in {self.arithmetic}; use the precision float32")
         return features.numpy()
-
-
-def default_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def cpu_has_vnni() -> bool:

@@ -1,8 +1,4 @@
-import os
-import subprocess
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,9 +7,10 @@ import torch.nn.functional as F
 from hypothesis import given
 from hypothesis import strategies as st
 from tiny import CPU
-from tiny_paragraphs import EVENT_COUNTS, STREAMS, first_gradients, trainer_with
+from tiny_paragraphs import first_gradients, trainer_with
 
 from alsonet.paragraph.data.records import EventText
+from alsonet.paragraph.data.synthetic import EVENT_COUNTS, STREAMS
 from alsonet.paragraph.model.batches import event_snippets, gather_events
 from alsonet.paragraph.model.blocks import Block, SetPool, above_average
 from alsonet.paragraph.model.folder import ParagraphModel
@@ -139,15 +136,6 @@ def test_any_stream_serves_alone_and_every_weight_trains(streams):
     idle = {name.rpartition(".")[0] for name, gradient in gradients.items() if not gradient.any()}
     # Attention over a single stream has nothing to choose, so its query learns nothing.
     assert idle <= ({"network.encoder.block.query"} if len(streams) == 1 else set())
-
-
-def test_two_processes_give_the_gradients_of_one(tmp_path):
-    script = Path(__file__).parents[1] / "support/tiny_paragraphs.py"
-    command = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    environment = os.environ | {"PYTHONPATH": str(script.parents[2]), "OMP_NUM_THREADS": "1"}
-    subprocess.run([*command, script, tmp_path / "two.pt"], env=environment, check=True)
-    two = torch.load(tmp_path / "two.pt", weights_only=True)
-    torch.testing.assert_close(two, first_gradients(trainer_with()), rtol=1e-3, atol=1e-4)
 
 
 def test_the_rate_rises_and_falls_and_the_kept_weights_are_an_average():

@@ -44,3 +44,13 @@ def test_java_comes_from_conda_forge_or_else_from_debian(program, monkeypatch):
     setup_environment.install_java()
     assert "--override-channels -c conda-forge openjdk" in Path("conda.log").read_text()
     assert Path(".venv/bin/java").resolve() == Path(".venv/java/bin/java").resolve()
+
+
+def test_another_build_of_the_pinned_torch_can_be_chosen(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("TORCH_INDEX", raising=False)
+    Path("requirements.txt").write_text("pytorch-x==1\ntorch==2.5.0\n")
+    assert setup_environment.chosen_torch() == []
+    monkeypatch.setenv("TORCH_INDEX", "file:///wheels")
+    expected = ["--force-reinstall", "--index-url", "file:///wheels", "torch==2.5.0"]
+    assert setup_environment.chosen_torch() == [expected]

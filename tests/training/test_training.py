@@ -9,7 +9,6 @@ from alsonet.training import launch
 from alsonet.training.loop import Validation, train
 from alsonet.training.settings import RuntimeSettings, TrainSettings
 from alsonet.training.trainer import Trainer, build_network
-from scripts import check_gpus
 
 CORPUS, FEATURES = synthetic_dataset(SHAPE)
 
@@ -80,28 +79,6 @@ def test_a_parallel_model_starts_from_the_teacher_and_the_verbs_log_odds():
     assert all(torch.equal(network.state_dict()[k], v) for k, v in teacher.state_dict().items())
     expected = [(count + 0.5) / (SHAPE.clips + 1) for count in CORPUS.verb_clip_counts()]
     assert network.action_predictor.classify.bias.sigmoid().tolist() == pytest.approx(expected)
-
-
-def test_two_processes_give_the_gradients_learning_rates_and_predictions_of_one():
-    assert [finding for finding, passed in check_gpus.compare().items() if not passed] == []
-
-
-@pytest.mark.parametrize(
-    ("gpus", "setting", "expected"),
-    [(0, None, 1), (1, None, 1), (2, None, 2), (8, None, 2), (8, 4, 4)],
-)
-def test_two_gpus_are_used_where_two_exist(monkeypatch, gpus, setting, expected):
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
-    command = launch.launcher(RuntimeSettings(processes=setting))
-    assert command is None if expected == 1 else command[-1] == f"--nproc-per-node={expected}"
-
-
-@pytest.mark.parametrize(("generation", "expected"), [(6, "no"), (7, "fp16"), (9, "bf16")])
-def test_mixed_precision_follows_the_gpu(monkeypatch, generation, expected):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (generation, 0))
-    assert launch.mixed_precision(RuntimeSettings()) == expected
-    assert launch.mixed_precision(RuntimeSettings(mixed_precision="none")) == "no"
 
 
 def test_the_benchmark_turns_times_into_the_right_figures(monkeypatch):

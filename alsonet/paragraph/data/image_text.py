@@ -10,10 +10,10 @@ import torch
 import transformers
 from tqdm import tqdm
 
+from alsonet.common.devices import default_device
 from alsonet.common.files import digest
 from alsonet.extraction.computed import save_vectors
 from alsonet.store.features import FEATURE_TYPE
-from alsonet.video.arithmetic import default_device
 from alsonet.video.pretrained import load_model, loading
 
 BATCH_TEXTS = 64

@@ -9,9 +9,9 @@ import torch
 import transformers
 from PIL import Image
 
+from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError
 from alsonet.store.features import FEATURE_TYPE
-from alsonet.video.arithmetic import default_device
 from alsonet.video.frames import even_frames
 from alsonet.video.pretrained import loading
 

@@ -16,6 +16,7 @@ from alsonet.extraction.computed import (
     Compute,
     Failures,
     Files,
+    Helpers,
     cached_vectors,
     compute_streams,
 )
@@ -40,6 +41,7 @@ class ParagraphStreams:
     folder: Path
     settings: StreamSettings
     cache: Path
+    helpers: Helpers | None = None
     recipes: dict[str, Recipe] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -128,7 +130,7 @@ class ParagraphStreams:
 
             return cached(detect, *SHARED_CODE, Path(people.__file__))
         kind = "appearance" if stream == SCENE_WORDS else stream
-        used, found, failures = compute_streams({kind: recipe}, files, self.cache)
+        used, found, failures = compute_streams({kind: recipe}, files, self.cache, self.helpers)
         self.recipes[stream] = used[kind]
         return found[kind], failures
 

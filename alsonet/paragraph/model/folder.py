@@ -6,8 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-import torch
-
+from alsonet.common.devices import default_device
 from alsonet.common.files import atomic
 from alsonet.common.records import StoredRecord
 from alsonet.model.weights import load_weights, save_weights
@@ -40,7 +39,7 @@ class ParagraphModel:
     def load(cls, folder: Path) -> Self:
         card = ParagraphCard.load(folder / CARD)
         network = load_weights(lambda: ParagraphNetwork(card.architecture), folder / WEIGHTS, CARD)
-        return cls(card, network.to("cuda" if torch.cuda.is_available() else "cpu"))
+        return cls(card, network.to(default_device()))
 
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:

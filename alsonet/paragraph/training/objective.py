@@ -10,18 +10,18 @@ from torch import Tensor, nn
 from alsonet.paragraph.model.batches import Events
 from alsonet.paragraph.model.network import ParagraphNetwork
 from alsonet.paragraph.settings import ParagraphJob
-from alsonet.store.vocabulary import PAD
 from alsonet.training.distributed import Share
-from alsonet.training.losses import action_loss
+from alsonet.training.losses import action_loss, in_float32
 
 
 @dataclass(frozen=True)
 class ParagraphBatch:
     share: Share  # of the videos
     events: Events
+    word_places: Tensor  # those of the flattened `events.text[:, 1:]` that are not padding
     verb_labels: Tensor  # [events, verbs]
     sentences: Tensor  # [events of the whole batch, width]
-    is_event: Tensor  # [videos of the whole batch, most events]
+    first_event: int  # this process's, among those
 
 
 class ParagraphObjective(nn.Module):
@@ -37,11 +37,11 @@ class ParagraphObjective(nn.Module):
         network, text = self.network, batch.events.text
         encoded = network.encode(batch.events)
         video, words = network(batch.events, encoded).tensor_split([network.video_slots], dim=1)
-        wanted = text[:, 1:] != PAD
+        states = words[:, :-1].flatten(0, 1).index_select(0, batch.word_places)
         losses = {
             "caption": F.cross_entropy(
-                network.head(words[:, :-1][wanted]).float(),
-                text[:, 1:][wanted],
+                network.head(states).float(),
+                text[:, 1:].flatten()[batch.word_places],
                 reduction="sum",
                 label_smoothing=self.job.train.label_smoothing,
             )
@@ -52,7 +52,7 @@ class ParagraphObjective(nn.Module):
             losses["contrastive"] = self.contrast((video * present).sum(1) / present.sum(1), batch)
             total = total + self.job.train.contrastive_weight * losses["contrastive"]
         if encoded.verb_logits is not None:
-            losses["action"] = action_loss(encoded.verb_logits.float(), batch.verb_labels).sum()
+            losses["action"] = action_loss(encoded.verb_logits, batch.verb_labels).sum()
             total = total + (self.job.action_weight or 0) * losses["action"]
         return {
             name: loss / batch.share.total for name, loss in (losses | {"total": total}).items()
@@ -67,11 +67,10 @@ class Contrast(nn.Module):
         self.project = nn.Linear(width, sentence_width)
         self.log_scale = nn.Parameter(torch.tensor(math.log(1 / 0.07)))
 
+    @in_float32
     def forward(self, pooled: Tensor, batch: ParagraphBatch) -> Tensor:
-        mine, projected = batch.is_event[batch.share.part], self.project(pooled).float()
-        by_video = projected.new_zeros(*mine.shape, projected.shape[1])
-        by_video[mine] = F.normalize(projected)
-        events = batch.share.gather(by_video)[batch.is_event]
+        mine = F.normalize(self.project(pooled))
+        events = batch.share.gather_into(mine, len(batch.sentences), batch.first_event)
         logits = self.log_scale.exp().clamp_max(100) * events @ F.normalize(batch.sentences).T
-        both_ways = logits.log_softmax(0).trace() + logits.log_softmax(1).trace()
+        both_ways = (logits.log_softmax(0) + logits.log_softmax(1)).diagonal().sum()
         return -both_ways / 2 / batch.share.processes  # every process computes all of it

@@ -104,12 +104,16 @@ class ParagraphTrainer(Stepper[ParagraphNetwork]):
         if SENTENCES in self.features.streams:
             sentences = np.concatenate([self.features.vectors(SENTENCES, name) for name in names])
         counts = np.array([len(self.corpus.train[name].events) for name in names])
+        slots = self.job.network.text_slots
+        lengths = np.array([min(len(event.tokens), slots - 2) for event in events])
+        is_word = np.arange(slots - 1) <= lengths[:, None]  # the last is <eos>
         return ParagraphBatch(
             share=share,
             events=gather_events(mine, self.features, self.job.network, device),
+            word_places=to_device(np.flatnonzero(is_word), device),
             verb_labels=to_device(labels, device),
             sentences=to_device(sentences, device).float(),
-            is_event=to_device(np.arange(counts.max()) < counts[:, None], device),
+            first_event=int(counts[: share.part.start].sum()),
         )
 
     def learning_rate(self, epoch: int, step: int) -> float:

@@ -1,0 +1,55 @@
+"""Which GPUs this build of torch can use."""
+
+import re
+from functools import cache
+
+import torch
+
+from alsonet.common.errors import print_warning
+
+OTHER_BUILD = (
+    "Install torch's build for CUDA 12.6, which runs on older cards and drivers:"
+    " `make setup TORCH_INDEX=<its index URL, from PyTorch's install page>`"
+)
+
+
+def usable_gpus() -> int:
+    """None, with one warning, if the machine has GPUs that torch cannot run on."""
+    if count := torch.cuda.device_count():  # this asks the driver, not CUDA
+        if (problem := _why_unusable(count)) is None:
+            return count
+        _warn_once(f"{problem}, so the CPU is used. {OTHER_BUILD}")
+    return 0
+
+
+def default_device() -> torch.device:
+    return torch.device("cuda" if usable_gpus() else "cpu")
+
+
+def device_name(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return str(torch.cpu.get_capabilities().get("cpu_name", device.type))
+
+
+def announce(
+    device: torch.device | None = None, processes: int = 1, precision: str = "float32"
+) -> None:
+    device = device or default_device()
+    line = f"device: {device.type} ({device_name(device)}); processes: {processes}"
+    print(f"{line}; precision: {precision}", flush=True)
+
+
+def _why_unusable(count: int) -> str | None:
+    build = f"torch {torch.__version__}, built for CUDA {torch.version.cuda}"
+    if not torch.cuda.is_available():
+        return f"the GPU's driver cannot run {build}; it is probably too old"
+    built_for = map(int, re.findall(r"sm_(\d+)", " ".join(torch.cuda.get_arch_list())))
+    oldest = divmod(min(built_for, default=0), 10)
+    for gpu in range(count):
+        if torch.cuda.get_device_capability(gpu) < oldest:
+            return f"the {torch.cuda.get_device_name(gpu)} is too old for {build}"
+    return None
+
+
+_warn_once = cache(print_warning)

@@ -1,0 +1,80 @@
+import signal
+import threading
+from functools import partial
+from unittest.mock import Mock
+
+import numpy as np
+import psutil
+import pytest
+
+from alsonet.datasets.folder import read_annotations
+from alsonet.extraction.extract import extract
+from alsonet.extraction.settings import ExtractSettings
+from alsonet.pipeline.extraction_workers import share_out
+from alsonet.sample.generate import generate_sample
+from alsonet.sample.settings import SampleSettings
+from alsonet.store.features import Features
+from alsonet.training.settings import RuntimeSettings
+
+CLIPS = 41
+TWO = partial(share_out, "mine", RuntimeSettings(processes=2))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, image_model):
+    data = tmp_path_factory.mktemp("shared") / "data"
+    sizes = SampleSettings(train_clips=CLIPS - 4, val_clips=2, test_clips=2, captions_per_clip=1)
+    generate_sample(data, sizes)
+    settings = ExtractSettings(appearance=str(image_model), rows=2, precision="float32")
+
+    def run(folder, helpers=None):
+        store = folder / "features.h5"
+        extract(data, read_annotations(data), settings, store, folder / "cache", helpers)
+        return {name: stream.vectors for name, stream in Features.load(store).streams.items()}
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def alone(run, tmp_path_factory):
+    return run(tmp_path_factory.mktemp("alone"))
+
+
+def cached(folder):
+    return len(list(folder.glob("cache/*/*.npy")))
+
+
+def assert_same(found, expected):
+    """To float16's last bit, which the size of a batch can move."""
+    assert found.keys() == expected.keys() == {"appearance", "motion"}
+    for stream in expected:
+        np.testing.assert_allclose(found[stream], expected[stream], rtol=1e-3, atol=1e-6)
+
+
+def test_two_processes_do_all_the_work_and_give_the_same_features(run, alone, tmp_path, capfd):
+    def helpers(*work):
+        TWO(*work)
+        assert cached(tmp_path) == 2 * CLIPS
+
+    assert_same(run(tmp_path, helpers), alone)
+    assert "processes: 2; precision: appearance in float32" in capfd.readouterr().out
+    assert_same(run(tmp_path, Mock(side_effect=AssertionError)), alone)  # nothing is left to share
+
+
+@pytest.mark.parametrize("rank", ["0", "1"])
+def test_a_killed_process_loses_nothing(run, alone, tmp_path, capfd, rank):
+    done = threading.Event()
+
+    def kill():
+        while not cached(tmp_path) and not done.wait(0.005):
+            pass
+        for child in psutil.Process().children(recursive=True):
+            if child.environ().get("RANK") == rank:
+                child.send_signal(signal.SIGKILL)
+
+    threading.Thread(target=kill).start()
+    try:
+        assert_same(run(tmp_path, TWO), alone)
+    finally:
+        done.set()
+    assert "a process of the extraction stopped" in capfd.readouterr().err
