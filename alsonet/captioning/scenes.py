@@ -34,31 +34,43 @@ def find_cuts(footage: Footage, progress: bool = False) -> list[float]:
     timeline = footage.timeline
     if timeline.duration > 3600 * MAX_HOURS:
         raise InputError(f"{footage.path}: longer than the limit of {MAX_HOURS} hours")
-    count, previous = math.ceil(timeline.duration * LOOKS_A_SECOND), -1
-    detector, cuts = _detector(), [0]
+    rate = _look_rate(footage)
+    count, previous = math.ceil(timeline.duration * rate), -1
+    detector, cuts = _detector(rate), [0]
     hidden = None if progress else True
     with tqdm(desc="finding scenes", total=count, leave=False, disable=hidden) as bar:
-        for look, picture in _looks(footage, count):
+        for look, picture in _looks(footage, count, rate):
             looks = [look]
             if look > previous + 1:  # start afresh, as if this picture had stood since the last cut
-                detector, looks = _detector(), [cuts[-1], *range(look - WINDOW, look + 1)]
+                detector, looks = _detector(rate), [cuts[-1], *range(look - WINDOW, look + 1)]
             for each in looks:
-                clock = FrameTimecode(max(each, 0), float(LOOKS_A_SECOND))
+                clock = FrameTimecode(max(each, 0), rate)
                 cuts += [cut.frame_num for cut in detector.process_frame(clock, picture)]
             bar.update(look - previous)
             previous = look
-    return [timeline.start + cut / LOOKS_A_SECOND for cut in cuts[1:]]
+    return [timeline.start + cut / rate for cut in cuts[1:]]
 
 
-def _detector() -> AdaptiveDetector:
-    shortest = round(SHORTEST_SPAN * LOOKS_A_SECOND)
+def _look_rate(footage: Footage) -> float:
+    """No faster than the frames come: beside a repeated frame, any movement looks like a cut.
+
+    Below one frame a second the video is a slide show, in which each frame may be a scene.
+    """
+    gaps = np.diff(footage.stamps) * footage.tick
+    usual = np.quantile(gaps, 0.5, method="lower") if gaps.size else 0
+    gap = float(gaps[abs(gaps - usual) <= ROUNDING_SECONDS].mean()) if usual else 0
+    return 1 / gap if 1.01 / LOOKS_A_SECOND < gap < 1.01 * SHORTEST_SPAN else float(LOOKS_A_SECOND)
+
+
+def _detector(rate: float) -> AdaptiveDetector:
+    shortest = math.ceil(SHORTEST_SPAN * rate - 0.01)
     return AdaptiveDetector(min_scene_len=shortest, window_width=WINDOW)
 
 
-def _looks(footage: Footage, count: int) -> Iterator[tuple[int, np.ndarray]]:
+def _looks(footage: Footage, count: int, rate: float) -> Iterator[tuple[int, np.ndarray]]:
     """Each look's picture. Where the next key frame still shows the same scene, it jumps there."""
-    times = footage.timeline.start + np.arange(count) / LOOKS_A_SECOND
-    keys = _key_frames(footage)
+    times = footage.timeline.start + np.arange(count) / rate
+    keys = _key_frames(footage, rate)
     ahead, resume, alike = next(keys, None), 0, 0
 
     def is_needed(look: int) -> bool:
@@ -81,14 +93,12 @@ def _looks(footage: Footage, count: int) -> Iterator[tuple[int, np.ndarray]]:
             alike = 0
 
 
-def _key_frames(footage: Footage) -> Iterator[KeyFrame]:
+def _key_frames(footage: Footage, rate: float) -> Iterator[KeyFrame]:
     """At most one a second."""
     times = footage.shortcuts
     times = times[np.unique(np.floor(times), return_index=True)[1]]
     for number, picture in _thumbnails(footage, times):
-        look = math.ceil(
-            (times[number] - footage.timeline.start - ROUNDING_SECONDS) * LOOKS_A_SECOND
-        )
+        look = math.ceil((times[number] - footage.timeline.start - ROUNDING_SECONDS) * rate)
         yield KeyFrame(look, _colours(picture))
 
 

@@ -4,7 +4,8 @@ import io
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TextIO
@@ -13,11 +14,12 @@ from tqdm import tqdm
 
 from alsonet.captioning.results import Result
 from alsonet.captioning.writers import CLIP_WRITERS, SUBTITLE_WRITERS
+from alsonet.commands.journal import Journal
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.files import atomic
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.names import VIDEO_SUFFIXES
-from alsonet.datasets.sources import clips_under
+from alsonet.datasets.sources import clips_under, passed_over
 from alsonet.decoding.settings import DecoderName
 from alsonet.store.streams import Precision
 
@@ -66,7 +68,12 @@ def run_caption(names: Sequence[str], options: Options) -> bool:
             SUBTITLE_WRITERS[form](cues, file)
         return not failures
 
-    outcomes = captioner.caption_each(videos, verbs=verbs, decoder=decoder, features=features)
+    caption = partial(captioner.caption_each, verbs=verbs, decoder=decoder, features=features)
+    journal = None
+    if options.output and len(videos) > 1:
+        settings = repr(replace(options, overwrite=False))
+        journal = Journal(options.output, settings, [Path(options.model), *features.values()])
+    outcomes = journal.outcomes(videos, caption) if journal else caption(videos)
     if picture := options.explain:
         result = captioner.explain(
             videos[0], picture, verbs=verbs, decoder=decoder, features=features
@@ -87,6 +94,8 @@ def run_caption(names: Sequence[str], options: Options) -> bool:
     if first := next(results, None):  # with no caption, an earlier output is left as it is
         with _output(options.output) as file:
             CLIP_WRITERS[form](chain([first], results), file)
+    if journal:
+        journal.discard()
     return not failures
 
 
@@ -101,8 +110,11 @@ def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
         elif found := clips_under(Path(name)):
             videos += map(str, found)
             _say_how_pictures_were_taken(name, found)
+            if note := passed_over(Path(name), found):
+                print_warning(note)
         else:
-            failures.append(InputError(f"{name}: the folder holds no videos or pictures"))
+            cause = passed_over(Path(name), ()) or f"{name}: it is empty"
+            failures.append(InputError(f"{cause}, so the folder holds no videos or pictures"))
     return videos, failures
 
 

@@ -3,14 +3,14 @@
 import os
 import shutil
 import tarfile
+from http import HTTPStatus
 from pathlib import Path, PureWindowsPath
 
-import pooch
 import requests
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.common.files import atomic
+from alsonet.common.files import atomic, digest, naming
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.msvd import DESCRIPTIONS
 from alsonet.datasets.names import VIDEO_SUFFIXES
@@ -37,12 +37,14 @@ def download_msvd(folder: Path, url: str | None = None) -> int:
             read_annotations(scratch)
         except InputError as error:
             raise InputError(str(error).replace(str(scratch), url)) from None
-        _fetch(f"{url}/{ARCHIVE}", scratch / ARCHIVE)
+        archive = folder.with_name(f".{folder.name}.{digest((), url)[:8]}.download")
+        _fetch(f"{url}/{ARCHIVE}", archive)  # kept if that fails, for the next try
         try:
-            count = _unpack_videos(scratch / ARCHIVE, scratch / "videos")
+            count = _unpack_videos(archive, scratch / "videos")
         except tarfile.TarError as error:
+            archive.unlink()
             raise InputError(f"{url}/{ARCHIVE}: damaged or cut short ({error})") from None
-        (scratch / ARCHIVE).unlink()
+        archive.unlink()
         _require_absent(folder)
     return count
 
@@ -53,10 +55,22 @@ def _require_absent(folder: Path) -> None:
 
 
 def _fetch(url: str, path: Path) -> None:
+    """Goes on after what `path` already holds, if the server can."""
+    have = path.stat().st_size if path.exists() else 0
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     try:
-        with tqdm(desc=path.name, total=1, unit="B", unit_scale=True) as bar:
-            fetch = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**20, timeout=60)
-            fetch(url, str(path), None)
+        with requests.get(url, headers=headers, stream=True, timeout=60) as response:
+            if have and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return  # it is whole already
+            response.raise_for_status()
+            have *= response.status_code == HTTPStatus.PARTIAL_CONTENT
+            total = have + int(response.headers.get("Content-Length", 0))
+            bar = tqdm(
+                desc=url.rpartition("/")[2], initial=have, total=total, unit="B", unit_scale=True
+            )
+            with bar, naming(path), path.open("ab" if have else "wb") as file:
+                for chunk in response.iter_content(2**16):
+                    bar.update(file.write(chunk))
     except requests.exceptions.ChunkedEncodingError:
         raise InputError(f"{url}: the download was cut short") from None
     except requests.ConnectionError:

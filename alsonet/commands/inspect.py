@@ -1,6 +1,7 @@
 """`alsonet inspect`: what a dataset's folder holds, found without any long work."""
 
 import json
+from collections import deque
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,15 +14,16 @@ from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Annotations, Clip
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
-from alsonet.datasets.sources import dataset_sources
+from alsonet.datasets.sources import dataset_sources, passed_over
 from alsonet.extraction.extract import choose_recipes, shortfalls
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.text.tokens import tokenise
-from alsonet.video.files import read_footage
+from alsonet.video.frames import even_frames
 
 NAMES_SHOWN = 3
+FRAMES_TRIED = 8  # damage to any of them has the whole video judged, as in extraction
 
 
 def run_inspect(folder: Path, columns: Columns, as_json: bool) -> None:
@@ -52,6 +54,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         f"too few to train: {count} usable {name} clip(s), where {fewest} are needed"
         for name, count, fewest in shortfalls([clip for clip in clips if clip.name in usable])
     ]
+    not_taken = passed_over(folder / "videos", on_disk.values())
     return {
         "format": annotations.format,
         "splits": {name: _split([c for c in clips if c.split == name], usable) for name in SPLITS},
@@ -67,7 +70,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         "missing_videos": [clip.name for clip in clips if clip.name not in videos],
         "unreadable_videos": unreadable,
         "videos_without_captions": sorted(on_disk.keys() - {n for c in clips for n in c.names}),
-        "notes": [*annotations.notes, *too_few],
+        "notes": [*annotations.notes, *filter(None, [not_taken]), *too_few],
     }
 
 
@@ -110,7 +113,7 @@ def _unreadable(videos: dict[str, Path]) -> dict[str, str]:
     causes = {}
     for clip, path in tqdm(videos.items(), "checking videos", unit="clip", leave=False, delay=1):
         try:
-            read_footage(path)
+            deque(even_frames(path, FRAMES_TRIED), maxlen=0)
         except InputError as error:
             causes[clip] = str(error)
     return causes

@@ -1,40 +1,96 @@
 """Atomic writes, text reading and content hashes."""
 
+import errno
 import hashlib
+import io
 import json
 import os
+import re
 import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import charset_normalizer
 
 from alsonet.common.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
+MAX_MESS = 1.0  # charset-normalizer's own 0.2 refuses short sheets with signs such as ° and ½
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+SCRATCH = re.compile(r"\.(.+)\.(\d{1,9})\.partial", re.DOTALL)  # a file's name, and a process
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which becomes the file or folder `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
+    for leftover in _abandoned(path.parent.absolute()).pop(path.name, ()):
+        with suppress(OSError):
+            _remove(leftover)
     scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        yield scratch
+        with naming(path):
+            yield scratch
         if scratch.is_dir() and path.is_dir():
             shutil.rmtree(path)
         scratch.replace(path)
     finally:
-        if scratch.is_dir():
-            shutil.rmtree(scratch)
-        scratch.unlink(missing_ok=True)
+        _remove(scratch)
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """A full disk's error says which file was being written."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in NO_ROOM:
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+def require_room(path: Path, size: int) -> None:
+    """Fill the scratch file `path`, for a library that crashes when the disk is full."""
+    with path.open("wb") as file:
+        for _ in range(size // 2**20 + 1):
+            file.write(bytes(2**20))
+
+
+@lru_cache(maxsize=64)
+def _abandoned(folder: Path) -> dict[str, list[Path]]:
+    """The scratch files of processes that were killed, by the name that each was to get."""
+    found: dict[str, list[Path]] = {}
+    for path in folder.glob(".*.partial") if os.name == "posix" else ():
+        if match := SCRATCH.fullmatch(path.name):
+            try:
+                os.kill(int(match[2]), 0)  # signal 0 only asks
+            except ProcessLookupError:
+                found.setdefault(match[1], []).append(path)
+            except PermissionError:
+                pass
+    return found
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    path.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_buffered(path: Path, save: Callable[[BinaryIO], object]) -> None:
+    """Through memory, because NumPy and torch hide why writing to a file failed."""
+    save(buffer := io.BytesIO())
+    with atomic(path) as scratch:
+        scratch.write_bytes(buffer.getbuffer())
 
 
 def write_json(path: Path, content: object) -> None:
@@ -55,7 +111,7 @@ def read_text(path: Path) -> str:
 
 def decode_text(data: bytes, path: Path) -> str:
     encodings = ["utf_8", "utf_16", "cp1252"]
-    match = charset_normalizer.from_bytes(data, cp_isolation=encodings).best()
+    match = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=MAX_MESS).best()
     if match is None:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252")
     return str(match)

@@ -29,6 +29,7 @@ class Clip:
     category: int | None = None
     paragraphs: tuple[tuple[Event, ...], ...] = ()  # of a long video, one for each annotator
     duration: float | None = None  # of a long video, in seconds
+    ids: tuple[str, ...] = field(default=(), compare=False)  # as a user's sheet wrote them
 
     @property
     def names(self) -> tuple[str, ...]:

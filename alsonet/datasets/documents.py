@@ -1,6 +1,7 @@
 """JSON documents, from a file or from inside a zip archive."""
 
 import json
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -13,6 +14,7 @@ from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import MAX_TEXT_BYTES, decode_text, read_text
 
 DOCUMENT_SUFFIXES = (".json", ".jsonl", ".zip")
+NOT_SPACE = re.compile(r"\S")
 
 
 class Document(NamedTuple):
@@ -21,7 +23,7 @@ class Document(NamedTuple):
 
 
 def read_documents(path: Path) -> list[Document]:
-    """JSON Lines become one list."""
+    """JSON Lines become one list, whatever the file's extension."""
     if path.suffix.lower() != ".zip":
         return [Document(path, parse_json(read_text(path), path))]
     try:
@@ -44,17 +46,25 @@ def parse_json(text: str, path: Path) -> Any:
         return content
 
     decoder = json.JSONDecoder(object_pairs_hook=without_repeats, strict=False)
-    in_lines = path.suffix.lower() == ".jsonl"
-    values = []
-    for number, part in enumerate(text.split("\n") if in_lines else [text]):
-        try:
-            values += [decoder.decode(part)] if part.strip() or not in_lines else []
-        except json.JSONDecodeError as error:
-            where = f"line {number + error.lineno}"
-            raise InputError(f"{path}: {where}: not JSON, or cut short ({error.msg})") from None
-        except (RecursionError, ValueError) as error:
-            raise InputError(f"{path}: not usable JSON ({first_line(error)})") from None
-    return values if in_lines else values[0]
+    values: list[Any] = []
+    place, in_lines = _after_space(text, 0), path.suffix.lower() == ".jsonl"
+    try:
+        while place < len(text) or not (values or in_lines):
+            value, end = decoder.raw_decode(text, place)
+            values.append(value)
+            place = _after_space(text, end)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}: line {error.lineno}: not JSON, or cut short ({error.msg})"
+        ) from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not usable JSON ({first_line(error)})") from None
+    return values if in_lines or len(values) > 1 else values[0]
+
+
+def _after_space(text: str, place: int) -> int:
+    found = NOT_SPACE.search(text, place)
+    return found.start() if found else len(text)
 
 
 @contextmanager

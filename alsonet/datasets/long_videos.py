@@ -30,6 +30,12 @@ def is_long_videos(content: Any) -> bool:
 
 
 def read_long_videos(documents: Sequence[Document]) -> Annotations:
+    first, documents = documents[0], [d for d in documents if not _lacks_sentences(d.content)]
+    if not documents:
+        raise InputError(
+            f"{first.path}: has segments but no sentences, as ActivityNet's list of activities"
+            " does; the captions are in ActivityNet Captions' train.json and val_1.json"
+        )
     if databases := [each for each in documents if "database" in each.content]:
         # It holds the ActivityNet-shaped copies' videos too.
         paragraphs = [paragraph for each in databases for paragraph in _from_database(each)]
@@ -45,6 +51,14 @@ def read_long_videos(documents: Sequence[Document]) -> Annotations:
         folder = documents[0].path.parent
         notes.append(f"{folder}: the paper's val and test need the anet_entities_*.json files")
     return Annotations("activitynet", _clips(_from_timestamps(documents), prefix="v_"), notes)
+
+
+def _lacks_sentences(content: Any) -> bool:
+    try:
+        segments = [each for video in content["database"].values() for each in video["annotations"]]
+        return not any("sentence" in segment for segment in segments)
+    except (AttributeError, KeyError, TypeError):  # another layout, which its reader judges
+        return False
 
 
 def bare_id(name: str) -> str:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Annotations, Clip, Split
+from alsonet.datasets.headers import plain_name
 from alsonet.datasets.listing import files_named, only_one
 from alsonet.datasets.names import DAMAGED_ID, NUMBERED_ID, clip_name
 from alsonet.datasets.own import captions_by_clip
 from alsonet.datasets.rows import Rows, header_number, read_rows
-from alsonet.datasets.tables import Pair, clean_text, plain_name, read_pairs
+from alsonet.datasets.tables import Pair, clean_text, read_pairs
 
 DESCRIPTIONS = "AllVideoDescriptions.txt"
 CORPUS_COLUMNS = ("videoid", "start", "end", "description")

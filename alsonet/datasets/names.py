@@ -7,6 +7,7 @@ from pathlib import PureWindowsPath
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".gif"}
     | {".mpg", ".mpeg", ".ts", ".mts", ".flv", ".ogv", ".wmv"}
+    | {".m2ts", ".m2t", ".vob", ".asf", ".f4v", ".3g2", ".qt", ".divx"}
 )
 NUMBERED_ID = re.compile(r"vid(eo)?\d+", re.IGNORECASE)
 # What a spreadsheet makes of an id that begins with - or =, or that is a long number.
@@ -22,3 +23,9 @@ def clip_name(text: str) -> str:
     if "." in name and (path := PureWindowsPath(name)).suffix.lower() in VIDEO_SUFFIXES:
         name = path.stem  # a Windows path splits at both kinds of slash
     return name.lower() if NUMBERED_ID.fullmatch(name) else name
+
+
+def path_parts(text: str) -> tuple[str, ...]:
+    """Its folders, and then its `clip_name`."""
+    parts = PureWindowsPath(unicodedata.normalize("NFC", text)).parts  # at both kinds of slash
+    return (*parts[:-1], *map(clip_name, parts[-1:]))

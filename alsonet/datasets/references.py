@@ -6,11 +6,12 @@ from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.documents import DOCUMENT_SUFFIXES, read_documents
 from alsonet.datasets.folder import published_annotations, read_annotations
+from alsonet.datasets.headers import is_header
 from alsonet.datasets.msvd import CLIP_NAME, corpus_pairs, is_corpus_header, standard_split
 from alsonet.datasets.own import captions_by_clip, given_splits
 from alsonet.datasets.rows import header_number, read_rows
 from alsonet.datasets.settings import Columns
-from alsonet.datasets.tables import document_pairs, is_header, row_pairs
+from alsonet.datasets.tables import document_pairs, row_pairs
 
 
 def read_references(path: Path, columns: Columns) -> list[Clip]:
@@ -30,7 +31,7 @@ def read_references(path: Path, columns: Columns) -> list[Clip]:
             pairs = corpus_pairs(rows, path)
         else:
             pairs = row_pairs(rows, path, columns, needs_header=False)
-    captions = captions_by_clip(pair for pair in pairs if pair.text)
+    captions = captions_by_clip(pairs)
     if not captions:
         raise InputError(f"{path}: holds no rows of an id and a text")
     splits = given_splits(pairs, path)

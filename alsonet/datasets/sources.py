@@ -1,15 +1,16 @@
 """Find clips on disk: videos, folders of numbered frames, and single pictures."""
 
-import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.common.pictures import PICTURE_SUFFIXES, numbered_frames
+from alsonet.common.pictures import PICTURE_SUFFIXES, is_picture, numbered_frames
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.listing import files_by_clip, files_under
-from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name
+from alsonet.datasets.listing import files_under
+from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name, path_parts
+from alsonet.datasets.namesakes import videos_by_clip
 
 
 def clips_under(folder: Path) -> list[Path]:
@@ -22,7 +23,8 @@ def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
 
     The captions decide whether numbered pictures are one clip or many, by what they name.
     """
-    videos = files_by_clip(folder, VIDEO_SUFFIXES)
+    clips = list(clips)
+    videos = videos_by_clip(folder, clips)
     lacking = [clip for clip in clips if not videos.keys() & clip.names]
     pictures = list(files_under(folder, PICTURE_SUFFIXES)) if lacking else []
     folders = {picture.parent for picture in pictures} - {folder}
@@ -39,6 +41,23 @@ def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
     stills = _still_clips(folder)
     others = (p for p in stills if p != folder and p not in claimed and p.parent not in taken)
     return {clip_name(p.name if p.is_dir() else p.stem): p for p in others} | named
+
+
+def passed_over(folder: Path, clips: Iterable[Path]) -> str | None:
+    """A line about the folder's files that are no part of any clip, if it has such."""
+    taken = set(clips)
+    others = [
+        path
+        for path in files_under(folder)
+        if path not in taken and not (is_picture(path) and path.parent in taken)
+    ]
+    if not others:
+        return None
+    kinds = Counter(path.suffix.lower() or "no extension" for path in others).most_common(5)
+    return (
+        f"{folder}: {len(others)} file(s) are not taken as clips"
+        f" ({', '.join(f'{count} {kind}' for kind, count in kinds)})"
+    )
 
 
 def _still_clips(folder: Path) -> Iterator[Path]:
@@ -68,7 +87,7 @@ def _match(names: list[str], spellings: list[tuple[str, Path]], root: Path) -> d
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    parts = PureWindowsPath(unicodedata.normalize("NFC", name)).parts  # at both kinds of slash
+    parts = path_parts(name)
     return (*parts[:-1], *map(_spelt, parts[-1:]))
 
 

@@ -1,7 +1,7 @@
 """Read files that pair ids with texts: text tables, workbooks, JSON and JSON Lines."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,19 +9,14 @@ from typing import Any, NamedTuple
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES
 from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
+from alsonet.datasets.headers import USUAL_COLUMNS, caption_columns, find_columns, is_header
 from alsonet.datasets.names import DAMAGED_ID, VIDEO_SUFFIXES
 from alsonet.datasets.rows import Rows, header_number, read_rows
 from alsonet.datasets.settings import Columns
 
 MAX_TEXT_LENGTH = 5000
-# The first name of each wins. Without it, a header may hold just one of the others.
-USUAL_NAMES = {
-    "video": "video videoid videoname videofile videos clip clipid file filename path imageid"
-    " vid name id",
-    "caption": "caption captions sentence description prediction reference text",
-    "split": "split subset",
-}
-USUAL_COLUMNS = Columns()
+
+OnNote = Callable[[str], object]
 
 
 class Pair(NamedTuple):
@@ -29,6 +24,10 @@ class Pair(NamedTuple):
     key: str
     text: str  # empty where the file has none
     split: str = ""
+
+
+def _ignore(note: str) -> None:
+    pass
 
 
 def read_pairs(path: Path, columns: Columns = USUAL_COLUMNS) -> list[Pair]:
@@ -40,16 +39,20 @@ def read_pairs(path: Path, columns: Columns = USUAL_COLUMNS) -> list[Pair]:
     return pairs
 
 
-def read_sheet(path: Path, columns: Columns, needs_header: bool) -> list[Pair]:
+def read_sheet(
+    path: Path, columns: Columns, needs_header: bool, on_note: OnNote = _ignore
+) -> list[Pair]:
     """Blank rows and `#` comments are skipped. So are a header and any title above it."""
     if path.suffix.lower() in DOCUMENT_SUFFIXES:
         return document_pairs(read_documents(path), path, columns)
     return row_pairs(
-        read_rows(path, partial(is_header, columns=columns)), path, columns, needs_header
+        read_rows(path, partial(is_header, columns=columns)), path, columns, needs_header, on_note
     )
 
 
-def row_pairs(rows: Rows, path: Path, columns: Columns, needs_header: bool) -> list[Pair]:
+def row_pairs(
+    rows: Rows, path: Path, columns: Columns, needs_header: bool, on_note: OnNote = _ignore
+) -> list[Pair]:
     top = header_number(rows, partial(is_header, columns=columns))
     first = next(iter(rows.values()), [])
     if top is None and first and (needs_header or columns != USUAL_COLUMNS):
@@ -58,36 +61,43 @@ def row_pairs(rows: Rows, path: Path, columns: Columns, needs_header: bool) -> l
         if not starts_with_a_video:
             raise _no_columns(path, first, columns)
     header = rows[top] if top else ["", ""]
-    places = _find_columns(header, columns) or {"video": 0, "caption": 1}
+    places = find_columns(header, columns) or {"video": 0, "caption": 1}
     if columns.split and "split" not in places:
         raise InputError(f"{path}: has no column '{columns.split}'")
 
-    def pair(number: int, cells: list[str]) -> Pair:
+    captions = caption_columns(header, places["caption"], columns)
+
+    def pairs(number: int, cells: list[str]) -> list[Pair]:
         if len(cells) > len(header):
             raise InputError(
                 f"{path}: row {number} has {len(cells)} columns, not {len(header)}; put quotation"
                 " marks around a caption that holds the separator, or name the columns in a header"
             )
-        found = {role: cells[place] for role, place in places.items() if place < len(cells)}
-        return Pair(f"row {number}", *(found.get(role, "") for role in USUAL_NAMES))
+        cells = cells + [""] * (len(header) - len(cells))
+        key, split = (cells[places[role]] if role in places else "" for role in ("video", "split"))
+        texts = [cells[place] for place in captions if cells[place]] or [""]
+        return [Pair(f"row {number}", key, text, split) for text in texts]
 
-    body = ((number, cells) for number, cells in rows.items() if number > (top or 0))
-    return _checked((pair(number, cells) for number, cells in body if cells != header), path)
+    body = {n: cells for n, cells in rows.items() if n > (top or 0) and cells != header}
+    checked = _checked((pair for row in body.items() for pair in pairs(*row)), path)
+    if (after := captions[-1] + 1) < len(header) and after not in places.values():
+        column = {number: cells[after] for number, cells in body.items() if after < len(cells)}
+        _note_spills(path, header[after], column, on_note)
+    return checked
+
+
+def _note_spills(path: Path, name: str, column: dict[int, str], on_note: OnNote) -> None:
+    """A separator inside a caption without quotation marks pushes its rest into the next column."""
+    if rows := [number for number, cell in column.items() if any(map(str.isalpha, cell))]:
+        on_note(
+            f"{path}: the column '{name}' is not used, but {len(rows)} row(s) have text there,"
+            f" such as row {rows[0]}: {column[rows[0]][:40]!r}; if that is the rest of a caption,"
+            " put quotation marks around the whole"
+        )
 
 
 def document_pairs(documents: Iterable[Document], path: Path, columns: Columns) -> list[Pair]:
     return _checked((p for each in documents for p in _pairs_of(each, columns)), path)
-
-
-def is_header(cells: list[str], columns: Columns = USUAL_COLUMNS) -> bool:
-    if _find_columns(cells, columns):
-        return True
-    ids = USUAL_NAMES["video"].split()
-    return len(cells) == 2 and all(plain_name(cell) in ids for cell in cells)  # a name map's
-
-
-def plain_name(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.casefold())
 
 
 def clean_text(text: str) -> str:
@@ -95,37 +105,31 @@ def clean_text(text: str) -> str:
     return " ".join(re.sub("[\ufeff\ud800-\udfff]", " ", text).split())
 
 
-def _find_columns(header: list[str], columns: Columns) -> dict[str, int] | None:
-    names, places = list(map(plain_name, header)), {}
-    for role, chosen in dict(columns).items():
-        best, *others = [plain_name(chosen)] if chosen else USUAL_NAMES[role].split()
-        found = [n for n, name in enumerate(names) if name == best]
-        if not found:  # beside another candidate, `id` numbers the rows
-            found = [n for n, name in enumerate(names) if name in others]
-            found = [n for n in found if names[n] != "id"] or found
-        if len(found) == 1:
-            places[role] = found[0]
-    return places if "video" in places and "caption" in places else None
-
-
 def _pairs_of(document: Document, columns: Columns) -> Iterator[Pair]:
     """From a list of records, COCO's `annotations`, or an object of id to caption or captions."""
     path, content = document
     if isinstance(content, dict) and isinstance(content.get("annotations"), list):
         content = content["annotations"]
-    if isinstance(content, dict):
+    if isinstance(content, dict) and not _is_record(content, columns):
         for key, value in content.items():
             yield from (Pair(f"entry '{key}'", key, text) for text in _texts(value, path, key))
         return
     for number, record in enumerate(content if isinstance(content, list) else [content], 1):
         if not isinstance(record, dict):
             raise InputError(f"{path}: entry {number} is not an object with a video and a caption")
-        places, values = _find_columns(list(record), columns), list(record.values())
+        places, values = find_columns(list(record), columns), list(record.values())
         if places is None:
             raise _no_columns(path, list(record), columns, f"entry {number}")
-        key, texts, split = (values[places[r]] if r in places else None for r in USUAL_NAMES)
-        for text in _texts(texts, path, number):
+        key, split = (values[places[r]] if r in places else None for r in ("video", "split"))
+        cells = [values[n] for n in caption_columns(list(record), places["caption"], columns)]
+        for text in [t for cell in cells if cell for t in _texts(cell, path, number)] or [""]:
             yield Pair(f"entry {number}", "" if key is None else str(key), text, str(split or ""))
+
+
+def _is_record(content: dict[str, Any], columns: Columns) -> bool:
+    """As a file of JSON Lines with one line is."""
+    places = find_columns(list(content), columns)
+    return places is not None and isinstance(list(content.values())[places["video"]], str | int)
 
 
 def _texts(value: Any, path: Path, entry: object) -> list[str]:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.datasets.clip import Clip
+from alsonet.datasets.headers import USUAL_COLUMNS
 from alsonet.datasets.msvd import ids_by_name, read_name_map
-from alsonet.datasets.names import clip_name
+from alsonet.datasets.namesakes import known_name
 from alsonet.datasets.references import read_references
 from alsonet.datasets.settings import Columns
-from alsonet.datasets.tables import USUAL_COLUMNS, read_pairs
+from alsonet.datasets.tables import read_pairs
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
 
@@ -56,6 +57,8 @@ def _match(
     predictions: Path, reference_files: Sequence[Path], columns: Columns
 ) -> tuple[dict[str, str], dict[str, list[str]]]:
     """Each predicted clip's caption, and its references, under one name."""
+    if predictions.suffix.lower() in (".srt", ".vtt"):
+        raise InputError(f"{predictions}: subtitles name no clips; score captions in CSV or JSON")
     files = {path.resolve(): path for path in reference_files}.values()
     clips = [clip for path in files for clip in read_references(path, columns)]
     known = {name: clip.name for clip in reversed(clips) for name in clip.names}
@@ -64,10 +67,10 @@ def _match(
         references.setdefault(known[clip.name], []).extend(clip.references)
 
     pairs = read_pairs(predictions)
-    if any(clip_name(pair.key) not in known for pair in pairs):
+    if any(known_name(pair.key, known) is None for pair in pairs):
         for folder in {path.parent for path in files}:
             known = _through_name_map(folder, known) | known
-    if unknown := [pair for pair in pairs if clip_name(pair.key) not in known]:
+    if unknown := [pair for pair in pairs if known_name(pair.key, known) is None]:
         others = f", nor have {len(unknown) - 1} more" if len(unknown) > 1 else ""
         raise InputError(
             f"{predictions}: {unknown[0].place}: id '{unknown[0].key}' has no references{others};"
@@ -75,9 +78,9 @@ def _match(
         )
     captions: dict[str, str] = {}
     for place, key, text, _ in pairs:
-        if known[clip_name(key)] in captions:
+        if (name := known[known_name(key, known) or key]) in captions:
             raise InputError(f"{predictions}: {place}: a second caption for '{key}'")
-        captions[known[clip_name(key)]] = text
+        captions[name] = text
 
     _warn_of_gaps(predictions, {known[clip.name]: clip for clip in clips}, captions)
     return captions, {name: texts for name, texts in references.items() if name in captions}

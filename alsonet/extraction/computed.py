@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic, digest
+from alsonet.common.files import digest, write_buffered
 from alsonet.common.pictures import numbered_frames
 from alsonet.store.features import Recipe
 from alsonet.video import embedding
@@ -99,5 +99,4 @@ def _key(stream: str, recipe: Recipe, code: Sequence[Path]) -> str:
 
 
 def save_vectors(path: Path, vectors: np.ndarray) -> None:
-    with atomic(path) as scratch, scratch.open("wb") as file:
-        np.save(file, vectors)
+    write_buffered(path, lambda file: np.save(file, vectors))

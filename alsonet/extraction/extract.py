@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from alsonet.common.errors import InputError, print_error
+from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.clip import Annotations, Clip
-from alsonet.datasets.sources import dataset_sources
+from alsonet.datasets.sources import dataset_sources, passed_over
 from alsonet.extraction.computed import Helpers, compute_streams
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
@@ -39,6 +39,8 @@ def extract(
             " so list it under `paragraph_datasets`, or use `make paragraph`"
         )
     videos = dataset_sources(folder / "videos", clips)
+    if note := passed_over(folder / "videos", videos.values()):
+        print_warning(note)
     recipes = choose_recipes(folder, settings, videos.values())
     with ExitStack() as closing:
         imports = {

@@ -1,6 +1,6 @@
 """The HDF5 feature store: for each stream, every clip's vectors end to end."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -13,12 +13,13 @@ from pydantic import Field
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic
+from alsonet.common.files import atomic, require_room
 from alsonet.common.records import Record, check_version
 from alsonet.store.streams import CATEGORY, Precision
 
 FORMAT_VERSION = 2  # version 1 lacks the fields of `Recipe` after `file`
 FEATURE_TYPE = np.float16
+BYTES_A_NAME = 128  # at most, what a clip's name and offsets take besides its letters
 
 Arithmetic = Literal["float32", "float16", "bfloat16", "int8"]
 
@@ -127,31 +128,46 @@ def write_features(
 
     A clip may have no vectors. Tokens, given as int32, stay so.
     """
-    with atomic(path) as scratch, h5py.File(scratch, "w") as file:
-        file.attrs["format_version"] = FORMAT_VERSION
-        file.create_dataset("clips", data=list(clips), dtype=h5py.string_dtype())
-        for stream, recipe in recipes.items():
-            group = file.create_group(f"streams/{stream}")
-            group.attrs["recipe"] = recipe.model_dump_json()
-            # Measured first, because only a dataset of a fixed size can be mapped.
-            progress = partial(tqdm, clips, unit="clip", leave=False, delay=1)
-            sizes = []
-            kinds: dict[tuple[int, bool], str] = {}
-            for clip in progress(f"checking {stream}"):
-                sizes.append(len(vectors := read_vectors(stream, clip)))
-                if len(vectors):
-                    kinds.setdefault((vectors.shape[1], vectors.dtype == np.int32), clip)
-            if len(kinds) > 1:
-                widths = (f"{width} wide for {clip}" for (width, _), clip in kinds.items())
-                raise InputError(f"{recipe.source}: {' but '.join(islice(widths, 2))}")
-            width, is_tokens = next(iter(kinds), (1, False))
-            group["offsets"] = offsets = np.cumsum([0, *sizes])
-            kind = np.int32 if is_tokens else FEATURE_TYPE
-            stored = group.create_dataset("rows", (offsets[-1], width), kind)
-            for number, clip in enumerate(progress(f"storing {stream}")):
-                if sizes[number]:
-                    vectors = read_vectors(stream, clip).astype(kind, copy=False)
-                    stored[offsets[number] : offsets[number + 1]] = vectors
+    progress = partial(tqdm, clips, unit="clip", leave=False, delay=1)
+    # Measured first, because only a dataset of a fixed size can be mapped.
+    layouts = {
+        stream: _measure(progress(f"checking {stream}"), partial(read_vectors, stream), recipe)
+        for stream, recipe in recipes.items()
+    }
+    size = sum(int(ends[-1]) * width * kind.itemsize for ends, width, kind in layouts.values())
+    with atomic(path) as scratch:
+        require_room(
+            scratch, size + sum(BYTES_A_NAME + len(clip.encode()) for clip in clips) + 2**16
+        )
+        with h5py.File(scratch, "w") as file:
+            file.attrs["format_version"] = FORMAT_VERSION
+            file.create_dataset("clips", data=list(clips), dtype=h5py.string_dtype())
+            for stream, (offsets, width, kind) in layouts.items():
+                group = file.create_group(f"streams/{stream}")
+                group.attrs["recipe"] = recipes[stream].model_dump_json()
+                group["offsets"] = offsets
+                stored = group.create_dataset("rows", (offsets[-1], width), kind)
+                for number, clip in enumerate(progress(f"storing {stream}")):
+                    start, stop = offsets[number : number + 2]
+                    if stop > start:
+                        stored[start:stop] = read_vectors(stream, clip).astype(kind, copy=False)
+
+
+def _measure(
+    clips: Iterable[str], read: Callable[[str], np.ndarray], recipe: Recipe
+) -> tuple[np.ndarray, int, np.dtype]:
+    """A stream's offsets, width and type."""
+    sizes = []
+    kinds: dict[tuple[int, bool], str] = {}
+    for clip in clips:
+        sizes.append(len(vectors := read(clip)))
+        if len(vectors):
+            kinds.setdefault((vectors.shape[1], vectors.dtype == np.int32), clip)
+    if len(kinds) > 1:
+        widths = (f"{width} wide for {clip}" for (width, _), clip in kinds.items())
+        raise InputError(f"{recipe.source}: {' but '.join(islice(widths, 2))}")
+    width, is_tokens = next(iter(kinds), (1, False))
+    return np.cumsum([0, *sizes]), width, np.dtype(np.int32 if is_tokens else FEATURE_TYPE)
 
 
 def _mapped(path: Path, vectors: h5py.Dataset) -> np.ndarray:

@@ -13,7 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic
+from alsonet.common.files import write_buffered
 from alsonet.training.stepper import Net, Stepper
 
 History = list[dict[str, float]]  # an entry for each epoch
@@ -128,8 +128,7 @@ def _save(trainer: Stepper[Net], progress: Progress, path: Path) -> None:
         "optimizer": trainer.optimizer.state_dict(),
         "scaler": None if scaler is None else scaler.state_dict(),
     }
-    with atomic(path) as scratch:
-        torch.save(state, scratch)
+    write_buffered(path, lambda file: torch.save(state, file))
 
 
 def _resume(trainer: Stepper[Net], path: Path | None) -> Progress:

@@ -14,6 +14,7 @@ from av.video import VideoStream
 
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import is_picture, numbered_frames
+from alsonet.video.clock import JOINABLE, on_one_clock
 from alsonet.video.limits import MAX_SIZE, check_file, check_size
 from alsonet.video.pictures import open_picture
 
@@ -41,7 +42,7 @@ class Timeline:
         return Timeline(start, end - start, frames, self.origin)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Footage:
     """A clip, and where its frames lie. Stamps count in `tick`s of a second."""
 
@@ -53,6 +54,8 @@ class Footage:
     seekable: bool  # whether each frame can be found by its stamp
     pixels: int  # of a frame
     pictures: tuple[Path, ...] = ()  # the frames, if each is a file
+    counted: bool = False  # the frames' own stamps are wrong, so the n-th frame has the n-th stamp
+    pixel_aspect: float = 1  # a pixel's width over its height
 
     @property
     def shortcuts(self) -> np.ndarray:
@@ -83,7 +86,7 @@ def read_footage(path: Path) -> Footage:
 def _measure_video(path: Path) -> Footage:
     """Measure a video from its packets, because headers lie about frame counts."""
     with open_video(path) as (container, stream):
-        stamps, keys, packets = array("q"), array("q"), 0
+        stamps, decoded, keys, packets = array("q"), array("q"), array("q"), 0
         end, any_stream_end, broken, all_stamped = -inf, -inf, False, True
         for packet in container.demux():
             stamp, base = packet.dts if packet.pts is None else packet.pts, packet.time_base
@@ -99,25 +102,33 @@ def _measure_video(path: Path) -> Footage:
             any_stream_end, broken = max(any_stream_end, packet_end), packet.is_corrupt
             if is_video:
                 stamps.append(stamp)
+                decoded.append(stamp if packet.dts is None else packet.dts)
                 end = max(end, packet_end)
         if not stamps or stream.time_base is None:
             raise InputError(f"{path}: holds no frames, or is cut short")
-        shown, key_frames = np.sort(stamps), np.reshape(keys, (-1, 3))
+        tick, name = float(stream.time_base), container.format.name
+        joined = on_one_clock(np.array(decoded), stamps[0], tick) if name in JOINABLE else None
+        # These containers store only the order of decoding, and FFmpeg guesses that of showing.
+        guessed = name in ("avi", "asf") and bool(stream.codec_context.has_b_frames)
+        counted = guessed or joined is not None
+        shown = np.sort(decoded if guessed else stamps if joined is None else joined)
+        key_frames = np.reshape(keys, (-1, 3))
         first, last = (float(int(stamp) * stream.time_base) for stamp in shown[[0, -1]])
         frame_gap = (last - first) / max(1, len(shown) - 1)
-        if end == last:
-            end += frame_gap
-        declared = _declared_duration(container, stream)
+        if end == last or counted:
+            end = last + (frame_gap or end - last)
+        declared = _declared_duration(container, stream) if joined is None else 0
         if broken or declared - any_stream_end > max(0.25, 2 * frame_gap, 0.02 * declared):
             raise InputError(f"{path}: cut short, the data ends after {end - first:.1f} s")
         origin = first if container.start_time is None else container.start_time / av.time_base
         timeline = Timeline(first, end - first, len(shown), min(first, origin))
-        # These containers store only the order of decoding, and FFmpeg guesses that of showing.
-        guessed = container.format.name in ("avi", "asf") and stream.codec_context.has_b_frames
         ascending = all((np.diff(each) > 0).all() for each in (shown, key_frames[:, 0]))
-        seekable = all_stamped and ascending and not guessed and len(key_frames) > 0
-        tick, pixels = float(stream.time_base), stream.width * stream.height
-        return Footage(path, timeline, tick, shown, key_frames, seekable, pixels)
+        seekable = all_stamped and ascending and not counted and len(key_frames) > 0
+        pixels, aspect = stream.width * stream.height, float(stream.sample_aspect_ratio or 1)
+        check_size(path, round(stream.width * aspect), stream.height)
+        return Footage(
+            path, timeline, tick, shown, key_frames, seekable, pixels, (), counted, aspect
+        )
 
 
 @contextmanager

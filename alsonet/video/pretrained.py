@@ -6,10 +6,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import torch
 import transformers
+from PIL import Image
 
 from alsonet.common.errors import InputError, first_line
+
+MAX_JITTER = 0.01  # of a vector's length; half precision depends on the order of sums
 
 Loaded = TypeVar("Loaded")
 
@@ -28,12 +32,27 @@ def loading(name: str, kind: str) -> Iterator[None]:
             yield
     except InputError:
         raise
+    except ImportError as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{name}: needs a package that is not installed ({cause})") from None
     except Exception as error:  # the hub, the configs and the weights each raise their own kinds
         hint = "" if Path(name).is_dir() else ", or not downloadable from the Hugging Face hub"
         raise InputError(f"{name}: not a usable {kind} model{hint} ({first_line(error)})") from None
     finally:
         logging.set_verbosity(verbosity)
         logging.set_tqdm_hook(hook)
+
+
+def check_repeatable(name: str, embed: Callable[[], np.ndarray]) -> None:
+    """A model that masks or samples even in evaluation would give features that are noise."""
+    with torch.random.fork_rng(devices=[]):
+        first, second = embed(), embed()
+    if np.linalg.norm(first - second) > MAX_JITTER * np.linalg.norm(first):
+        raise InputError(f"{name}: gives the same picture other features each time")
+
+
+def trial_picture() -> Image.Image:
+    return Image.fromarray(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8))
 
 
 def disk_first(load: Callable[..., Loaded], name: str, revision: str | None = None) -> Loaded:

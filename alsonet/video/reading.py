@@ -3,12 +3,11 @@
 from collections.abc import Generator, Mapping, Sequence
 
 import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from alsonet.common.errors import InputError
 from alsonet.video.backbone import Backbone, Wanted
 from alsonet.video.files import Footage
-from alsonet.video.frames import upright
+from alsonet.video.frames import AsShown
 from alsonet.video.seeking import ROUNDING_SECONDS, find_frames, frame_numbers
 
 KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three vectors stays in its own third
@@ -39,12 +38,12 @@ def read_clips(
     )
     streams = np.repeat([stream for stream, _ in parts], sizes)
     prepared: dict[int, np.ndarray] = {}  # frames that came before their turn
-    converter = VideoReformatter()
+    as_shown = AsShown(footage)
 
     def take(wish: int) -> np.ndarray:
         while wish not in prepared:
             frame, met = next(found)
-            picture = upright(frame, converter)
+            picture = as_shown(frame)
             inputs = {stream: backbones[stream].prepare(picture) for stream in set(streams[met])}
             prepared.update({each: inputs[streams[each]] for each in met})
         return prepared.pop(wish)

@@ -13,8 +13,8 @@ from av.container import InputContainer
 from av.video import VideoFrame, VideoStream
 
 from alsonet.common.errors import InputError
+from alsonet.video.damage import check_frame, good_frames
 from alsonet.video.files import Footage, open_video
-from alsonet.video.limits import check_size
 from alsonet.video.pictures import read_picture
 
 # Matroska rounds times to a millisecond; this keeps a time on a frame's edge on the same side.
@@ -50,10 +50,13 @@ def find_frames(
     numbered = np.zeros(len(places), bool) if numbered is None else numbered
     if footage.pictures:
         everything = _Request(footage, places, numbered, np.arange(len(places)), is_needed)
-        for number, met in _by_frame(everything):
+        for number, met in _by_frame(everything, _wanted_stamps(everything)):
             pixels = np.asarray(read_picture(footage.pictures[number]))
             yield VideoFrame.from_ndarray(pixels, format="rgb24"), met
         return
+    if footage.counted:
+        places = np.where(numbered, places, frame_numbers(footage, places))
+        numbered = np.ones_like(numbered)
     waiting = dict.fromkeys(range(len(places)))
     for method in (_by_seeking, _by_playing) if footage.seekable else (_by_playing,):
         if not (wishes := np.fromiter(filter(is_needed, waiting), int)).size:
@@ -64,7 +67,7 @@ def find_frames(
             codec.options = codec.options | ({"skip_loop_filter": "all"} if rough else {})
             request = _Request(footage, places, numbered, wishes, is_needed)
             for frame, met in method(container, stream, request):
-                check_size(footage.path, frame.width, frame.height)
+                check_frame(footage.path, frame)
                 for wish in met:
                     del waiting[wish]
                 yield frame, met
@@ -76,9 +79,8 @@ def frame_numbers(footage: Footage, times: np.ndarray) -> np.ndarray:
     return np.asarray(np.maximum(np.searchsorted(footage.stamps, stamps, "right") - 1, 0))
 
 
-def _by_frame(request: _Request) -> Iterator[tuple[int, list[int]]]:
+def _by_frame(request: _Request, stamps: list[int]) -> Iterator[tuple[int, list[int]]]:
     """Each wanted frame's stamp, ascending, with the wishes that are still needed by then."""
-    stamps = _wanted_stamps(request)
     in_order = sorted(request.wishes.tolist(), key=stamps.__getitem__)
     for stamp, group in groupby(in_order, stamps.__getitem__):
         if met := list(filter(request.is_needed, group)):
@@ -98,7 +100,7 @@ def _by_seeking(
     stamps = _wanted_stamps(request)
     seeker = _Seeker(container, stream, request.footage, {stamps[w] for w in request.wishes})
     with closing(seeker), suppress(av.FFmpegError):
-        for stamp, met in _by_frame(request):
+        for stamp, met in _by_frame(request, stamps):
             if (frame := seeker.frame(stamp)) is None:
                 return
             yield frame, met
@@ -156,7 +158,8 @@ def _by_playing(
     footage, places, numbered, wishes, is_needed = request
     order = wishes[np.argsort(places[wishes], kind="stable")]
     by_time, by_number = (deque(order[numbered[order] == kind].tolist()) for kind in (False, True))
-    for number, (frame, upcoming) in enumerate(pairwise(chain(container.decode(stream), [None]))):
+    frames = chain(good_frames(container, stream, footage), [None])
+    for number, (frame, upcoming) in enumerate(pairwise(frames)):
         until_time, until_number = (inf, inf) if upcoming is None else (_time(upcoming), number)
         met = []
         while by_time and places[by_time[0]] + ROUNDING_SECONDS < until_time:

@@ -85,7 +85,7 @@ def test_jumping_over_a_large_videos_calm_parts_loses_no_cut(tmp_path, as_if_lar
     footage = read_footage(write_video(tmp_path / "a.mp4", film, encoder={"x264-params": keys}))
     assert find_cuts(footage) == pytest.approx(lengths.cumsum()[:-1] / 10)
     if keys != "keyint=250":
-        assert len(list(scenes._looks(footage, len(film)))) < len(film) / 2
+        assert len(list(scenes._looks(footage, len(film), 10))) < len(film) / 2
 
 
 def test_a_large_videos_spans_take_the_key_frames_within_them(tmp_path, as_if_large):

@@ -12,7 +12,9 @@ from PIL import Image
 from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
+from alsonet import Captioner
 from alsonet.cli import app
+from alsonet.datasets.tables import read_pairs
 
 RED = CAPTIONS["red"]
 
@@ -43,7 +45,8 @@ def test_files_and_folders_are_captioned_in_order_whatever_their_names(caption, 
     (tmp_path / "clips/notes.txt").touch()
     result = caption("-o x.mp4", "--é.mp4", "clips")
     assert result.stdout.splitlines() == [f"{n}\t{CAPTIONS[c]}" for n, c in names.items()]
-    assert (result.exit_code, result.stderr) == (0, "")
+    assert result.exit_code == 0
+    assert result.stderr == "warning: clips: 1 file(s) are not taken as clips (1 .txt)\n"
 
 
 def test_each_bad_file_gets_a_line_and_the_others_their_captions(caption, tmp_path):
@@ -154,3 +157,36 @@ def test_a_folder_of_frames_is_one_clip_and_says_so(caption, tmp_path):
     assert result.stdout.splitlines()[1].startswith("frames/0.png\t")
     assert "frames: numbered pictures are taken as the frames of one clip" in result.stderr
     assert "cannot be an output" in caption("frames", "--explain", "frames/1.png").stderr
+
+
+def test_an_interrupted_output_goes_on_where_it_stopped(caption, toy, tmp_path, monkeypatch):
+    names = ["a.mp4", "b.m2ts", "c.mp4", "d.mp4"]
+    for name, colour in zip(names[1:], ["green", "blue", "red"], strict=True):
+        shutil.copy(toy.videos[colour], name)
+    real, asked = Captioner.caption_each, []
+
+    def caption_each(self, videos, **options):
+        asked.append(list(videos))
+        for video, outcome in zip(videos, real(self, videos, **options), strict=True):
+            if video == "d.mp4" and len(asked) < 3:
+                raise KeyboardInterrupt
+            yield outcome
+
+    monkeypatch.setattr(Captioner, "caption_each", caption_each)
+    for options in ([], ["--decoder", "mp"]):  # other options start afresh
+        assert caption("--output", "out.json", *options, *names).exit_code == 130
+    assert not (tmp_path / "out.json").exists()
+    shutil.copy(toy.videos["red"], "c.mp4")
+    assert caption("--output", "out.json", *names).exit_code == 0
+    assert asked == [names, names, ["c.mp4", "d.mp4"]]
+    assert (tmp_path / "out.json").read_text() == caption("--json", *names).stdout
+    assert list(tmp_path.glob(".*")) == []
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("output", ["out.json", "out.jsonl", "out.csv", "out.txt"])
+def test_whatever_is_written_is_read_as_predictions(caption, tmp_path, output, count):
+    shutil.copy("a.mp4", "b c.mp4")
+    names = ["a.mp4", "b c.mp4"][:count]
+    caption("--output", output, *names)
+    assert [(p.key, p.text) for p in read_pairs(tmp_path / output)] == [(n, RED) for n in names]

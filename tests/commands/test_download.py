@@ -41,10 +41,13 @@ def served(tmp_path, monkeypatch):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             content = files.get(self.path)
-            self.send_response(404 if content is None else 200)
-            self.send_header("Content-Length", len(content or b"") + files.get("missing bytes", 0))
+            start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if "resumes" in files else 0
+            self.send_response(404 if content is None else 206 if start else 200)
+            content = (content or b"")[start:]
+            self.send_header("Content-Length", len(content) + files.get("missing bytes", 0))
             self.end_headers()
-            self.wfile.write(content or b"")
+            files["sent"] = len(content)
+            self.wfile.write(content[: files.get("cut after")])
 
         def log_message(self, *_):
             pass
@@ -97,6 +100,18 @@ def test_a_failed_download_gives_one_line_and_leaves_nothing(served, tmp_path, c
     assert result.stderr.splitlines()[-1].startswith("error: http://127.0.0.1")
     assert cause in result.stderr.splitlines()[-1]
     assert list((tmp_path / "data").iterdir()) == []
+
+
+@pytest.mark.parametrize("resumes", [True, False])
+def test_a_broken_download_goes_on_where_it_stopped(served, tmp_path, resumes):
+    video = bytes(range(256)) * 2000
+    served |= {ARCHIVE: tar_of({"a.avi": video}), "cut after": 300_000}
+    served |= {"resumes": True} if resumes else {}
+    assert "cut short" in download().stderr
+    del served["cut after"]
+    assert download().exit_code == 0
+    assert (served["sent"] < 300_000) == resumes
+    assert list(files_in(tmp_path).values()).count(video) == 1 == len(list(tmp_path.glob("data/*")))
 
 
 def test_make_downloads_only_when_the_folder_is_absent(served, tmp_path, capsys):

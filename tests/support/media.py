@@ -36,16 +36,25 @@ def features_of(backbone, videos):
 
 
 def write_video(
-    path, frames, ticks=None, rotation=0, options=None, codec=None, encoder=None, **stream_settings
+    path,
+    frames,
+    ticks=None,
+    rotation=0,
+    options=None,
+    codec=None,
+    encoder=None,
+    rate=10,
+    mirror=None,
+    **stream_settings,
 ):
-    """Ten ticks a second; by default one frame a tick."""
+    """`rate` ticks a second; by default one frame a tick."""
     with av.open(path, "w", options=options) as container:
-        stream = container.add_stream(codec or CODECS[path.suffix], 10, encoder)
+        stream = container.add_stream(codec or CODECS[path.suffix], rate, encoder)
         stream.height, stream.width = frames[0].shape[:2]
         for name, value in stream_settings.items():
             setattr(stream.codec_context, name, value)
-        if rotation:
-            stream.set_display_rotation(rotation)
+        if rotation or mirror:
+            stream.set_display_rotation(rotation, **mirror or {})
         for tick, pixels in zip(ticks or range(len(frames)), frames, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels))
             if "colorspace" in stream_settings:
@@ -54,7 +63,7 @@ def write_video(
                     dst_colorspace=stream.codec_context.colorspace,
                     dst_color_range=stream.codec_context.color_range,
                 )
-            frame.pts, frame.time_base = tick, Fraction(1, 10)
+            frame.pts, frame.time_base = tick, Fraction(1, rate)
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path

@@ -79,8 +79,8 @@ def test_frames_that_grow_in_mid_stream_are_not_decoded(tmp_path, monkeypatch):
     small.write_bytes(small.read_bytes() + large.read_bytes())
     monkeypatch.setattr("alsonet.video.files.MAX_SIZE", (100, 100))
     monkeypatch.setattr("alsonet.video.limits.MAX_SIZE", (100, 100))
-    monkeypatch.setattr("alsonet.video.seeking.check_size", lambda *_: None)
-    with pytest.raises(InputError):
+    monkeypatch.setattr("alsonet.video.seeking.check_frame", lambda *_: None)
+    with pytest.raises(InputError, match="limit of 100 x 100"):
         list(even_frames(small, 8))
 
 

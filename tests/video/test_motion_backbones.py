@@ -128,6 +128,8 @@ def test_a_transformers_video_classifier_gives_a_motion_stream(tmp_path, family,
     (tmp_path / name).write_text(json.dumps(PROCESSOR))
     videos = [write_video(tmp_path / f"{n}.mp4", noisy_frames(n)) for n in (60, 2)]
     backbone = motion_backbone(tmp_path, rows=3)
+    if family == "VJEPA2":  # its predictor's output would be thrown away
+        backbone.model.predictor.forward = None
     long, short = features_of(backbone, videos)
     assert long.shape == short.shape == (3, 24)
     assert len(np.unique(long, axis=0)) == 3

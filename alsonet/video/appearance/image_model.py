@@ -16,7 +16,13 @@ from alsonet.video.appearance.merging import MergingSiglip
 from alsonet.video.arithmetic import Compute
 from alsonet.video.backbone import Wanted
 from alsonet.video.files import Timeline
-from alsonet.video.pretrained import disk_first, load_model, loading
+from alsonet.video.pretrained import (
+    check_repeatable,
+    disk_first,
+    load_model,
+    loading,
+    trial_picture,
+)
 
 TWO_TOWERS = ("clip", "siglip", "siglip2")  # whose image tower loads without the text tower
 
@@ -42,7 +48,7 @@ class PooledModel(nn.Module):
 
 
 class ImageBackbone:
-    """Any transformers image model, by hub name or folder."""
+    """A transformers image model, by hub name or folder."""
 
     def __init__(self, recipe: Recipe, compute: Compute) -> None:
         self.name, self.count, side = str(recipe.backbone), recipe.rows, recipe.image_size
@@ -54,6 +60,8 @@ class ImageBackbone:
             self.network = MergingSiglip(model, recipe.merge_tokens, side is not None)
         self.network.to(compute.device)
         self.sizes = {} if side is None else _size_options(self.processor, side)
+        trial = self.prepare(trial_picture())[None]
+        check_repeatable(self.name, lambda: self.embed(trial))
 
     def wanted(self, timeline: Timeline) -> Wanted:
         return Wanted(np.array(timeline.middles(self.count)))
@@ -61,13 +69,15 @@ class ImageBackbone:
     def prepare(self, picture: Image.Image) -> np.ndarray:
         """[3, height, width]."""
         batch = self.processor(picture, return_tensors="np", **self.sizes)
+        if "spatial_shapes" in batch:
+            raise InputError(f"{self.name}: NaFlex is not supported; take a model of fixed size")
         return np.asarray(batch["pixel_values"][0])
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
         pixels = torch.from_numpy(inputs).to(self.compute.device)
         try:
             return self.compute.run(self.name, lambda: self.network(pixels))
-        except (RuntimeError, ValueError) as error:
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
             size = " x ".join(map(str, inputs.shape[2:]))
             raise InputError(f"{self.name}: fails on {size} frames ({first_line(error)})") from None
 
@@ -82,7 +92,8 @@ def _load(name: str, revision: str | None) -> tuple[Any, Any, bool]:
         load = partial(transformers.AutoConfig.from_pretrained, trust_remote_code=False)
         config = disk_first(load, name, revision)
         tower = {"config": config.vision_config} if config.model_type in TWO_TOWERS else {}
-        model, has_trained_pooler = load_model(name, revision, **tower)
+        unmasked = {"mask_ratio": 0.0} if config.model_type == "vit_mae" else {}
+        model, has_trained_pooler = load_model(name, revision, **tower, **unmasked)
     return processor, getattr(model, "vision_model", model), has_trained_pooler
 
 

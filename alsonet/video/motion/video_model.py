@@ -1,5 +1,6 @@
-"""A motion stream from any transformers video model: the mean of its last layer's tokens."""
+"""A motion stream from a transformers video model: the mean of its last layer's tokens."""
 
+import inspect
 import json
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,13 @@ from alsonet.video.arithmetic import Compute
 from alsonet.video.backbone import Wanted
 from alsonet.video.files import Timeline
 from alsonet.video.preparation import Preparation
-from alsonet.video.pretrained import disk_first, load_model, loading
+from alsonet.video.pretrained import (
+    check_repeatable,
+    disk_first,
+    load_model,
+    loading,
+    trial_picture,
+)
 
 WINDOW_SECONDS = 2.0  # about what the Kinetics models saw in training
 WINDOWS_A_CALL = 4
@@ -34,6 +41,10 @@ class VideoModelBackbone:
                 raise ValueError("its configuration gives no number of frames")
             self.preparation = disk_first(read_preparation, self.name, recipe.revision)
         self.model = model.to(compute.device)
+        has_predictor = "skip_predictor" in inspect.signature(model.forward).parameters  # V-JEPA
+        self.options = {"skip_predictor": True} if has_predictor else {}
+        trial = np.stack([self.prepare(trial_picture())] * self.frames)[None]
+        check_repeatable(self.name, lambda: self.embed(trial))
 
     def wanted(self, timeline: Timeline) -> Wanted:
         """Windows spread evenly over the video: [vectors, frames]."""
@@ -54,7 +65,9 @@ class VideoModelBackbone:
 
     def _pooled(self, windows: torch.Tensor) -> Any:
         pixels = self.preparation.normalise(windows.to(self.compute.device))
-        return self.model(pixels.permute(0, 1, 4, 2, 3).contiguous()).last_hidden_state.mean(1)
+        return self.model(
+            pixels.permute(0, 1, 4, 2, 3).contiguous(), **self.options
+        ).last_hidden_state.mean(1)
 
 
 def read_preparation(name: str, **options: Any) -> Preparation:

@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from alsonet.common.files import decode_text, write_text
+
+WORDS = ["a", "skier", "turns", "30°", "café", "½", "£5", "naïve", "“hi”", "±2", "Zoë", "€", "µm"]
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.lists(st.sampled_from(WORDS), min_size=1, max_size=7), min_size=1, max_size=30),
+    st.sampled_from(["cp1252", "utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_text_is_read_as_it_was_saved(rows, encoding):
+    text = "video,caption\r\n" + "".join(f"v{n}.mp4,{' '.join(r)}\r\n" for n, r in enumerate(rows))
+    assert decode_text(text.encode(encoding), Path("captions.csv")) == text
+
+
+def test_only_a_dead_process_scratch_file_of_the_same_name_is_removed(tmp_path):
+    dead = subprocess.Popen(["true"])
+    dead.wait()
+    kept = [f".a.txt.{os.getppid()}.partial", f".b.txt.{dead.pid}.partial", "a.txt.partial"]
+    for name in [*kept, f".a.txt.{dead.pid}.partial"]:
+        (tmp_path / name).touch()
+    write_text(tmp_path / "a.txt", "new")
+    assert {path.name for path in tmp_path.iterdir()} == {*kept, "a.txt"}
+
+
+WRITERS = {
+    "features": """
+from alsonet.store.features import Recipe, write_features
+recipes = {"s": Recipe(backbone=None, rows=1)}
+write = lambda: write_features(path, ["a"], recipes, lambda *_: big)""",
+    "cache": """
+from alsonet.extraction.computed import save_vectors
+write = lambda: save_vectors(path, big)""",
+    "resuming": """
+import torch
+from unittest.mock import Mock
+from alsonet.training.loop import Progress, _save
+part = Mock(state_dict=lambda: torch.from_numpy(big))
+trainer = Mock(objective=part, optimizer=part, accelerator=Mock(scaler=None))
+write = lambda: _save(trainer, Progress(), path)""",
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_running_out_of_room_gives_one_line_and_keeps_the_old_file(tmp_path, writer):
+    (path := tmp_path / "out").write_text("old")
+    program = f"""
+import resource, sys, pathlib, numpy
+from alsonet.common.errors import one_line_errors
+path, big = pathlib.Path(sys.argv[1]), numpy.ones((900, 900)){WRITERS[writer]}
+resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+with one_line_errors():
+    write()"""
+    result = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, f"error: {path}: File too large\n")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
