@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -41,35 +41,45 @@ def precisions_here() -> list[str]:
     return [p for p in TOLERANCES if p != "bf16" or mixed_precision(RuntimeSettings()) == "bf16"]
 
 
+class Finding(NamedTuple):
+    passed: bool
+    measured: object = None
+
+
 def compare() -> dict[str, bool]:
     """Each finding, and whether it is as it should be."""
-    epochs = GPU_EPOCHS if usable_gpus() else CPU_EPOCHS
-    runs = {key: _run(*key, epochs) for key in product(precisions_here(), (1, 2))}
-    findings = {}
-    for (precision, processes), seen in runs.items():
-        label = f"{precision.replace('none', 'fp32')} on {' and '.join(seen['devices'])}"
-        findings[f"{label}: {processes} process(es) ran"] = len(seen["devices"]) == processes
+    return {name: finding.passed for name, finding in all_findings()}
+
+
+def all_findings() -> Iterator[tuple[str, Finding]]:
+    epochs, expected = GPU_EPOCHS if usable_gpus() else CPU_EPOCHS, None
+    for precision, processes in product(precisions_here(), (1, 2)):
+        seen = _run(precision, processes, epochs)
+        expected = expected or seen
+        label = f"{precision.replace('none', 'fp32')}, {processes} process(es)"
+        yield f"{label}: all ran", Finding(len(seen["devices"]) == processes, seen["devices"])
         for kind in KINDS:
-            for finding, passed in _findings(seen[kind], runs["none", 1][kind], precision):
-                findings[f"{label}, {kind}: {finding}"] = passed
-    return findings
+            for name, finding in _findings(seen[kind], expected[kind], precision):
+                yield f"{label}, {kind}: {name}", finding
 
 
-def _findings(seen: Any, expected: Any, precision: str) -> Iterator[tuple[str, bool]]:
+def _findings(seen: Any, expected: Any, precision: str) -> Iterator[tuple[str, Finding]]:
     def curve(history: Sequence[Mapping[str, float]], name: str = "total") -> Tensor:
         return torch.tensor([entry[name] for entry in history], dtype=torch.float64)
 
-    error = _gradient_error(seen["gradients"], expected["gradients"], precision)
-    yield f"gradients agree, to {error:.1e} of their size", error < TOLERANCES[precision]
-    rates = (curve(run["history"], "learning_rate") for run in (seen, expected))
-    yield "learning rates agree", torch.equal(*rates)
-    yield "every clip gets one prediction", seen["predictions"] == seen["clips"]
-    yield "the processes end with the same weights", len(set(seen["checksums"])) == 1
-    losses = curve(seen["history"])
-    yield f"the loss falls, from {losses[0]:.1f} to {losses[-1]:.1f}", bool(losses[-1] < losses[0])
+    if seen is not expected:
+        error = _gradient_error(seen["gradients"], expected["gradients"], precision)
+        yield "gradients agree", Finding(error < TOLERANCES[precision], f"to {error:.1e}")
+        rates = (curve(run["history"], "learning_rate") for run in (seen, expected))
+        yield "learning rates agree", Finding(torch.equal(*rates))
+    if len(seen["checksums"]) > 1:
+        yield "both end with the same weights", Finding(len(set(seen["checksums"])) == 1)
+    yield "every clip gets one prediction", Finding(seen["predictions"] == seen["clips"])
+    first, *_, last = (losses := curve(seen["history"])).tolist()
+    yield "the loss falls", Finding(last < first, f"from {first:.1f} to {last:.1f}")
     drift = float((curve(seen["resumed"]) / losses - 1).abs().max())
     allowed = RESUMED_TOLERANCE if usable_gpus() else 0
-    yield f"a resumed run has the same losses, to {drift:.1e}", drift <= allowed
+    yield "a resumed run has the same losses", Finding(drift <= allowed, f"to {drift:.1e}")
 
 
 def _gradient_error(
@@ -112,13 +122,15 @@ def time_backbone(**sizes: int) -> dict[str, object]:
 
 def main() -> None:
     announce(processes=2, precision=", ".join(precisions_here()).replace("none", "fp32"))
-    findings = compare()
+    findings = {}
+    for name, finding in all_findings():
+        findings[name] = finding._asdict()
+        if not finding.passed:
+            print("FAILED", name, finding.measured or "", flush=True)
     speed = run_benchmark(int8=False) | time_backbone()
     machine = {"card": device_name(default_device()), "gpus": usable_gpus()}
     write_json(REPORT, machine | {"torch": torch.__version__, "speed": speed, "checks": findings})
-    failed = [finding for finding, passed in findings.items() if not passed]
-    for finding in failed:
-        print("FAILED", finding)
+    failed = [name for name, finding in findings.items() if not finding["passed"]]
     print(f"{len(findings) - len(failed)} of {len(findings)} checks passed on {machine['card']}.")
     for name, value in speed.items():
         if name.endswith(("_per_s", "_ms")):

@@ -122,7 +122,9 @@ KINDS: dict[str, Callable[[Accelerator, int, float], Trial]] = {
 def observe(report: Path, runtime: RuntimeSettings, epochs: int = 2) -> None:
     """Run on every process; the first saves what it saw."""
     accelerator = start_accelerator(runtime)
-    seen: dict[str, Any] = {"devices": gather_object([str(accelerator.device)])}
+    seen: dict[str, Any] = {
+        "devices": gather_object([str(accelerator.device).replace("cpu:0", "cpu")])
+    }
     for kind, build in KINDS.items():
         # Each trial has its own Accelerator, which holds its optimiser and its loss scale.
         def fresh(dropout: float = 0.1, build: Any = build) -> Any:
@@ -159,7 +161,7 @@ def _train_half(trial: Trial, resume_file: Path) -> History:
         return trial.validation.score(captions)
 
     validation = Validation(trial.validation.clips, trial.validation.caption, score)
-    return train(trial.trainer, validation, resume_file, "first half")
+    return train(trial.trainer, validation, resume_file, f"{resume_file.name}, to be interrupted")
 
 
 def _gradients(trial: Trial) -> dict[str, Tensor]:

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -28,7 +28,13 @@ class Journal:
             print(
                 f"Going on after {len(videos) - len(left)} of {len(videos)} videos", file=sys.stderr
             )
-        fresh = caption(left)
+        try:
+            yield from self._merge(keys, done, caption(left))
+        except KeyboardInterrupt:
+            print("Stopped. The same command goes on from here.", file=sys.stderr)
+            raise
+
+    def _merge(self, keys: Sequence[str], done: Mapping[str, Result], fresh: Outcomes) -> Outcomes:
         for key in keys:
             outcome = done.get(key) or next(fresh)
             if key not in done and isinstance(outcome, Result):

@@ -23,7 +23,7 @@ def print_error(error: Exception) -> None:
 
 @contextmanager
 def one_line_errors() -> Iterator[None]:
-    """Turn bad input into one line and exit status 1. Bugs keep their traceback."""
+    """Turn bad input into one line and exit status 1. Only bugs keep a traceback."""
     try:
         yield
     except BrokenPipeError:
@@ -31,6 +31,8 @@ def one_line_errors() -> Iterator[None]:
     except (InputError, OSError) as error:
         print_error(error)
         raise SystemExit(1) from None
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
 
 
 def print_warning(message: str) -> None:

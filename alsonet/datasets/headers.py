@@ -49,7 +49,8 @@ def caption_columns(header: Sequence[str], first: int, columns: Columns) -> list
     if columns.caption:
         return [first]
     names = [_unnumbered(plain_name(cell)) for cell in header]
-    return [n for n, name in enumerate(names) if n == first or (name and name == names[first])]
+    found = [n for n, name in enumerate(names) if n == first or (name and name == names[first])]
+    return sorted(found, key=lambda n: (len(plain_name(header[n])), plain_name(header[n])))
 
 
 def _unnumbered(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations, Clip, Split
 from alsonet.datasets.language import looks_english
-from alsonet.datasets.names import clip_name
+from alsonet.datasets.names import clip_name, path_parts
 from alsonet.datasets.namesakes import names_apart
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.splits import SPLIT_WORDS, hashed_split
@@ -58,15 +58,17 @@ def captions_by_clip(pairs: Iterable[Pair]) -> dict[str, list[str]]:
 
 
 def given_splits(pairs: list[Pair], path: Path) -> dict[str, Split]:
-    first: dict[str, tuple[Split, str]] = {}
+    first: dict[str, tuple[Split, str, str]] = {}
     names = names_apart(pair.key for pair in pairs)
     for place, key, _, word in (pair for pair in pairs if pair.split):
         split = SPLIT_WORDS.get(word.lower())
         if split is None:
             raise InputError(f"{path}: {place}: the split '{word}' is not train, val or test")
-        earlier, where = first.setdefault(names[key], (split, place))
+        earlier, where, other = first.setdefault(names[key], (split, place, key))
         if earlier != split:
+            hint = "; if they are two videos, write both paths from videos/ on"
             raise InputError(
                 f"{path}: {place}: clip {key} is in {split} here, but in {earlier} in {where}"
+                + (hint if path_parts(key) != path_parts(other) else "")
             )
-    return {name: split for name, (split, _) in first.items()}
+    return {name: split for name, (split, *_) in first.items()}

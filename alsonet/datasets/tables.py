@@ -80,7 +80,7 @@ def row_pairs(
 
     body = {n: cells for n, cells in rows.items() if n > (top or 0) and cells != header}
     checked = _checked((pair for row in body.items() for pair in pairs(*row)), path)
-    if (after := captions[-1] + 1) < len(header) and after not in places.values():
+    if (after := max(captions) + 1) < len(header) and after not in places.values():
         column = {number: cells[after] for number, cells in body.items() if after < len(cells)}
         _note_spills(path, header[after], column, on_note)
     return checked

@@ -32,7 +32,7 @@ def launcher(runtime: RuntimeSettings) -> list[str] | None:
         return None
     # Not `accelerate launch`, which on a CPU starts one process whatever it is asked.
     workers = f"--nproc-per-node={process_count(runtime)}"
-    return [sys.executable, "-m", "torch.distributed.run", "--standalone", workers]
+    return [sys.executable, "-m", __name__, "--standalone", workers]
 
 
 def launch(runtime: RuntimeSettings, module: str, arguments: Sequence[str]) -> bool:
@@ -85,3 +85,14 @@ def announce_training(accelerator: Accelerator) -> None:
         # Accelerate takes fp16 on a CPU, and then computes in float32.
         precision = accelerator.mixed_precision if accelerator.native_amp else "float32"
         announce(accelerator.device, accelerator.num_processes, precision)
+
+
+if __name__ == "__main__":  # torchrun, without its traceback after a worker's own last words
+    from torch.distributed.elastic.multiprocessing.api import SignalException
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+    from torch.distributed.run import main
+
+    try:
+        main()
+    except (ChildFailedError, SignalException):
+        sys.exit(1)

@@ -77,4 +77,5 @@ def test_a_killed_process_loses_nothing(run, alone, tmp_path, capfd, rank):
         assert_same(run(tmp_path, TWO), alone)
     finally:
         done.set()
-    assert "a process of the extraction stopped" in capfd.readouterr().err
+    said = capfd.readouterr().err
+    assert "a process of the extraction stopped" in said and "Traceback" not in said

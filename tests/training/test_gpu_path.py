@@ -175,7 +175,7 @@ def test_only_cuda_copies_without_waiting_and_from_pinned_memory(monkeypatch):
 def test_every_kind_of_training_is_the_same_on_two_processes_in_bf16_and_resumed():
     findings = check_gpus.compare()
     assert [finding for finding, passed in findings.items() if not passed] == []
-    assert sum("gradients agree" in finding for finding in findings) == 4 * 5
+    assert sum("gradients agree" in finding for finding in findings) == 3 * 5
 
 
 def test_the_check_needs_nothing_that_a_bare_gpu_machine_lacks():
