@@ -1,5 +1,5 @@
 """The files of a model folder."""
 
 CARD, WEIGHTS, TEACHER_WEIGHTS = "model.json", "model.safetensors", "teacher.safetensors"
-NEIGHBOURS, PHRASEBOOK = "neighbours.safetensors", "phrasebook.safetensors"
+NEIGHBOURS = "neighbours.safetensors"
 SKIPPED = "skipped.txt"  # stands alone in the folder of a variant that the dataset cannot train
