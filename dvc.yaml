@@ -17,9 +17,9 @@ stages:
     do: &table
       vars: [{table: comparison, chart: table}]
       cmd: python -m stages.table ${item} ${table}
-      deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus",
+      deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", &texts "work/${item}/texts",
         &plan "work/${item}/settings/tables/${table}.json", &corpus "work/${item}/corpus.json", &features "work/${item}/features.h5",
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       outs:
       - work/${item}/captions/${table}
       - metrics/${item}/${table}.json: &in_git {cache: false}
@@ -28,6 +28,7 @@ stages:
       metrics:
       - metrics/${item}/rows/commonest.json: *in_git
       - metrics/${item}/rows/retrieval.json: *in_git
+      - metrics/${item}/rows/retrieval-text.json: *in_git
       - metrics/${item}/rows/ar.json: *in_git
       - metrics/${item}/rows/nacf.json: *in_git
       - metrics/${item}/rows/alsonet.json: *in_git
@@ -41,7 +42,7 @@ stages:
       vars: [{table: ablation, chart: table}]
       deps: ["models/${item}/nacf", "models/${item}/intra", "models/${item}/inter",
         "models/${item}/intra-inter", "models/${item}/alsonet", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       metrics:
       - metrics/${item}/rows/intra.json: *in_git
       - metrics/${item}/rows/inter.json: *in_git
@@ -54,7 +55,7 @@ stages:
       vars: [{table: action_predictor, chart: table}]
       deps: ["models/${item}/intra-inter", "models/${item}/appearance", "models/${item}/motion",
         "models/${item}/alsonet", "models/${item}/printed", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       metrics:
       - metrics/${item}/rows/none.json: *in_git
       - metrics/${item}/rows/appearance.json: *in_git
@@ -68,7 +69,7 @@ stages:
       <<: *table
       vars: [{table: decoding, chart: table}]
       deps: ["models/${item}/alsonet", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       metrics:
       - metrics/${item}/rows/mp.json: *in_git
       - metrics/${item}/rows/ef.json: *in_git
@@ -85,7 +86,7 @@ stages:
       vars: [{table: lambda2, chart: sweep}]
       deps: ["models/${item}/lambda2-0.2", "models/${item}/lambda2-0.4", "models/${item}/lambda2-0.6",
         "models/${item}/lambda2-0.8", "models/${item}/lambda2-1.0", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       metrics:
       - metrics/${item}/rows/0.2.json: *in_git
       - metrics/${item}/rows/0.4.json: *in_git
@@ -98,18 +99,21 @@ stages:
     do:
       <<: *table
       vars: [{table: consensus, chart: table}]
-      deps: ["models/${item}/alsonet", "models/${item}/alsonet-plus", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      deps: ["models/${item}/alsonet", "models/${item}/alsonet-plus", *texts, *plan, *corpus, *features,
+        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       metrics:
       - metrics/${item}/rows/no-swaps.json: *in_git
+      - metrics/${item}/rows/no-extra-text.json: *in_git
+      - metrics/${item}/rows/no-text-tower.json: *in_git
+      - metrics/${item}/rows/no-phrasebook.json: *in_git
 
   # Yours, from params.yaml. DVC cannot take inputs from a list, so these wait for every model.
   extra_table:
     matrix: {dataset: "${datasets}", table: "${extra_tables}"}
     cmd: python -m stages.table ${item.dataset} ${item.table}
-    deps: ["models/${item.dataset}", "work/${item.dataset}/settings/tables/${item.table}.json",
+    deps: ["models/${item.dataset}", "work/${item.dataset}/texts", "work/${item.dataset}/settings/tables/${item.table}.json",
       &matrix_corpus "work/${item.dataset}/corpus.json", &matrix_features "work/${item.dataset}/features.h5",
-      stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
     outs:
     - work/${item.dataset}/captions/${item.table}
     - metrics/${item.dataset}/${item.table}.json: *in_git
@@ -167,7 +171,7 @@ stages:
       cmd: python -m stages.report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples",
         "work/${item}/captions", "work/${item}/thumbnails.json", *corpus,
-        stages/report.py, alsonet/pipeline, alsonet/report, alsonet/decoding/settings.py, alsonet/store, alsonet/common]
+        stages/report.py, alsonet/pipeline, alsonet/report, alsonet/decoding/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
       outs: ["reports/${item}"]
       plots:
       - plots/${item}/figure5.png: *in_git
@@ -218,8 +222,9 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.plus ${item}
-      deps: ["models/${item}/alsonet", *corpus, *features,
-        stages/plus.py, *files, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      deps: ["models/${item}/alsonet", *texts, *corpus, *features,
+        stages/plus.py, *files, alsonet/pipeline/plus.py, alsonet/evaluation/cider.py, alsonet/text/tokens.py,
+        alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       outs: ["models/${item}/alsonet-plus"]
 
   # ─── Training ───
@@ -294,6 +299,16 @@ stages:
         stages/corpus.py, *files, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
       outs: [*corpus]
 
+  texts:
+    foreach: ${datasets}
+    do:
+      cmd: python -m stages.texts ${item}
+      deps: [*data, *corpus, *features, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
+        stages/texts.py, *files, alsonet/pipeline/texts.py, alsonet/consensus/texts.py, alsonet/consensus/settings.py,
+        alsonet/extraction/text_tower.py, alsonet/video/arithmetic.py, alsonet/video/pretrained.py,
+        alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
+      outs: [*texts]
+
   paragraph_extract:
     foreach: ${paragraph_datasets}
     do:
@@ -317,7 +332,7 @@ stages:
       cmd: python -m stages.configure ${item}
       deps: [stages/configure.py, alsonet/pipeline, alsonet/training/settings.py, alsonet/decoding/settings.py,
         alsonet/model/settings.py, alsonet/extraction/settings.py, alsonet/text/settings.py, alsonet/datasets/settings.py,
-        alsonet/sample/settings.py, alsonet/store, alsonet/common]
+        alsonet/sample/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
       params: [params.yaml: ]
       outs: ["work/${item}/settings"]
 
@@ -327,7 +342,7 @@ stages:
       cmd: python -m stages.paragraph_configure ${item}
       deps: [stages/paragraph_configure.py, alsonet/pipeline, alsonet/paragraph/settings.py, alsonet/training/settings.py,
         alsonet/decoding/settings.py, alsonet/model/settings.py, alsonet/extraction/settings.py, alsonet/text/settings.py,
-        alsonet/datasets/settings.py, alsonet/sample/settings.py, alsonet/store, alsonet/common]
+        alsonet/datasets/settings.py, alsonet/sample/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
       params: [seed, lambda3, paragraph_defaults, dataset]
       outs: ["work/${item}/settings"]
 

@@ -6,9 +6,19 @@ import pandas as pd
 
 from alsonet.pipeline.seed_means import current_means, shown_results
 from alsonet.pipeline.stage_files import Paths, run
-from alsonet.report.tables import HEADINGS, cell, features_note
+from alsonet.report.tables import HEADINGS, cell, extra_text_note, features_note, fragments_note
 
-SHOWN = ("bleu4", "meteor", "rouge_l", "cider", "cider_diff", "r4", "latency_ms", "seeds")
+SHOWN = (
+    "bleu4",
+    "meteor",
+    "rouge_l",
+    "cider",
+    "cider_diff",
+    "fragments",
+    "r4",
+    "latency_ms",
+    "seeds",
+)
 
 
 def main(*targets: str) -> None:
@@ -23,6 +33,8 @@ def main(*targets: str) -> None:
             if any(metric in values for values in rows.values())
         }
         print(f"{path}\n{pd.DataFrame(columns, list(rows)).to_string()}")
+        for note in filter(None, [fragments_note(rows), extra_text_note(rows)]):
+            print(note)
         print(features_note(json.loads(Paths(dataset).backbones.read_bytes())))
 
 

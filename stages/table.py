@@ -18,7 +18,7 @@ def main(dataset: str, table: str) -> None:
     paths = Paths(dataset)
     plan = TablePlan.load(paths.settings(f"tables/{table}"))
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    results, captions, scores = run_table(plan, paths.models, corpus, features)
+    results, captions, scores = run_table(plan, paths, corpus, features)
     for row, by_clip in captions.items():
         write_json(paths.captions(table, row), by_clip)
         save_clip_scores(paths.clip_scores(table, row), scores[row].by_clip)

@@ -180,12 +180,14 @@ class Captioner:
         footage = read_footage(Path(video))
         spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
         clips = self._inputs.of_spans(footage, spans)
-        captions = (self._decode([vectors], chosen, decoder)[0][0].caption for vectors in clips)
+        results = (self._decode([vectors], chosen, decoder)[0][0] for vectors in clips)
         shown = tqdm(spans, "captioning", leave=False, disable=None if progress else True)
-        cues = []
-        for caption, run in groupby(zip(shown, captions, strict=True), key=lambda pair: pair[1]):
-            edges = [time - footage.timeline.origin for span, _ in run for time in span]
-            cues.append(Cue(edges[0], edges[-1], caption))
+        cues, origin = [], footage.timeline.origin
+        for caption, run in groupby(zip(shown, results, strict=True), lambda pair: pair[1].caption):
+            own, alike = zip(*run, strict=True)
+            expected = [each.expected_cider for each in alike if each.expected_cider is not None]
+            start, end = own[0][0] - origin, own[-1][1] - origin
+            cues.append(Cue(start, end, caption, min(expected, default=None)))
         return cues
 
     def explain(
@@ -245,6 +247,7 @@ class Captioner:
             probabilities=caption.probabilities,
             template=caption.template if has_template else (),
             verbs={self._card.verbs[n]: float(likelihoods[n]) for n in likeliest},
+            expected_cider=caption.expected_cider,
         )
 
 

@@ -1,6 +1,7 @@
 """One picture of how a clip got its caption."""
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import matplotlib
@@ -34,8 +35,10 @@ def draw_explanation(
 
 
 def _attending_words(caption: Caption) -> Sequence[str]:
-    """Attention has a row for each place of the template, which a shortened caption has not."""
-    return caption.words if len(caption.words) == len(caption.template) else caption.template
+    """Attention has a row for each place of the template, which `consensus` need not follow."""
+    pairs = zip_longest(caption.template, caption.words)
+    follows = all(word and slot in ("<mask>", word) for slot, word in pairs)
+    return caption.words if follows else caption.template
 
 
 def _frames(axes: Axes, frames: Image.Image, result: Result) -> None:
@@ -45,8 +48,8 @@ def _frames(axes: Axes, frames: Image.Image, result: Result) -> None:
 
 
 def _passes(axes: Axes, passes: Sequence[Caption]) -> None:
-    probabilities = np.full((len(passes), len(passes[0].words)), np.nan)
-    for values, each in zip(probabilities, passes, strict=True):  # `consensus` may drop a word
+    probabilities = np.full((len(passes), max(len(each.words) for each in passes)), np.nan)
+    for values, each in zip(probabilities, passes, strict=True):
         values[: len(each.words)] = np.where(
             np.equal(each.words, "<mask>"), np.nan, each.probabilities
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.model.folder import ModelCard
-from alsonet.store.model_files import CARD, NEIGHBOURS, TEACHER_WEIGHTS, WEIGHTS
+from alsonet.store.model_files import CARD, NEIGHBOURS, PHRASEBOOK, TEACHER_WEIGHTS, WEIGHTS
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 
@@ -22,6 +22,8 @@ def find_model(name: str | Path) -> Path:
         _download(match[0], TEACHER_WEIGHTS, folder.name)
     if card.has_neighbours:
         _download(match[0], NEIGHBOURS, folder.name)
+    if card.phrasebook_words is not None:
+        _download(match[0], PHRASEBOOK, folder.name)
     return folder
 
 

@@ -1,6 +1,6 @@
 """What a captioner returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -11,6 +11,7 @@ class Result:
     probabilities: tuple[float, ...]  # each word's, when it was written
     template: tuple[str, ...]  # the first pass, with "<mask>" in its gaps; empty for `beam`
     verbs: dict[str, float]  # the likeliest, in order; empty if the model predicts none
+    expected_cider: float | None = None  # the lowest are the captions to check; `alsonet-plus` only
 
     def __str__(self) -> str:
         return self.caption
@@ -23,3 +24,4 @@ class Cue:
     start: float
     end: float
     caption: str
+    expected_cider: float | None = field(default=None, compare=False)  # its spans' lowest

@@ -31,10 +31,13 @@ def write_json(captions: Captions, file: TextIO) -> None:
 def write_csv(captions: Captions, file: TextIO) -> None:
     """A spreadsheet would run `=a.mp4` or `-a.mp4` as a formula, but not `./-a.mp4`."""
     writer = csv.writer(file)
-    writer.writerow(["video", "caption", "confidence"])
-    for video, result in captions:
+    header = ["video", "caption", "confidence"]
+    for number, (video, result) in enumerate(captions):
+        expected = [] if result.expected_cider is None else [f"{result.expected_cider:.1f}"]
+        if number == 0:
+            writer.writerow(header + ["expected_cider"] * len(expected))
         texts = as_cell_text(video, "./"), as_cell_text(result.caption)
-        writer.writerow([*texts, f"{result.confidence:.4f}"])
+        writer.writerow([*texts, f"{result.confidence:.4f}", *expected])
         file.flush()
 
 

@@ -1,4 +1,4 @@
-"""The decoder `consensus`: `npd`'s three passes, choosing among more candidates by agreement."""
+"""`consensus` without a phrasebook: `npd`'s passes, and a choice of candidate by agreement."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ def decode_by_consensus(
     encode = Encode(steering.network, steering.raised) if steering else passes.encode
     *memory, length_logits = encode(*streams)
     lengths = likeliest_lengths(length_logits, settings.candidates, min_length)
-    template, ranked = _write(passes, memory, lengths, steering)
+    template, ranked = write_ranked(passes, memory, lengths, steering)
 
     shortlists, sources, scores = [], [], []
     for clip, clip_weights in enumerate(neighbours.clip_weights(streams[:pictures])):
@@ -36,7 +36,7 @@ def decode_by_consensus(
         score = settings.fluency * variants.log_probs.sum(-1) / variants.lengths
         variants = without_repeats(variants)
         score = score + neighbours.table.agreement(variants.tokens, clip_weights)
-        best = _best_distinct(variants.tokens, score, settings.candidates)
+        best = best_distinct(variants.tokens, score, settings.candidates)
         shortlists.append((variants.tokens[best], variants.log_probs[best]))
         sources.append(source[best])
         scores.append(score[best])
@@ -75,7 +75,7 @@ def without_repeats(draft: Draft) -> Draft:
     return shorter
 
 
-def _write(
+def write_ranked(
     passes: Passes, memory: Sequence[Tensor], lengths: np.ndarray, steering: Steering | None
 ) -> tuple[Draft, Draft]:
     """`npd`'s template; and each place's likeliest words, in the pass that fills it."""
@@ -94,7 +94,7 @@ def _write(
     return template, Draft(words, log_probs)
 
 
-def _best_distinct(tokens: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+def best_distinct(tokens: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
     """The rows of the `count` best captions. If fewer than that differ, they are repeated."""
     rows: dict[bytes, int] = {}
     for row in np.argsort(-scores, kind="stable"):

@@ -31,7 +31,22 @@ class Neighbours:
 
     @classmethod
     def fit(cls, corpus: Corpus, features: Features, frames: int) -> Self:
-        names, streams = list(corpus.train), sorted(features.widths)
+        captions = [clip.captions for clip in corpus.train.values()]
+        owners = np.repeat(np.arange(len(captions)), list(map(len, captions)))
+        tokens = padded([caption for own in captions for caption in own], corpus.max_length)
+        return cls.of(list(corpus.train), tokens, owners, features, frames)
+
+    @classmethod
+    def of(
+        cls,
+        names: Sequence[str],
+        tokens: np.ndarray,
+        owners: np.ndarray,
+        features: Features,
+        frames: int,
+    ) -> Self:
+        """`owners` number each caption's clip. Clips beyond `names` have no features."""
+        streams = sorted(features.widths)
         batches = (
             features.take(names[start : start + CLIPS_AT_ONCE], frames)
             for start in range(0, len(names), CLIPS_AT_ONCE)
@@ -40,12 +55,9 @@ class Neighbours:
         pooled = [torch.cat(parts) for parts in zip(*means, strict=True)]
         centre = torch.cat(pooled, dim=1).mean(0)
         left, values, axes = torch.linalg.svd(_directions(pooled, centre), full_matrices=False)
-        loadings = left * values / (values**2 + RIDGE)
-
-        captions = [clip.captions for clip in corpus.train.values()]
-        owners = np.repeat(np.arange(len(names)), list(map(len, captions)))
-        tokens = padded([caption for own in captions for caption in own], corpus.max_length)
-        axes, loadings = axes[:MAX_RANK].contiguous(), loadings[:, :MAX_RANK].contiguous()
+        loadings = (left * values / (values**2 + RIDGE))[:, :MAX_RANK]
+        loadings = F.pad(loadings, (0, 0, 0, int(owners[-1]) + 1 - len(names))).contiguous()
+        axes = axes[:MAX_RANK].contiguous()
         return cls(NGramTable.of(tokens, owners), centre, axes, loadings)
 
     def clip_weights(self, streams: Sequence[Tensor]) -> np.ndarray:

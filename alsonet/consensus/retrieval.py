@@ -1,7 +1,7 @@
 """Whole training captions, chosen with no network: the baselines that a captioner has to beat."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -9,6 +9,8 @@ import torch.nn.functional as F
 
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.ngrams import NGrams, padded
+from alsonet.consensus.phrasebook import Phrasebook
+from alsonet.consensus.texts import Texts
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.vocabulary import PAD, UNK
@@ -38,13 +40,30 @@ def retrieval(corpus: Corpus, features: Features, clips: Sequence[str]) -> list[
     sizes = np.bincount(ngrams.captions, minlength=len(candidates))
 
     chosen = []
-    for start in range(0, len(clips), CLIPS_AT_ONCE):
-        batch = features.take(clips[start : start + CLIPS_AT_ONCE], frames)
-        streams = [torch.from_numpy(batch[name]).float() for name in sorted(features.widths)]
+    for streams in _batches(features, clips, frames):
         weights = torch.from_numpy(neighbours.clip_weights(streams).T.copy())
         expected = _sparse_product(table.clip_counts, table.clips, table.weights, weights)
         chosen += _sparse_product(sizes, columns, earned, expected).argmax(0).tolist()
     return [candidates[number] for number in chosen]
+
+
+def retrieval_by_text(
+    texts: Texts, corpus: Corpus, features: Features, clips: Sequence[str]
+) -> list[tuple[str, ...]]:
+    """The words of the training sentence that a phrasebook recalls first."""
+    frames = features.recipes["appearance"].rows
+    book = Phrasebook.fit(texts, features, corpus.words, corpus.max_length, frames)
+    return [
+        book.vocabulary.decode(book.recall(weights, 1)[0])
+        for streams in _batches(features, clips, frames)
+        for weights in book.clip_weights(streams)
+    ]
+
+
+def _batches(features: Features, clips: Sequence[str], frames: int) -> Iterator[list[torch.Tensor]]:
+    for start in range(0, len(clips), CLIPS_AT_ONCE):
+        batch = features.take(clips[start : start + CLIPS_AT_ONCE], frames)
+        yield [torch.from_numpy(batch[name]).float() for name in sorted(features.widths)]
 
 
 def _candidates(corpus: Corpus) -> Counter[Tokens]:

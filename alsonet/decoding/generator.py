@@ -27,6 +27,7 @@ class Caption:
     words: tuple[str, ...]
     probabilities: tuple[float, ...]
     earlier_passes: tuple["Caption", ...] = ()  # when recorded; the first is the template
+    expected_cider: float | None = None  # only `consensus` with a phrasebook has one
 
     @property
     def text(self) -> str:

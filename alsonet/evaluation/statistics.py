@@ -28,6 +28,18 @@ def originality(
     }
 
 
+def rank_correlation(expected: Sequence[float], ciders: np.ndarray) -> dict[str, float]:
+    """Spearman's, between each clip's expected CIDEr and its real one, if both vary."""
+    if len(set(expected)) < 2 or len(set(ciders)) < 2:
+        return {}
+
+    def ranks(values: Sequence[float] | np.ndarray) -> np.ndarray:
+        _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+        return np.asarray((sizes.cumsum() - (sizes - 1) / 2)[groups])
+
+    return {"expected_cider_spearman": float(np.corrcoef(ranks(expected), ranks(ciders))[0, 1])}
+
+
 def verb_ranking(scores: np.ndarray, labels: np.ndarray) -> dict[str, float]:
     """Precision at 5 and mean average precision of each clip's ranking of the verbs, x100.
 

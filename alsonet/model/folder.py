@@ -35,6 +35,7 @@ class ModelCard(StoredRecord):
     verbs: list[str]
     verb_forms: dict[str, list[str]] = Field(default_factory=dict)  # lemma -> its words
     has_neighbours: bool = False
+    phrasebook_words: list[str] | None = None  # those beyond `words`; None: no phrasebook
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:

@@ -9,12 +9,14 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, field_validator
 
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record
+from alsonet.consensus.settings import PlusSettings
 from alsonet.datasets.settings import Columns
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.model.settings import NetworkSettings
 from alsonet.pipeline.stage_files import TEACHER
-from alsonet.pipeline.table_plan import BASELINE_ROWS, Table, TablePlan
+from alsonet.pipeline.table_plan import BASELINE_ROWS, INGREDIENT_ROWS, Table, TablePlan
+from alsonet.pipeline.table_plan import PLUS as PLUS
 from alsonet.sample.settings import SampleSettings
 from alsonet.text.settings import CorpusSettings
 from alsonet.training.settings import (
@@ -28,7 +30,7 @@ from alsonet.training.settings import (
 )
 
 PARAMS = Path("params.yaml")
-MAIN, PLUS, SWEEP_PREFIX = "alsonet", "alsonet-plus", "lambda2-"
+MAIN, SWEEP_PREFIX = "alsonet", "lambda2-"
 OTHER_RESULTS = ("backbones", "seeds", "chosen_verbs", "captions", "paragraph")  # beside tables
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 
@@ -49,6 +51,7 @@ class DatasetSettings(Record):
     method: Method = Method()
     train: TrainSettings = TrainSettings()
     decode: DecodeSettings = DecodeSettings()
+    plus: PlusSettings = PlusSettings()
 
 
 class Params(Record):
@@ -69,13 +72,17 @@ class Params(Record):
 
     @field_validator("tables")
     @classmethod
-    def _add_baselines(cls, tables: dict[str, Table]) -> dict[str, Table]:
-        """Here, so that the `comparison` of every `params.yaml` has them."""
-        if (table := tables.get("comparison")) is None:
-            return tables
-        return tables | {
-            "comparison": table.model_copy(update={"rows": BASELINE_ROWS | table.rows})
-        }
+    def _add_fixed_rows(cls, tables: dict[str, Table]) -> dict[str, Table]:
+        """Here, so that the tables of every `params.yaml` have the rows that `dvc.yaml` lists."""
+        tables = dict(tables)
+        if table := tables.get("comparison"):
+            tables["comparison"] = table.model_copy(update={"rows": BASELINE_ROWS | table.rows})
+        if table := tables.get("consensus"):
+            over = {"baseline": PLUS if PLUS in table.rows else None}
+            added = {name: row.model_copy(update=over) for name, row in INGREDIENT_ROWS.items()}
+            rows = table.rows | added | table.rows
+            tables["consensus"] = table.model_copy(update={"rows": rows})
+        return tables
 
     @property
     def all_tables(self) -> dict[str, Table]:
@@ -95,6 +102,7 @@ class Params(Record):
             "extract": settings.extract,
             "corpus": settings.corpus,
             "decode": settings.decode,
+            "plus": settings.plus,
             **{f"models/{name}": job for name, job in jobs.items()},
             **{f"tables/{name}": plan for name, plan in self._plans({MAIN, PLUS, *jobs}).items()},
         }
@@ -167,7 +175,7 @@ class Params(Record):
         for name in (name for name in self.tables if name != "latency"):
             for key, row in self.tables[name].rows.items():
                 default = {TEACHER: "beam", PLUS: "consensus"}.get(row.model, "npd")
-                meaning = (row.model, row.decoder or default, row.decode)
+                meaning = (row.model, row.decoder or default, row.decode, row.without)
                 if key not in meanings:
                     meanings[key], files[name][key] = meaning, f"{key}.json"
                 elif meanings[key] != meaning:

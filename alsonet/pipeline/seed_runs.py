@@ -35,8 +35,9 @@ class SeedRun:
             self._stage("train", [training], inputs, paths.weights(training))
             assemble(paths, training, model)
         if PLUS in models:
-            self._stage("plus", [], [paths.models / MAIN], paths.models / PLUS)
+            self._stage("plus", [], [paths.models / MAIN, paths.texts], paths.models / PLUS)
         inputs = [paths.settings(f"tables/{table}"), *(paths.models / model for model in models)]
+        inputs += filter(Path.exists, [paths.texts])
         self._stage("extra_table", [table], inputs, paths.table(table))
 
     def run_paragraphs(self) -> None:

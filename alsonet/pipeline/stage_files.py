@@ -35,6 +35,7 @@ class Paths:
         self.backbones = Path("metrics", self.dataset, "backbones.json")
         self.inventory = shared / "inventory.json"
         self.corpus = shared / "corpus.json"
+        self.texts = shared / "texts"
         self.examples = shared / "examples"
         self.thumbnails = shared / "thumbnails.json"
         self.fingerprints = shared / "fingerprints" / "data.json"

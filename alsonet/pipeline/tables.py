@@ -1,20 +1,26 @@
 """Decode and score the rows of a table on the test clips."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from alsonet.consensus.retrieval import commonest, retrieval
+from alsonet.consensus.retrieval import commonest, retrieval, retrieval_by_text
+from alsonet.consensus.texts import Texts
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.generator import BATCH_CLIPS
 from alsonet.evaluation.intervals import intervals
+from alsonet.evaluation.reading import reading_statistics
 from alsonet.evaluation.scores import Scores, score_systems
-from alsonet.evaluation.statistics import diversity, originality, verb_ranking
+from alsonet.evaluation.statistics import diversity, originality, rank_correlation, verb_ranking
 from alsonet.model.network import Network
 from alsonet.model.packing import to_device
-from alsonet.pipeline.table_plan import COMMONEST, RETRIEVAL, TablePlan
+from alsonet.pipeline.plus import make_plus
+from alsonet.pipeline.stage_files import Paths
+from alsonet.pipeline.table_plan import COMMONEST, RETRIEVAL, RETRIEVAL_TEXT, Row, TablePlan
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.model_files import SKIPPED
@@ -23,38 +29,85 @@ Results = dict[str, dict[str, float | str]]
 BASELINES = {COMMONEST: commonest, RETRIEVAL: retrieval}
 
 
+class Decoded(NamedTuple):
+    words: list[tuple[str, ...]]  # each test clip's
+    statistics: dict[str, float]
+    expected_ciders: Sequence[float] = ()
+
+
+class Rows:
+    """Decodes the test clips as a row says."""
+
+    def __init__(self, paths: Paths, corpus: Corpus, features: Features) -> None:
+        self._paths, self._corpus, self._features = paths, corpus, features
+
+    @cached_property
+    def _texts(self) -> Texts:
+        return Texts.load(self._paths.texts)
+
+    def reason_to_skip(self, row: Row) -> str | None:
+        if (note := self._paths.models / row.model / SKIPPED).exists():
+            return note.read_text().strip()
+        needs_tower = row.model == RETRIEVAL_TEXT or row.without in ("extra_text", "text_tower")
+        if needs_tower and not self._texts.vectors.size:
+            return "the backbone has no text tower"
+        if row.without == "extra_text" and not self._texts.extra_clips:
+            return "the model has no extra text"
+        return None
+
+    def decode(self, row: Row) -> Decoded:
+        corpus, features, clips = self._corpus, self._features, self._corpus.test_clips()
+        if row.model in BASELINES:
+            chosen = BASELINES[row.model](corpus, features, clips)
+            return Decoded(list(map(corpus.vocabulary.decode, chosen)), {})
+        if row.model == RETRIEVAL_TEXT:
+            words = retrieval_by_text(self._texts, corpus, features, clips)
+            return Decoded(words, _extra_text(self._texts.extra_clips))
+        model = WholeModel.load(self._paths.models / row.model)
+        if row.without:
+            model = make_plus(model, self._texts, corpus, features, row.without)
+        generator = model.generator(model.decode.model_copy(update=row.decode))
+        captions = list(generator.generate_stored(features, clips, row.decoder))
+        expected = [each.expected_cider for each in captions if each.expected_cider is not None]
+        statistics = {}
+        if model.network.action_predictor is not None:
+            statistics |= verb_statistics(model.network, corpus, features)
+        if model.phrasebook and expected:
+            statistics |= _extra_text(model.phrasebook.extra_clips)
+        return Decoded([each.words for each in captions], statistics, expected)
+
+
+def _extra_text(clips: int) -> dict[str, float]:
+    return {"extra_clips": clips} if clips else {}
+
+
 def run_table(
-    plan: TablePlan, models: Path, corpus: Corpus, features: Features
+    plan: TablePlan, paths: Paths, corpus: Corpus, features: Features
 ) -> tuple[Results, dict[str, dict[str, str]], dict[str, Scores]]:
     """Each row's metrics, and its caption and scores for each test clip."""
-    clips = corpus.test_clips()
-    vocabulary = corpus.vocabulary
+    clips, vocabulary, rows = corpus.test_clips(), corpus.vocabulary, Rows(paths, corpus, features)
     seen = {
         vocabulary.decode(caption) for clip in corpus.train.values() for caption in clip.captions
     }
     results: Results = {}
-    captions, statistics = {}, {}
+    decoded = {}
     for name, row in tqdm(plan.rows.items(), "decoding", unit="row"):
-        if (models / row.model / SKIPPED).exists():
-            results[name] = {"skipped": (models / row.model / SKIPPED).read_text().strip()}
-            continue
-        verbs = {}
-        if row.model in BASELINES:
-            words = list(map(vocabulary.decode, BASELINES[row.model](corpus, features, clips)))
+        if reason := rows.reason_to_skip(row):
+            results[name] = {"skipped": reason}
         else:
-            model = WholeModel.load(models / row.model)
-            generator = model.generator(model.decode.model_copy(update=row.decode))
-            words = [each.words for each in generator.generate_stored(features, clips, row.decoder)]
-            if model.network.action_predictor is not None:
-                verbs = verb_statistics(model.network, corpus, features)
-        captions[name] = dict(zip(clips, map(" ".join, words), strict=True))
-        statistics[name] = diversity(words, len(corpus.words)) | originality(words, seen) | verbs
+            decoded[name] = rows.decode(row)
 
-    scores = score_systems(captions, {clip: corpus.test[clip].references for clip in clips})
+    references = {clip: corpus.test[clip].references for clip in clips}
+    words = {name: each.words for name, each in decoded.items()}
+    captions = {n: dict(zip(clips, map(" ".join, own), strict=True)) for n, own in words.items()}
+    reading = reading_statistics(words, list(references.values()))
+    scores = score_systems(captions, references)
     for name, own in scores.items():
         baseline = plan.baseline_of(name)
         compared = scores[baseline].by_clip if baseline in scores.keys() - {name} else None
-        values = own.summary | intervals(own.by_clip, compared) | statistics[name]
+        values = own.summary | intervals(own.by_clip, compared) | decoded[name].statistics
+        values |= diversity(words[name], len(corpus.words)) | originality(words[name], seen)
+        values |= reading[name] | rank_correlation(decoded[name].expected_ciders, own.by_clip[:, 0])
         results[name] = {metric: round(value, 2) for metric, value in values.items()}
         results[name]["seed"] = plan.seed
     return {name: results[name] for name in plan.rows}, captions, scores

@@ -31,6 +31,7 @@ HEADINGS = {
     "cider_diff": "CIDEr gain",
     "div2": "Div@2",
     "r4": "R@4",
+    "fragments": "Fragments %",
     "average_length": "Length",
     "vocabulary_usage": "Vocab. %",
     "latency_ms": "Median, ms",
@@ -39,7 +40,7 @@ HEADINGS = {
     "seeds": "Seeds",
 }
 EXTRA_HEADINGS = {
-    "consensus": {"novel": "Novel %", "repeats": "Repeats %"},
+    "consensus": {"novel": "Novel %", "nouns": "Nouns", "noun_precision": "Noun precision %"},
     "action_predictor": {"verb_p5": "Verb P@5", "verb_map": "Verb mAP"},
     "decoding": {"bleu1": "BLEU-1", "bleu2": "BLEU-2", "bleu3": "BLEU-3"},
 }
@@ -84,6 +85,19 @@ def features_note(backbones: Mapping[str, str]) -> str:
     return f"Features: {'; '.join(f'{name}, {source}' for name, source in backbones.items())}."
 
 
+def fragments_note(results: Results) -> str:
+    shares = [row["reference_fragments"] for row in results.values() if "fragments" in row]
+    return f"Of the references, {shares[0]:.1f}% are fragments." if shares else ""
+
+
+def extra_text_note(results: Results) -> str:
+    counts = {name: row["extra_clips"] for name, row in results.items() if "extra_clips" in row}
+    if not counts:
+        return ""
+    more = f"the captions of {max(counts.values()):,.0f} more training clips, which have no input"
+    return f"Extra text: {', '.join(counts)} also had {more}."
+
+
 def captions_table(examples: Examples) -> TextTable:
     models = list(examples.examples[0].traces)
     rows = [
@@ -111,7 +125,9 @@ def _note(
     if name == "latency":
         return "From features, warm, rescoring included."
     over = [f"over the row {baseline}"] if baseline else []
-    over += [f"for {row} over {other}" for row, other in own_baselines.items()]
+    for other in dict.fromkeys(own_baselines.values()):
+        rows = [row for row, own in own_baselines.items() if own == other]
+        over.append(f"for {', '.join(rows)} over {other}")
     seeds = max(values.get("seeds", 1) for values in results.values())
     sentences = [
         f"Means of {seeds} seeds. Brackets hold 95% bootstrap intervals over seeds and test clips."
@@ -121,6 +137,7 @@ def _note(
     ]
     if name == "comparison" and "retrieval" in results:
         sentences.append("commonest and retrieval pick whole training captions, with no network.")
+    sentences += filter(None, [fragments_note(results), extra_text_note(results)])
     sentences += [
         f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v
     ]

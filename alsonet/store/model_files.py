@@ -1,5 +1,5 @@
 """The files of a model folder."""
 
 CARD, WEIGHTS, TEACHER_WEIGHTS = "model.json", "model.safetensors", "teacher.safetensors"
-NEIGHBOURS = "neighbours.safetensors"
+NEIGHBOURS, PHRASEBOOK = "neighbours.safetensors", "phrasebook.safetensors"
 SKIPPED = "skipped.txt"  # stands alone in the folder of a variant that the dataset cannot train

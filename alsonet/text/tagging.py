@@ -18,6 +18,7 @@ LEMMA_FIXES = {"singe": "sing", "swinge": "swing", "s": "be"}
 class Tags(NamedTuple):
     visual: tuple[int, ...]  # the positions of nouns and verbs
     verbs: dict[str, str]  # each verb as it is written -> its lemma
+    classes: tuple[str, ...] = ()  # each word's Penn Treebank tag
 
 
 def tag(captions: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], Tags]:
@@ -37,4 +38,4 @@ def _tags(document: Doc) -> Tags:
     # Without the parser, spaCy calls some forms of "be" verbs.
     visual = [word for word in document if word.pos_ in VISUAL_TAGS and lemmas[word.i] != "be"]
     verbs = {word.text: lemmas[word.i] for word in visual if word.pos_ == "VERB"}
-    return Tags(tuple(word.i for word in visual), verbs)
+    return Tags(tuple(word.i for word in visual), verbs, tuple(w.tag_ for w in document))

@@ -30,8 +30,9 @@ ROWS = {
     "action_predictor": ["none", "appearance", "motion", "both", "printed"],
     "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd"],
     "lambda2": ["0.2", "0.4", "0.6", "0.8", "1.0"],
-    "consensus": ["alsonet", "no-swaps", "alsonet-plus"],
+    "consensus": ["alsonet", "no-swaps", "alsonet-plus", "no-phrasebook"],
 }
+NEED_A_TEXT_TOWER = ("retrieval-text", "no-extra-text", "no-text-tower")
 HEADLINE = ("bleu4", "meteor", "rouge_l", "cider")
 
 
@@ -55,7 +56,10 @@ def project(reproduced):
 def test_every_table_has_its_rows_and_intervals(project):
     for table, rows in ROWS.items():
         results = project.read(f"metrics/sample/{table}.json")
+        for row in results.keys() & NEED_A_TEXT_TOWER:
+            assert results.pop(row) == {"skipped": "the backbone has no text tower"}
         assert list(results) == rows
+        assert all({"fragments", "reference_fragments"} <= row.keys() for row in results.values())
         assert sum("cider_diff_low" not in values for values in results.values()) == 1
         for row, values in results.items():
             assert all(values[f"{m}_low"] <= values[m] <= values[f"{m}_high"] for m in HEADLINE)

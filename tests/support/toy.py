@@ -11,6 +11,8 @@ from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.datasets.clip import Clip
 from alsonet.pipeline.fitting import fit
+from alsonet.pipeline.plus import calibrated, make_plus
+from alsonet.pipeline.texts import gather_texts
 from alsonet.store.features import Features, Recipe, Stream
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
@@ -55,5 +57,9 @@ def train_toy(folder, image_model):
             model = WholeModel(model.card, model.network, teacher).with_neighbours(neighbours)
         model.save(folder / name)
         teacher = model.network
+    texts = gather_texts(clips, corpus.train, corpus.max_length, None)
+    calibrated(make_plus(model, texts, corpus, features), corpus, features).save(folder / "plus")
     by_clip = {name: {s: rows[s][n] for s in rows} for n, name in enumerate(CAPTIONS)}
-    return SimpleNamespace(model=folder / "model", ar=folder / "ar", videos=videos, rows=by_clip)
+    return SimpleNamespace(
+        model=folder / "model", plus=folder / "plus", ar=folder / "ar", videos=videos, rows=by_clip
+    )

@@ -1,0 +1,117 @@
+"""`consensus` with a phrasebook: choose among whole sentences, recalled or newly written."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from torch import Tensor
+
+from alsonet.consensus.decoder import best_distinct, one_word_swaps, without_repeats, write_ranked
+from alsonet.consensus.grammar import VERB
+from alsonet.consensus.phrasebook import Phrasebook
+from alsonet.decoding.parallel import likeliest_lengths, teacher_log_probs
+from alsonet.decoding.passes import Encode, Passes
+from alsonet.decoding.policies import Draft
+from alsonet.decoding.settings import DecodeSettings
+from alsonet.decoding.steering import Steering
+from alsonet.model.settings import Architecture
+from alsonet.store.vocabulary import EOS, PAD, UNK
+
+RECALLED = 12  # training sentences a clip
+UNKNOWN_LOG_PROB = -5.0  # of a word that the teacher has never seen
+
+Forms = Sequence[Sequence[int]]  # each chosen verb's
+
+
+@dataclass
+class Choice(Draft):
+    agreement: np.ndarray  # [clips]
+
+
+def compose(
+    passes: Passes,
+    book: Phrasebook,
+    shape: Architecture,
+    streams: Sequence[Tensor],
+    settings: DecodeSettings,
+    min_length: int,
+    steering: Steering | None = None,
+) -> tuple[Draft, Choice]:
+    """Each clip's likeliest template, and its caption, with the teacher's probabilities."""
+    encode = Encode(steering.network, steering.raised) if steering else passes.encode
+    *memory, length_logits = encode(*streams)
+    lengths = likeliest_lengths(length_logits, settings.candidates, min_length)
+    template, ranked = write_ranked(passes, memory, lengths, steering)
+    verbs = [verb.forms for verb in steering.verbs] if steering else []
+
+    shortlists = []
+    for clip, clip_weights in enumerate(book.clip_weights(streams[: len(shape.streams)])):
+        own = Draft(*(part[clip, ..., : settings.alternatives] for part in vars(ranked).values()))
+        written = without_repeats(one_word_swaps(own)[0]).tokens
+        shortlists.append(_shortlist(book, clip_weights, written, verbs, settings.candidates))
+    sentences, agreements = map(np.stack, zip(*shortlists, strict=True))
+
+    log_probs, fluency = _read_by_teacher(passes, streams, sentences, shape.vocabulary_size)
+    best = np.arange(len(sentences)), (agreements + settings.teacher_weight * fluency).argmax(-1)
+    return (
+        Draft(template.tokens[:, 0], template.log_probs[:, 0]),
+        Choice(sentences[best], log_probs[best], agreements[best]),
+    )
+
+
+def _shortlist(
+    book: Phrasebook, clip_weights: np.ndarray, written: np.ndarray, verbs: Forms, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the candidates with the fewest faults: the best of all, then the network's own best."""
+    recalled = book.recall(clip_weights, RECALLED)
+    written = np.pad(written, ((0, 0), (0, recalled.shape[1] - written.shape[1])))
+    others = [recalled]
+    if verbs:
+        others += [book.recall(clip_weights, RECALLED, book.containing(verbs))]
+        others += [spliced(np.concatenate(others)), _with_verb(book, recalled, verbs[0])]
+    else:
+        others += [spliced(recalled)]
+    sentences = np.concatenate([written, *others])
+    numbers = np.arange(len(sentences))
+    for forms in verbs:  # the network's always have them
+        numbers = numbers[np.isin(sentences[numbers], forms).any(-1)]
+    faults = book.grammar.faults(sentences[numbers])
+    numbers = numbers[faults == faults.min()]
+    sentences, is_own = sentences[numbers], numbers < len(written)
+    agreements = book.neighbours.table.agreement(sentences, clip_weights)
+    best = best_distinct(sentences, agreements, count)
+    own = best_distinct(sentences, np.where(is_own, agreements, -np.inf), count)
+    kept = np.concatenate([best, own])
+    return sentences[kept], agreements[kept]
+
+
+def spliced(sentences: np.ndarray) -> np.ndarray:
+    """Each one's beginning with another's end, joined at a word that they share."""
+    words, width = sentences[:, :, None, None], sentences.shape[1]
+    first, here, second, there = np.nonzero((words == sentences) & (words != PAD))
+    places = np.arange(width + 1)
+    source = np.minimum(places + (there - here)[:, None], width)
+    padded = np.pad(sentences, ((0, 0), (0, 1)))
+    joined = np.where(places < here[:, None], padded[first], padded[second[:, None], source])
+    return np.asarray(joined[(first != second) & (joined[:, -1] == PAD), :-1])
+
+
+def _with_verb(book: Phrasebook, sentences: np.ndarray, forms: Sequence[int]) -> np.ndarray:
+    """Each with one of its verbs replaced by each of `forms`."""
+    rows, places = np.nonzero(book.grammar.kinds[sentences] == VERB)
+    changed = np.repeat(sentences[rows], len(forms), axis=0)
+    changed[np.arange(len(changed)), np.repeat(places, len(forms))] = np.tile(forms, len(rows))
+    return changed
+
+
+def _read_by_teacher(
+    passes: Passes, streams: Sequence[Tensor], sentences: np.ndarray, known_tokens: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each word's log-probability, and their mean, in which the caption's end counts too."""
+    lengths = (sentences != PAD).sum(-1)
+    ended = np.pad(sentences, ((0, 0), (0, 0), (0, 1)))[..., : lengths.max() + 1]
+    np.put_along_axis(ended, lengths[..., None], EOS, axis=-1)
+    unknown = ended >= known_tokens
+    log_probs = teacher_log_probs(passes, streams, np.where(unknown, UNK, ended))
+    log_probs[unknown] = UNKNOWN_LOG_PROB
+    return log_probs, log_probs.sum(-1) / (lengths + 1)

@@ -1,0 +1,37 @@
+"""Weigh the training clips by how well their captions describe a clip's frames."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+SHARPNESS = 30.0  # times the cosine, in the softmax
+RIDGE, RIDGE_WEIGHT = 2.0, 1.5
+
+
+@dataclass(frozen=True)
+class TextMatch:
+    """Frames and text lie apart in SigLIP's space, so each side is centred on its own mean."""
+
+    frame_centre: Tensor  # [width]
+    text_vectors: Tensor  # [training clips, width]: centred, and of length 1
+    unmixing: Tensor  # [width, width]: for the ridge regression of frames on those
+
+    @classmethod
+    def fit(cls, frame_centre: Tensor, text_vectors: Tensor) -> Self:
+        texts = F.normalize(text_vectors - text_vectors.mean(0)).half().float()  # as stored
+        unmixing = torch.linalg.inv(texts.T @ texts + RIDGE * torch.eye(texts.shape[1]))
+        return cls(frame_centre, texts, unmixing.contiguous())
+
+    def clip_weights(self, frames: Tensor) -> Tensor:
+        """From [clips, frames, width] to [clips, training clips], each row adding up to 1.
+
+        The softmax finds clips that are alike as a whole. The regression adds those that supply a
+        part, and subtracts what they bring with it; its weights add up to about 0.
+        """
+        each = F.normalize(frames - self.frame_centre, dim=-1)
+        whole = F.normalize(frames.mean(1, keepdim=True) - self.frame_centre, dim=-1)
+        cosines = torch.cat([each, whole @ self.unmixing], dim=1) @ self.text_vectors.T
+        return (SHARPNESS * cosines[:, :-1]).softmax(-1).mean(1) + RIDGE_WEIGHT * cosines[:, -1]

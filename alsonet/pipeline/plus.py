@@ -1,0 +1,46 @@
+"""Make `alsonet-plus` from `alsonet`, whole or without one of its ingredients."""
+
+from dataclasses import replace
+
+from alsonet.consensus.neighbours import Neighbours
+from alsonet.consensus.phrasebook import Phrasebook
+from alsonet.consensus.settings import Ingredient
+from alsonet.consensus.texts import Texts
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.evaluation.cider import cider_by_clip
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.text.tokens import tokenise
+
+MAX_CALIBRATION_CLIPS = 500
+
+
+def make_plus(
+    model: WholeModel,
+    texts: Texts,
+    corpus: Corpus,
+    features: Features,
+    without: Ingredient | None = None,
+) -> WholeModel:
+    frames = model.card.architecture.network.frames
+    if without == "phrasebook":
+        return model.with_neighbours(Neighbours.fit(corpus, features, frames))
+    if without is not None:
+        texts = texts.without_extra()
+    if without == "text_tower":
+        texts = Texts(texts.clips, texts.vectors[:, :0])
+    book = Phrasebook.fit(texts, features, corpus.words, corpus.max_length, frames)
+    return model.with_phrasebook(book)
+
+
+def calibrated(model: WholeModel, corpus: Corpus, features: Features) -> WholeModel:
+    """Scale `expected_cider` so that its mean is the validation clips' CIDEr."""
+    assert model.phrasebook is not None
+    clips = list(corpus.val)[:MAX_CALIBRATION_CLIPS]
+    book = replace(model.phrasebook, cider_scale=1)
+    captions = list(model.with_phrasebook(book).generator().generate_stored(features, clips))
+    references = [[" ".join(tokenise(text)) for text in corpus.val[c].references] for c in clips]
+    earned = cider_by_clip([caption.text for caption in captions], references).sum()
+    expected = sum(caption.expected_cider or 0 for caption in captions)
+    scale = round(float(earned / expected), 4) if earned and expected else 1
+    return model.with_phrasebook(replace(book, cider_scale=scale))

@@ -1,0 +1,35 @@
+"""Tell whole sentences from fragments."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+# Articles, prepositions, conjunctions and auxiliaries. "Up" or "around" can end a sentence.
+UNFINISHED = frozenset(
+    "a an the his its their"  # noqa: SIM905
+    " about against at between by during for from in into near of on onto to toward towards with"
+    " and as because but if or while when who which"
+    " am is are was were be been being has have had does can could will would".split()
+)
+FINITE_VERBS = frozenset({"VBZ", "VBP", "VBD", "MD"})
+
+
+def is_fragment(words: Sequence[str], classes: Sequence[str]) -> bool:
+    """It ends in mid-air, has no verb, or repeats a phrase. `classes` are Penn Treebank tags."""
+    pairs = [pair for pair in pairwise(words) if not UNFINISHED.issuperset(pair)]
+    return (
+        not any(each.startswith("VB") for each in classes)
+        or words[-1] in UNFINISHED
+        or len(set(pairs)) < len(pairs)
+        or any(first == second for first, second in pairwise(words))
+    )
+
+
+def is_sentence(words: Sequence[str], classes: Sequence[str]) -> bool:
+    """Stricter than not being a fragment: "a cat playing" and "a man is ride" are not."""
+    slips = (
+        (word in ("is", "are") and following in ("VB", "VBP", "VBZ"))
+        or (word in ("a", "an") and following == "NNS")
+        or (own, after) in (("NNS", "is"), ("NNS", "was"))
+        for (word, after), (own, following) in zip(pairwise(words), pairwise(classes), strict=True)
+    )
+    return not (is_fragment(words, classes) or FINITE_VERBS.isdisjoint(classes) or any(slips))

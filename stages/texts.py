@@ -1,0 +1,28 @@
+"""Tag and embed the training captions, for `alsonet-plus` and the row `retrieval-text`."""
+
+from functools import partial
+
+from alsonet.consensus.settings import PlusSettings
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.settings import Columns
+from alsonet.extraction.text_tower import TextTower
+from alsonet.pipeline.stage_files import CACHE, Paths, run
+from alsonet.pipeline.texts import gather_texts
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+
+
+def main(dataset: str) -> None:
+    paths = Paths(dataset)
+    corpus, settings = Corpus.load(paths.corpus), PlusSettings.load(paths.settings("plus"))
+    clips = read_annotations(paths.data, Columns.load(paths.settings("columns"))).clips
+    tower = TextTower.of(Features.load(paths.features).recipes.get("appearance"))
+    embed = partial(tower.embed, cache=CACHE) if tower else None
+    texts = gather_texts(clips, corpus.train, corpus.max_length, embed, settings.extra_text)
+    texts.save(paths.texts)
+    how = f"{texts.extra_clips} of them with no input" if tower else "with no text tower"
+    print(f"{dataset}: the captions of {len(texts.clips)} training clips, {how}")
+
+
+if __name__ == "__main__":
+    run(main)
