@@ -8,6 +8,7 @@ from torch import Tensor
 
 from alsonet.consensus.decoder import best_distinct, one_word_swaps, without_repeats, write_ranked
 from alsonet.consensus.grammar import VERB
+from alsonet.consensus.ngrams import RepeatedAgreement, trimmed
 from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.decoding.parallel import likeliest_lengths, teacher_log_probs
 from alsonet.decoding.passes import Encode, Passes
@@ -63,11 +64,12 @@ def _shortlist(
     book: Phrasebook, clip_weights: np.ndarray, written: np.ndarray, verbs: Forms, count: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Of the candidates with the fewest faults: the best of all, then the network's own best."""
-    recalled = book.recall(clip_weights, RECALLED)
+    agreement = RepeatedAgreement(book.neighbours.table, clip_weights)
+    recalled = book.recall(agreement, RECALLED)
     written = np.pad(written, ((0, 0), (0, recalled.shape[1] - written.shape[1])))
     others = [recalled]
     if verbs:
-        others += [book.recall(clip_weights, RECALLED, book.containing(verbs))]
+        others += [book.recall(agreement, RECALLED, book.containing(verbs))]
         others += [spliced(np.concatenate(others)), _with_verb(book, recalled, verbs[0])]
     else:
         others += [spliced(recalled)]
@@ -75,10 +77,10 @@ def _shortlist(
     numbers = np.arange(len(sentences))
     for forms in verbs:  # the network's always have them
         numbers = numbers[np.isin(sentences[numbers], forms).any(-1)]
-    faults = book.grammar.faults(sentences[numbers])
+    faults = book.grammar.faults(trimmed(sentences[numbers]))
     numbers = numbers[faults == faults.min()]
     sentences, is_own = sentences[numbers], numbers < len(written)
-    agreements = book.neighbours.table.agreement(sentences, clip_weights)
+    agreements = agreement(sentences)
     best = best_distinct(sentences, agreements, count)
     own = best_distinct(sentences, np.where(is_own, agreements, -np.inf), count)
     kept = np.concatenate([best, own])
@@ -87,8 +89,8 @@ def _shortlist(
 
 def spliced(sentences: np.ndarray) -> np.ndarray:
     """Each one's beginning with another's end, joined at a word that they share."""
-    words, width = sentences[:, :, None, None], sentences.shape[1]
-    first, here, second, there = np.nonzero((words == sentences) & (words != PAD))
+    words, width = trimmed(sentences)[:, :, None, None], sentences.shape[1]
+    first, here, second, there = np.nonzero((words == words[..., 0, 0]) & (words != PAD))
     places = np.arange(width + 1)
     source = np.minimum(places + (there - here)[:, None], width)
     padded = np.pad(sentences, ((0, 0), (0, 1)))

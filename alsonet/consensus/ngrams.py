@@ -6,12 +6,15 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+import torch
+import torch.nn.functional as F
 
 from alsonet.store.vocabulary import PAD
 
 ORDERS = 4
 SCALE = 1000 / ORDERS  # to CIDEr on the paper's scale
 LENGTH_SIGMA = 6
+COMMON = 8  # clips that use an n-gram
 HASH_BASE = np.int64(0x1E3779B97F4A7C15)  # odd; products wrap around
 
 
@@ -20,6 +23,28 @@ def padded(captions: Sequence[Sequence[int]], length: int) -> np.ndarray:
     for line, caption in zip(tokens, captions, strict=True):
         line[: len(caption)] = caption
     return tokens
+
+
+def trimmed(tokens: np.ndarray) -> np.ndarray:
+    """[captions, positions], without the padding that all of them have."""
+    return tokens[:, : max(1, (tokens != PAD).any(0).sum())]
+
+
+def sparse_product(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray | None, dense: np.ndarray
+) -> np.ndarray:
+    """Line i of the sparse matrix holds `columns` and `values` from `starts[i]`; None is ones."""
+    return (
+        F.embedding_bag(
+            torch.from_numpy(columns),
+            torch.from_numpy(dense).float().reshape(len(dense), -1),
+            torch.from_numpy(starts.astype(columns.dtype)),
+            mode="sum",
+            per_sample_weights=None if values is None else torch.from_numpy(values).float(),
+        )
+        .numpy()
+        .reshape(-1, *dense.shape[1:])
+    )
 
 
 class NGrams(NamedTuple):
@@ -81,25 +106,62 @@ class NGramTable:
         )
 
     @cached_property
-    def _ends(self) -> np.ndarray:
+    def ends(self) -> np.ndarray:
         return self.clip_counts.cumsum()
 
-    def agreement(self, tokens: np.ndarray, clip_weights: np.ndarray) -> np.ndarray:
-        """Each caption's CIDEr against each training clip, summed with `clip_weights`.
+    @cached_property
+    def common(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """The common n-grams' columns, and their entries as `sparse_product` takes them."""
+        is_common = self.clip_counts >= COMMON
+        counts, entries = self.clip_counts[is_common], np.repeat(is_common, self.clip_counts)
+        starts = counts.cumsum() - counts
+        return np.flatnonzero(is_common), starts, self.clips[entries], self.weights[entries]
 
-        Unlike in CIDEr, an n-gram earns once however often a caption repeats it.
-        """
-        ngrams = NGrams.of(tokens)
+    def agreement(self, tokens: np.ndarray, clip_weights: np.ndarray) -> np.ndarray:
+        return Agreement(self, clip_weights)(tokens)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Each caption's CIDEr against each training clip, summed with `clip_weights`.
+
+    Unlike in CIDEr, an n-gram earns once however often a caption repeats it.
+    """
+
+    table: NGramTable
+    clip_weights: np.ndarray
+
+    def __call__(self, tokens: np.ndarray) -> np.ndarray:
+        table, ngrams = self.table, NGrams.of(trimmed(tokens))
         keys, key_of = np.unique(ngrams.keys, return_inverse=True)
-        columns = np.minimum(np.searchsorted(self.keys, keys), len(self.keys) - 1)
-        counts = self.clip_counts[columns] * (self.keys[columns] == keys)
-        entries = np.arange(counts.sum()) + np.repeat(self._ends[columns] - counts.cumsum(), counts)
-        expected = np.bincount(
-            np.repeat(np.arange(len(keys)), counts),
-            self.weights[entries] * clip_weights[self.clips[entries]],
-            len(keys),
-        )
-        rarities = np.log(len(clip_weights) / np.maximum(counts, 1))
+        columns = np.minimum(np.searchsorted(table.keys, keys), len(table.keys) - 1)
+        known, expected = table.keys[columns] == keys, np.zeros(len(keys))
+        expected[known] = self.expected(columns[known])
+        rarities = np.log(len(self.clip_weights) / np.where(known, table.clip_counts[columns], 1))
         earned = ngrams.unit_weights(rarities[key_of]) * expected[key_of]
         totals = np.bincount(ngrams.captions, earned, len(tokens))
-        return np.asarray(SCALE * totals * self.length_factors[(tokens != PAD).sum(-1)])
+        return np.asarray(SCALE * totals * table.length_factors[(tokens != PAD).sum(-1)])
+
+    def expected(self, columns: np.ndarray) -> np.ndarray:
+        """These n-grams' weights in the weighted clips."""
+        table, counts = self.table, self.table.clip_counts[columns]
+        entries = np.arange(counts.sum()) + np.repeat(table.ends[columns] - counts.cumsum(), counts)
+        return np.bincount(
+            np.repeat(np.arange(len(columns)), counts),
+            table.weights[entries] * self.clip_weights[table.clips[entries]],
+            len(columns),
+        )
+
+
+class RepeatedAgreement(Agreement):
+    """The same for many calls: the common n-grams, which cost most, are summed only once."""
+
+    @cached_property
+    def _common_sums(self) -> np.ndarray:
+        return sparse_product(*self.table.common[1:], self.clip_weights)
+
+    def expected(self, columns: np.ndarray) -> np.ndarray:
+        found, rare = np.zeros(len(columns)), self.table.clip_counts[columns] < COMMON
+        found[rare] = super().expected(columns[rare])
+        found[~rare] = self._common_sums[np.searchsorted(self.table.common[0], columns[~rare])]
+        return found

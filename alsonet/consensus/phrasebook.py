@@ -13,7 +13,7 @@ from torch import Tensor
 from alsonet.common.errors import InputError
 from alsonet.consensus.grammar import Grammar
 from alsonet.consensus.neighbours import Neighbours
-from alsonet.consensus.ngrams import padded
+from alsonet.consensus.ngrams import Agreement, padded, sparse_product
 from alsonet.consensus.text_match import TextMatch
 from alsonet.consensus.texts import Texts
 from alsonet.model.weights import load_tensors, save_tensors
@@ -67,14 +67,13 @@ class Phrasebook:
         return np.asarray((by_text + VIDEO_WEIGHT * by_video) / (1 + VIDEO_WEIGHT))
 
     def recall(
-        self, clip_weights: np.ndarray, count: int, among: np.ndarray | None = None
+        self, agreement: Agreement, count: int, among: np.ndarray | None = None
     ) -> np.ndarray:
-        """The sentences that agree most with the weighted clips, the best first, padded."""
-        table = self.neighbours.table
-        worth = table.agreement(np.arange(len(self.vocabulary))[:, None], clip_weights)
-        rough = np.add.reduceat(
-            (worth * self._rarities).astype(np.float32)[self.tokens], self._starts
-        )
+        """The sentences that agree most, the best first, padded."""
+        table, worth = self.neighbours.table, np.zeros(len(self.vocabulary))
+        words, columns = self._words
+        worth[words] = agreement.expected(columns) * self._rarities[words]
+        rough = sparse_product(self._starts, self.tokens, None, worth)
         numbers = np.arange(len(self.sizes)) if among is None else np.flatnonzero(among)
         if len(numbers) > LONG_LIST:
             numbers = numbers[
@@ -85,7 +84,7 @@ class Phrasebook:
         sentences = (sentences * (places < self.sizes[numbers, None])).astype(np.int64)
         if not len(numbers):
             return sentences
-        best = np.argsort(-table.agreement(sentences, clip_weights), kind="stable")
+        best = np.argsort(-agreement(sentences), kind="stable")
         return np.asarray(sentences[best[:count]])
 
     def containing(self, verbs: Sequence[Collection[int]]) -> np.ndarray:
@@ -96,6 +95,12 @@ class Phrasebook:
     @cached_property
     def _starts(self) -> np.ndarray:
         return np.asarray(self.sizes.cumsum() - self.sizes)
+
+    @cached_property
+    def _words(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sentences' tokens, and their columns in the table."""
+        words = np.flatnonzero(np.bincount(self.tokens))
+        return words, np.searchsorted(self.neighbours.table.keys, words)
 
     @cached_property
     def _rarities(self) -> np.ndarray:

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from alsonet.consensus.neighbours import Neighbours
-from alsonet.consensus.ngrams import NGrams, padded
+from alsonet.consensus.ngrams import NGrams, RepeatedAgreement, padded, sparse_product
 from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.consensus.texts import Texts
 from alsonet.store.corpus import Corpus
@@ -37,13 +36,14 @@ def retrieval(corpus: Corpus, features: Features, clips: Sequence[str]) -> list[
     columns = np.searchsorted(table.keys, ngrams.keys)
     earned = ngrams.unit_weights(np.log(len(corpus.train) / table.clip_counts[columns]))
     earned *= table.length_factors[(tokens != PAD).sum(-1)][ngrams.captions]
-    sizes = np.bincount(ngrams.captions, minlength=len(candidates))
+    firsts = np.searchsorted(ngrams.captions, np.arange(len(candidates)))
+    starts = table.ends - table.clip_counts
 
     chosen = []
     for streams in _batches(features, clips, frames):
-        weights = torch.from_numpy(neighbours.clip_weights(streams).T.copy())
-        expected = _sparse_product(table.clip_counts, table.clips, table.weights, weights)
-        chosen += _sparse_product(sizes, columns, earned, expected).argmax(0).tolist()
+        weights = neighbours.clip_weights(streams).T.copy()
+        expected = sparse_product(starts, table.clips, table.weights, weights)
+        chosen += sparse_product(firsts, columns, earned, expected).argmax(0).tolist()
     return [candidates[number] for number in chosen]
 
 
@@ -54,7 +54,7 @@ def retrieval_by_text(
     frames = features.recipes["appearance"].rows
     book = Phrasebook.fit(texts, features, corpus.words, corpus.max_length, frames)
     return [
-        book.vocabulary.decode(book.recall(weights, 1)[0])
+        book.vocabulary.decode(book.recall(RepeatedAgreement(book.neighbours.table, weights), 1)[0])
         for streams in _batches(features, clips, frames)
         for weights in book.clip_weights(streams)
     ]
@@ -70,12 +70,3 @@ def _candidates(corpus: Corpus) -> Counter[Tokens]:
     """Those with no unknown word, if there are any."""
     captions = [tuple(caption) for clip in corpus.train.values() for caption in clip.captions]
     return Counter([caption for caption in captions if UNK not in caption] or captions)
-
-
-def _sparse_product(
-    sizes: np.ndarray, columns: np.ndarray, values: np.ndarray, dense: torch.Tensor
-) -> torch.Tensor:
-    """The sparse matrix's line i holds the next `sizes[i]` of `columns` and `values`."""
-    starts, weights = torch.from_numpy(sizes.cumsum() - sizes), torch.from_numpy(values).float()
-    indexes = torch.from_numpy(columns).long()
-    return F.embedding_bag(indexes, dense, starts, mode="sum", per_sample_weights=weights)

@@ -33,5 +33,6 @@ class TextMatch:
         """
         each = F.normalize(frames - self.frame_centre, dim=-1)
         whole = F.normalize(frames.mean(1, keepdim=True) - self.frame_centre, dim=-1)
-        cosines = torch.cat([each, whole @ self.unmixing], dim=1) @ self.text_vectors.T
+        queries = torch.cat([each, whole @ self.unmixing], dim=1)
+        cosines = (self.text_vectors @ queries.flatten(0, 1).T).T.unflatten(0, queries.shape[:2])
         return (SHARPNESS * cosines[:, :-1]).softmax(-1).mean(1) + RIDGE_WEIGHT * cosines[:, -1]

@@ -19,4 +19,4 @@ class DecodeSettings(Record):
     beam_alpha: float = 1.0
     alternatives: int = Field(default=3, ge=1, le=MAX_ALTERNATIVES)  # a place's, for `consensus`
     fluency: float = Field(default=40.0, ge=0)  # its weight of the mean log-probability
-    teacher_weight: float = Field(default=4.0, ge=0)  # in place of that, with a phrasebook
+    teacher_weight: float = Field(default=16.0, ge=0)  # in place of that, with a phrasebook
