@@ -14,6 +14,7 @@ from tqdm import tqdm
 from alsonet.captioning.verbs import choose_verbs
 from alsonet.common.files import write_json
 from alsonet.consensus.whole_model import WholeModel
+from alsonet.evaluation.reading import reading_statistics
 from alsonet.evaluation.scores import score_systems
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
@@ -46,15 +47,19 @@ def main(dataset: str) -> None:
             captions[row][clip] = caption.text
             used[row] += [not set(card.verb_forms[v]).isdisjoint(caption.words) for v in sought]
 
+    words = {row: [tuple(text.split()) for text in own.values()] for row, own in captions.items()}
+    reading = reading_statistics(words, list(references.values()))
     rows = {
         row: {
             "clips_with_a_known_verb": len(used[row]),
             "verb_used": round(100 * sum(used[row]) / max(1, len(used[row])), 2),
             **{name: round(scores.summary[name], 2) for name in ("bleu4", "meteor", "cider")},
+            **{name: round(reading[row][name], 2) for name in ("fragments", "reference_fragments")},
         }
         for row, scores in score_systems(captions, references).items()
     }
     write_json(paths.metrics / "chosen_verbs.json", rows)
+    write_json(paths.work / "chosen_verbs.json", captions)
     print(pd.DataFrame.from_dict(rows, orient="index").to_string())
 
 

@@ -3,8 +3,9 @@
 Usage: python -m scripts.folds retrieval|network FOLDS BASELINE OTHER...
 
 The training and validation clips are split into folds by source video, and each fold is captioned
-from the others. `network` trains `alsonet-plus` with the baseline's settings, and keeps its last
-epoch. `retrieval` picks training captions by ridge regression, which is far quicker and steadier.
+from the others. `network` trains `alsonet` with the baseline's settings, and decodes its last epoch
+by consensus, with no phrasebook. `retrieval` picks training captions by ridge regression, which is
+far quicker and steadier.
 """
 
 import re

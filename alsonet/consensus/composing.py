@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor
 
 from alsonet.consensus.decoder import best_distinct, one_word_swaps, without_repeats, write_ranked
-from alsonet.consensus.grammar import VERB
+from alsonet.consensus.grammar import DETERMINER, VERB
 from alsonet.consensus.ngrams import RepeatedAgreement, trimmed
 from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.decoding.parallel import likeliest_lengths, teacher_log_probs
@@ -70,9 +70,12 @@ def _shortlist(
     others = [recalled]
     if verbs:
         others += [book.recall(agreement, RECALLED, book.containing(verbs))]
-        others += [spliced(np.concatenate(others)), _with_verb(book, recalled, verbs[0])]
+        others += [
+            spliced(np.concatenate(others), book.grammar.kinds),
+            _with_verb(book, recalled, verbs[0]),
+        ]
     else:
-        others += [spliced(recalled)]
+        others += [spliced(recalled, book.grammar.kinds)]
     sentences = np.concatenate([written, *others])
     numbers = np.arange(len(sentences))
     for forms in verbs:  # the network's always have them
@@ -87,10 +90,16 @@ def _shortlist(
     return sentences[kept], agreements[kept]
 
 
-def spliced(sentences: np.ndarray) -> np.ndarray:
-    """Each one's beginning with another's end, joined at a word that they share."""
-    words, width = trimmed(sentences)[:, :, None, None], sentences.shape[1]
-    first, here, second, there = np.nonzero((words == words[..., 0, 0]) & (words != PAD))
+def spliced(sentences: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """Each one's beginning with another's end, joined at a word that they share.
+
+    That word is no article, and is on the same side of the first verb in both.
+    """
+    words, width = trimmed(sentences), sentences.shape[1]
+    is_verb = kinds[words] == VERB
+    joints = 2 * words + (is_verb.cumsum(-1) > is_verb)
+    usable = (words != PAD) & (kinds[words] != DETERMINER)
+    first, here, second, there = np.nonzero((joints[..., None, None] == joints) & usable)
     places = np.arange(width + 1)
     source = np.minimum(places + (there - here)[:, None], width)
     padded = np.pad(sentences, ((0, 0), (0, 1)))

@@ -10,13 +10,14 @@ import numpy as np
 from alsonet.consensus.ngrams import HASH_BASE
 from alsonet.store.vocabulary import BOS, PAD
 
-FUNCTION_WORD, NOUN_OR_ADJECTIVE, VERB = range(3)
+FUNCTION_WORD, DETERMINER, NOUN_OR_ADJECTIVE, VERB = range(4)
+KINDS = {"DT": DETERMINER, "NN": NOUN_OR_ADJECTIVE, "JJ": NOUN_OR_ADJECTIVE, "VB": VERB}
 
 
 @dataclass(frozen=True)
 class Grammar:
     classes: np.ndarray  # [tokens]: the number of a word's commonest tag; 0 if it has none
-    kinds: np.ndarray  # [tokens]: FUNCTION_WORD, NOUN_OR_ADJECTIVE or VERB
+    kinds: np.ndarray  # [tokens]: FUNCTION_WORD, or one of KINDS
     patterns: np.ndarray  # sorted: each sentence's sequence of classes, hashed
     trigrams: np.ndarray  # sorted and hashed, a sentence's edges included
 
@@ -29,15 +30,13 @@ class Grammar:
         classes, kinds = np.zeros(size, np.int16), np.zeros(size, np.int8)
         for token, tag in tag_of.items():
             classes[token] = 1 + names.index(tag)
-            kinds[token] = {"NN": NOUN_OR_ADJECTIVE, "JJ": NOUN_OR_ADJECTIVE, "VB": VERB}.get(
-                tag[:2], FUNCTION_WORD
-            )
+            kinds[token] = KINDS.get(tag[:2], FUNCTION_WORD)
         trigrams = _trigrams(sentences)
         return cls(classes, kinds, np.unique(_hashed(classes[sentences])), np.unique(trigrams))
 
     def faults(self, sentences: np.ndarray) -> np.ndarray:
         """One for each unseen trigram, for an unseen pattern, and for naming something twice."""
-        named = np.sort(sentences * (self.kinds[sentences] != FUNCTION_WORD))
+        named = np.sort(sentences * (self.kinds[sentences] >= NOUN_OR_ADJECTIVE))
         twice = (named[:, 1:] == named[:, :-1]) & (named[:, 1:] != PAD)
         unseen = (~_among(self.trigrams, _trigrams(sentences))).sum(-1)
         unlike = ~_among(self.patterns, _hashed(self.classes[sentences]))

@@ -1,5 +1,6 @@
 """Tell whole sentences from fragments."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -11,6 +12,9 @@ UNFINISHED = frozenset(
     " am is are was were be been being has have had does can could will would".split()
 )
 FINITE_VERBS = frozenset({"VBZ", "VBP", "VBD", "MD"})
+NEEDS_AN_ARTICLE = frozenset({"man", "woman", "boy", "girl", "person", "guy", "lady"})
+# "A man and a woman is", as tags.
+TWO_SUBJECTS_ONE_VERB = re.compile(r"((DT|JJ|CD) )*(NN\w* )+CC ((DT|JJ|CD|PRP\$) )*(NN\w* )+VBZ")
 
 
 def is_fragment(words: Sequence[str], classes: Sequence[str]) -> bool:
@@ -28,8 +32,14 @@ def is_sentence(words: Sequence[str], classes: Sequence[str]) -> bool:
     """Stricter than not being a fragment: "a cat playing" and "a man is ride" are not."""
     slips = (
         (word in ("is", "are") and following in ("VB", "VBP", "VBZ"))
-        or (word in ("a", "an") and following == "NNS")
+        or (word in ("a", "an") and following in ("NNS", "CD"))
         or (own, after) in (("NNS", "is"), ("NNS", "was"))
         for (word, after), (own, following) in zip(pairwise(words), pairwise(classes), strict=True)
     )
-    return not (is_fragment(words, classes) or FINITE_VERBS.isdisjoint(classes) or any(slips))
+    return not (
+        is_fragment(words, classes)
+        or FINITE_VERBS.isdisjoint(classes)
+        or words[0] in NEEDS_AN_ARTICLE
+        or TWO_SUBJECTS_ONE_VERB.match(" ".join(classes))
+        or any(slips)
+    )

@@ -18,7 +18,7 @@ from alsonet.captioning.writers import write_csv
 from alsonet.common.errors import InputError
 from alsonet.consensus import text_match
 from alsonet.consensus.composing import spliced
-from alsonet.consensus.grammar import Grammar
+from alsonet.consensus.grammar import DETERMINER, VERB, Grammar
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.ngrams import padded
 from alsonet.consensus.retrieval import retrieval_by_text
@@ -110,15 +110,18 @@ def test_recall_finds_the_sentence_that_agrees_most(seed):
 
 @given(st.lists(st.lists(st.integers(6, 9), min_size=1, max_size=5), min_size=1, max_size=4))
 def test_splices_join_two_sentences_at_a_shared_word(sentences):
+    article, verb, kinds = 6, 7, np.zeros(10, int)
+    kinds[[article, verb]] = DETERMINER, VERB
     expected = {
         (*first[:here], *second[there:])
         for m, first in enumerate(sentences)
         for n, second in enumerate(sentences)
         for here in range(len(first))
         for there in range(len(second))
-        if m != n and first[here] == second[there] and here + len(second) - there <= 5
+        if m != n and first[here] == second[there] != article and here + len(second) - there <= 5
+        if (verb in first[:here]) == (verb in second[:there])
     }
-    assert {tuple(row[row > 0]) for row in spliced(padded(sentences, 5))} == expected
+    assert {tuple(row[row > 0]) for row in spliced(padded(sentences, 5), kinds)} == expected
 
 
 @pytest.mark.parametrize(
