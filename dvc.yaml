@@ -17,7 +17,7 @@ stages:
     do: &table
       vars: [{table: comparison, chart: table}]
       cmd: python -m stages.table ${item} ${table}
-      deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", &texts "work/${item}/texts",
+      deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", &texts "work/${item}/texts.npz",
         &plan "work/${item}/settings/tables/${table}.json", &corpus "work/${item}/corpus.json", &features "work/${item}/features.h5",
         stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       outs:
@@ -111,7 +111,7 @@ stages:
   extra_table:
     matrix: {dataset: "${datasets}", table: "${extra_tables}"}
     cmd: python -m stages.table ${item.dataset} ${item.table}
-    deps: ["models/${item.dataset}", "work/${item.dataset}/texts", "work/${item.dataset}/settings/tables/${item.table}.json",
+    deps: ["models/${item.dataset}", "work/${item.dataset}/texts.npz", "work/${item.dataset}/settings/tables/${item.table}.json",
       &matrix_corpus "work/${item.dataset}/corpus.json", &matrix_features "work/${item.dataset}/features.h5",
       stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
     outs:
@@ -199,8 +199,8 @@ stages:
     <<: &assemble
       cmd: python -m stages.assemble ${item.dataset} ${item.model}
       deps: ["work/${item.dataset}/weights/${item.model}", "work/${item.dataset}/weights/ar/model.safetensors",
-        "work/${item.dataset}/settings/decode.json",
-        stages/assemble.py, &assembly alsonet/pipeline/assembly.py, &files alsonet/pipeline/stage_files.py, alsonet/store, alsonet/common]
+        "work/${item.dataset}/settings/decode.json", "plots/${item.dataset}/curves/${item.model}.csv", *matrix_corpus,
+        stages/assemble.py, &card alsonet/pipeline/model_card.py, &assembly alsonet/pipeline/assembly.py, &files alsonet/pipeline/stage_files.py, alsonet/store, alsonet/common]
       outs: ["models/${item.dataset}/${item.model}"]
 
   assemble_variant:
@@ -213,7 +213,7 @@ stages:
     do:
       cmd: python -m stages.assemble ${item} lambda2-${lambda2} alsonet
       deps: ["work/${item}/weights/lambda2-${lambda2}", "work/${item}/weights/ar", "work/${item}/settings/decode.json",
-        "plots/${item}/curves/lambda2-${lambda2}.csv", stages/assemble.py, *assembly, *files, alsonet/store, alsonet/common]
+        "plots/${item}/curves/lambda2-${lambda2}.csv", *corpus, stages/assemble.py, *card, *assembly, *files, alsonet/store, alsonet/common]
       outs: ["models/${item}/alsonet"]
       plots:
       - plots/${item}/curves/alsonet.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of alsonet"}
@@ -223,7 +223,7 @@ stages:
     do:
       cmd: python -m stages.plus ${item}
       deps: ["models/${item}/alsonet", *texts, *corpus, *features,
-        stages/plus.py, *files, alsonet/pipeline/plus.py, alsonet/evaluation/cider.py, alsonet/text/tokens.py,
+        stages/plus.py, *card, *files, alsonet/pipeline/plus.py, alsonet/evaluation/cider.py, alsonet/text/tokens.py,
         alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
       outs: ["models/${item}/alsonet-plus"]
 
@@ -284,7 +284,7 @@ stages:
     do:
       cmd: python -m stages.extract ${item}
       deps: [*data, "work/${item}/settings/columns.json", "work/${item}/settings/extract.json",
-        stages/extract.py, *files, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common,
+        stages/extract.py, *files, *tokens, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common,
         alsonet/pipeline/extraction_workers.py, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/model/settings.py]
       outs:
       - *features
@@ -305,7 +305,7 @@ stages:
       cmd: python -m stages.texts ${item}
       deps: [*data, *corpus, *features, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
         stages/texts.py, *files, alsonet/pipeline/texts.py, alsonet/consensus/texts.py, alsonet/consensus/settings.py,
-        alsonet/extraction/text_tower.py, alsonet/video/arithmetic.py, alsonet/video/pretrained.py,
+        alsonet/extraction/text_tower.py, alsonet/extraction/clip_text.py, alsonet/video/arithmetic.py, alsonet/video/pretrained.py,
         alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
       outs: [*texts]
 
@@ -354,6 +354,7 @@ stages:
       always_changed: true
       outs:
       - work/${item}/fingerprints/data.json: {persist: true}
+      - work/${item}/fingerprints/start.json: {persist: true}
 
   paragraph_fingerprint:
     foreach: ${paragraph_datasets}

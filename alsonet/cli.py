@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 from alsonet.common.errors import InputError, one_line_errors
 from alsonet.common.threads import share_the_cores
 from alsonet.decoding.settings import DecoderName
+from alsonet.drafting.settings import CAPTIONS, DRAFTER, FRAMES, PROMPT
 from alsonet.store.streams import Precision
 
 app = typer.Typer(
@@ -87,6 +88,28 @@ def caption(
             precision=precision,
         )
         raise typer.Exit(0 if run_caption(videos, options) else 1)
+
+
+@app.command(context_settings={"ignore_unknown_options": True})
+def draft(
+    videos: Annotated[list[str], typer.Argument(metavar="VIDEO...", help="Files or folders.")],
+    output: Annotated[Path, typer.Option(metavar="CSV", help="Rows are only ever added to it.")],
+    model: Annotated[str, typer.Option(metavar="NAME", help="Or a folder.")] = DRAFTER,
+    prompt: Annotated[str, typer.Option(metavar="TEXT", help="What to ask it.")] = PROMPT,
+    captions: Annotated[int, typer.Option(min=1, max=20, help="For each clip.")] = CAPTIONS,
+    frames: Annotated[int, typer.Option(min=1, max=32, help="That it sees of a clip.")] = FRAMES,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Stop when the sheet has so many, chosen for variety.")
+    ] = None,
+    device: Device = None,
+    precision: Annotated[Precision, typer.Option(help="auto is the fastest.")] = "auto",
+) -> None:
+    """Have a slow general model draft captions, for `make model` to learn from."""
+    from alsonet.commands.draft import Options, run_draft
+
+    with one_line_errors():
+        options = Options(output, model, prompt, captions, frames, limit, device, precision)
+        raise typer.Exit(0 if run_draft(videos, options) else 1)
 
 
 class ScoreCommand(TyperCommand):
@@ -168,12 +191,13 @@ def download(
     dataset: Annotated[Literal["msvd"], typer.Argument(metavar="msvd")],
     to: Annotated[Path, typer.Option(metavar="DIR", help="A new folder.")] = Path("data/msvd"),
     url: Annotated[str | None, typer.Option(help="A mirror that holds the two files.")] = None,
+    captions_only: Annotated[bool, typer.Option("--captions-only", help="No videos.")] = False,
 ) -> None:
     """Download a dataset's videos and captions."""
     from alsonet.commands.download import run_download
 
     with one_line_errors():
-        run_download(to, url)
+        run_download(to, url, captions_only)
 
 
 @app.command()

@@ -6,7 +6,7 @@ import pandas as pd
 
 from alsonet.pipeline.seed_means import current_means, shown_results
 from alsonet.pipeline.stage_files import Paths, run
-from alsonet.report.tables import HEADINGS, cell, extra_text_note, features_note, fragments_note
+from alsonet.report.tables import HEADINGS, cell, features_note, row_notes
 
 SHOWN = (
     "bleu4",
@@ -33,7 +33,7 @@ def main(*targets: str) -> None:
             if any(metric in values for values in rows.values())
         }
         print(f"{path}\n{pd.DataFrame(columns, list(rows)).to_string()}")
-        for note in filter(None, [fragments_note(rows), extra_text_note(rows)]):
+        for note in row_notes(rows):
             print(note)
         print(features_note(json.loads(Paths(dataset).backbones.read_bytes())))
 

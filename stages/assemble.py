@@ -1,15 +1,24 @@
 """Make a model folder from a training, under the same name or another."""
 
+import csv
 import shutil
 
 from alsonet.common.files import atomic
 from alsonet.pipeline.assembly import assemble
+from alsonet.pipeline.model_card import write_model_card
 from alsonet.pipeline.stage_files import Paths, run
+from alsonet.store.corpus import Corpus
+from alsonet.store.model_files import CARD
 
 
 def main(dataset: str, training: str, new_name: str | None = None) -> None:
-    paths = Paths(dataset)
-    assemble(paths, training, new_name or training)
+    paths, name = Paths(dataset), new_name or training
+    assemble(paths, training, name)
+    if (paths.models / name / CARD).exists():
+        with paths.curves(training).open() as file:
+            curve = [row for row in csv.DictReader(file) if row["curve"] == "validation_cider"]
+        score = f"CIDEr {max(float(row['value']) for row in curve):.1f} in its best epoch"
+        write_model_card(paths.models / name, f"{dataset}/{name}", Corpus.load(paths.corpus), score)
     if new_name:
         with atomic(paths.curves(new_name)) as scratch:
             shutil.copyfile(paths.curves(training), scratch)

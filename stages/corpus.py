@@ -4,6 +4,7 @@ from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.store.inventory import Inventory
+from alsonet.store.starting_point import StartingPoint
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
 
@@ -13,7 +14,8 @@ def main(dataset: str) -> None:
     usable = set(Inventory.load(paths.inventory).usable)
     annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
     clips = [clip for clip in annotations.clips if clip.name in usable]
-    corpus = build_corpus(clips, CorpusSettings.load(paths.settings("corpus")))
+    start = StartingPoint.load(paths.start)
+    corpus = build_corpus(clips, CorpusSettings.load(paths.settings("corpus")), start)
     corpus.save(paths.corpus)
     captions = sum(len(clip.captions) for clip in corpus.train.values())
     print(

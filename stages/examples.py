@@ -19,8 +19,9 @@ def main(dataset: str) -> None:
     paths = Paths(dataset)
     models = {name: WholeModel.load(paths.models / name) for name in MODELS}
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
+    inventory = Inventory.load(paths.inventory)
     with atomic(paths.examples) as scratch:
-        write_examples(scratch, models, corpus, features, Inventory.load(paths.inventory).videos)
+        write_examples(scratch, models, corpus, features, inventory.videos, inventory.spans)
 
 
 if __name__ == "__main__":

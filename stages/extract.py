@@ -8,6 +8,7 @@ from alsonet.extraction.settings import ExtractSettings
 from alsonet.pipeline.extraction_workers import helpers_for
 from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
+from alsonet.store.starting_point import StartingPoint
 
 
 def main(dataset: str) -> None:
@@ -17,8 +18,8 @@ def main(dataset: str) -> None:
     annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
     for note in annotations.notes:
         print(f"note: {note}")
-    helpers = helpers_for(dataset)
-    inventory = extract(paths.data, annotations, settings, paths.features, CACHE, helpers)
+    helpers, start = helpers_for(dataset), StartingPoint.load(paths.start)
+    inventory = extract(paths.data, annotations, settings, paths.features, CACHE, helpers, start)
     inventory.save(paths.inventory)
     write_json(paths.backbones, Features.load(paths.features).sources)
     print(f"{dataset}: {len(inventory.usable)} usable clips")

@@ -1,13 +1,15 @@
-"""Hash a dataset's files, through any links."""
+"""Hash a dataset's files, through any links, and the model that it starts from."""
 
 from alsonet.common.files import write_json
 from alsonet.pipeline.fingerprints import update_fingerprints
-from alsonet.pipeline.stage_files import SAMPLES, Paths, run
+from alsonet.pipeline.stage_files import SAMPLES, Paths, read_yaml, run
+from alsonet.pipeline.starting import find_starting_point
 
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     paths.require_data()
+    find_starting_point(read_yaml(), paths).save(paths.start)
     if dataset in SAMPLES:  # its own stage, which may not have run yet, writes its hash
         write_json(paths.fingerprints, {})
     else:

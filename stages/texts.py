@@ -3,13 +3,16 @@
 from functools import partial
 
 from alsonet.consensus.settings import PlusSettings
+from alsonet.consensus.texts import Texts
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.extraction.text_tower import TextTower
 from alsonet.pipeline.stage_files import CACHE, Paths, run
-from alsonet.pipeline.texts import gather_texts
+from alsonet.pipeline.texts import gather_texts, with_inherited
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
+from alsonet.store.model_files import TEXTS
+from alsonet.store.starting_point import StartingPoint
 
 
 def main(dataset: str) -> None:
@@ -19,6 +22,9 @@ def main(dataset: str) -> None:
     tower = TextTower.of(Features.load(paths.features).recipes.get("appearance"))
     embed = partial(tower.embed, cache=CACHE) if tower else None
     texts = gather_texts(clips, corpus.train, corpus.max_length, embed, settings.extra_text)
+    start = StartingPoint.load(paths.start).folder
+    if start and (start / TEXTS).exists() and settings.extra_text:
+        texts = with_inherited(texts, Texts.load(start / TEXTS), corpus.max_length)
     texts.save(paths.texts)
     how = f"{texts.extra_clips} of them with no input" if tower else "with no text tower"
     print(f"{dataset}: the captions of {len(texts.clips)} training clips, {how}")

@@ -16,10 +16,12 @@ SIZE = (144, 108)
 
 def main(dataset: str) -> None:
     paths, frames = Paths(dataset), {}
-    videos = Inventory.load(paths.inventory).videos
+    inventory = Inventory.load(paths.inventory)
+    videos, spans = inventory.videos, inventory.spans
     for clip in tqdm(Corpus.load(paths.corpus).test, "frames", unit="clip", leave=False, delay=1):
         if clip in videos and videos[clip].exists():
-            film_strip(videos[clip], 1, SIZE).save(jpeg := io.BytesIO(), "JPEG", quality=70)
+            frame = film_strip(videos[clip], 1, SIZE, spans.get(clip))
+            frame.save(jpeg := io.BytesIO(), "JPEG", quality=70)
             frames[clip] = base64.b64encode(jpeg.getvalue()).decode()
     write_json(paths.thumbnails, frames)
 

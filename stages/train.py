@@ -21,6 +21,7 @@ from alsonet.pipeline.stage_files import (
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.model_files import CARD, SKIPPED, WEIGHTS
+from alsonet.store.starting_point import StartingPoint
 from alsonet.training.launch import announce_training, launch, start_accelerator
 from alsonet.training.settings import Job, RuntimeSettings
 
@@ -46,7 +47,11 @@ def main(dataset: str, name: str) -> None:
         teacher = TrainedModel.load(paths.weights(TEACHER), accelerator.device).network
     resume = resume_file(paths, name, inputs, accelerator)
     corpus, live = Corpus.load(paths.corpus), LiveCurves(dataset, name)
-    model, history = fit(name, job, corpus, features, teacher, accelerator, resume, live.update)
+    folder = StartingPoint.load(paths.start).folder if corpus.started_from else None
+    start = TrainedModel.load(folder, accelerator.device) if folder else None
+    model, history = fit(
+        name, job, corpus, features, teacher, accelerator, resume, live.update, start
+    )
     if accelerator.is_main_process:
         with atomic(paths.weights(name)) as scratch:
             model.card.save(scratch / CARD)

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -77,6 +78,21 @@ def siglip_model(tmp_path_factory):
     (folder / "preprocessor_config.json").write_text(
         '{"image_processor_type": "SiglipImageProcessor", "size": {"height": 32, "width": 32}}'
     )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def siglip_with_text(tmp_path_factory, siglip_model):
+    """The same, with a tokenizer of four words."""
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    folder = shutil.copytree(siglip_model, tmp_path_factory.mktemp("with-text") / "siglip")
+    words = {word: n for n, word in enumerate(["<unk>", "<pad>", "a", "man", "dog", "runs"])}
+    tokenizer = Tokenizer(models.WordLevel(words, "<unk>"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    fast = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>")
+    fast.save_pretrained(folder)
     return folder
 
 

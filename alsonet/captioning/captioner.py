@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from os import PathLike
 from pathlib import Path
-from typing import get_args, overload
+from typing import Any, get_args, overload
 
 import numpy as np
 import torch
@@ -15,8 +15,9 @@ from alsonet.captioning.hub import find_model
 from alsonet.captioning.inputs import Given, Inputs
 from alsonet.captioning.results import Cue, Result
 from alsonet.captioning.verbs import choose_verbs
-from alsonet.common.devices import default_device
-from alsonet.common.errors import InputError, first_line
+from alsonet.captioning.videos import Sources, Video, is_one_video
+from alsonet.common.devices import usable_device
+from alsonet.common.errors import InputError
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.attention import attention_by_stream
 from alsonet.decoding.generator import BATCH_CLIPS, Caption
@@ -29,7 +30,6 @@ from alsonet.video.reading import Streams
 
 LIKELIEST_VERBS = 5
 
-Video = str | PathLike[str]
 Verbs = str | Iterable[str]
 
 
@@ -51,7 +51,7 @@ class Captioner:
     ) -> None:
         if precision not in (None, *get_args(Precision)):
             raise InputError(f"no precision '{precision}', only {', '.join(get_args(Precision))}")
-        place = _usable_device(device)
+        place = usable_device(device)
         model = WholeModel.load(find_model(folder), torch.device("cpu") if int8 else place)
         passes = None
         if int8:
@@ -77,6 +77,13 @@ class Captioner:
         """Load them now, and not for the first video. Each says its `arithmetic`."""
         return self._inputs.all_backbones()
 
+    def warm_up(self) -> None:
+        """Load the backbones and caption a made-up clip, so that the first real one is quick."""
+        widths = self._card.architecture.streams
+        imported = {s: np.zeros((1, widths[s])) for s, name in self.streams.items() if name is None}
+        frames = np.random.default_rng(0).integers(0, 256, (8, 64, 64, 3), np.uint8)
+        self.caption(frames, features=imported)
+
     @overload
     def caption(  # type: ignore[overload-overlap]
         self,
@@ -99,14 +106,14 @@ class Captioner:
 
     def caption(
         self,
-        videos: Video | Iterable[Video],
+        videos: Any,
         *,
         verbs: Verbs = (),
         decoder: DecoderName | None = None,
         features: Given | None = None,
     ) -> Result | list[Result]:
         """One video's result, or a list for a list. `features` stand in for computed streams."""
-        if isinstance(videos, str | PathLike):
+        if is_one_video(videos):
             return self.caption([videos], verbs=verbs, decoder=decoder, features=features)[0]
         results = []
         for outcome in self.caption_each(videos, verbs=verbs, decoder=decoder, features=features):
@@ -117,7 +124,7 @@ class Captioner:
 
     def caption_each(
         self,
-        videos: Iterable[Video],
+        videos: Video | Iterable[Video],
         *,
         verbs: Verbs = (),
         decoder: DecoderName | None = None,
@@ -125,13 +132,17 @@ class Captioner:
     ) -> Iterator[Result | InputError]:
         """Each video's result, or the reason that it has none, as they come and in order."""
         chosen, decoder = self._choices(verbs, decoder)
-        paths = [Path(v) for v in ([videos] if isinstance(videos, str | PathLike) else videos)]
-        return (
-            vectors
-            if isinstance(vectors, InputError)
-            else self._decode([vectors], chosen, decoder)[0][0]
-            for vectors in self._inputs.of_videos(paths, features or {})
-        )
+        given: Any = [videos] if is_one_video(videos) else videos
+
+        def outcomes(listed: Sequence[Video]) -> Iterator[Result | InputError]:
+            with Sources() as sources:
+                for vectors in self._inputs.of_videos(list(sources.each(listed)), features or {}):
+                    if isinstance(vectors, InputError):
+                        yield sources.named(vectors)
+                    else:
+                        yield self._decode([vectors], chosen, decoder)[0][0]
+
+        return outcomes(list(given))
 
     @overload
     def caption_features(
@@ -177,13 +188,14 @@ class Captioner:
             )
         chosen, decoder = self._choices(verbs, decoder)
         self.load_backbones()  # a missing one is reported before the long work
-        footage = read_footage(Path(video))
-        spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
-        clips = self._inputs.of_spans(footage, spans)
-        results = (self._decode([vectors], chosen, decoder)[0][0] for vectors in clips)
-        shown = tqdm(spans, "captioning", leave=False, disable=None if progress else True)
+        with Sources() as sources:
+            footage = read_footage(sources.path_of(video))
+            spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
+            clips = self._inputs.of_spans(footage, spans)
+            shown = tqdm(clips, "captioning", len(spans), False, disable=None if progress else True)
+            results = [self._decode([vectors], chosen, decoder)[0][0] for vectors in shown]
         cues, origin = [], footage.timeline.origin
-        for caption, run in groupby(zip(shown, results, strict=True), lambda pair: pair[1].caption):
+        for caption, run in groupby(zip(spans, results, strict=True), lambda pair: pair[1].caption):
             own, alike = zip(*run, strict=True)
             expected = [each.expected_cider for each in alike if each.expected_cider is not None]
             start, end = own[0][0] - origin, own[-1][1] - origin
@@ -207,13 +219,15 @@ class Captioner:
             raise InputError("an explanation needs a parallel decoder, not 'beam'")
         if Path(picture).suffix.lower() != ".png":
             raise InputError(f"{picture}: the picture's name must end in .png")
-        (vectors,) = self._inputs.of_videos([Path(video)], features or {})
-        if isinstance(vectors, InputError):
-            raise vectors
-        ((result, caption),) = self._decode([vectors], chosen, decoder)
-        batch = self._inputs.batch([vectors])
-        attention = attention_by_stream(self._generator, batch, result.template, chosen)
-        draw_explanation(Path(picture), Path(video), result, caption, attention)
+        with Sources() as sources:
+            path = sources.path_of(video)
+            (vectors,) = self._inputs.of_videos([path], features or {})
+            if isinstance(vectors, InputError):
+                raise vectors
+            ((result, caption),) = self._decode([vectors], chosen, decoder)
+            batch = self._inputs.batch([vectors])
+            attention = attention_by_stream(self._generator, batch, result.template, chosen)
+            draw_explanation(Path(picture), path, result, caption, attention)
         return result
 
     def _choices(
@@ -248,15 +262,5 @@ class Captioner:
             template=caption.template if has_template else (),
             verbs={self._card.verbs[n]: float(likelihoods[n]) for n in likeliest},
             expected_cider=caption.expected_cider,
+            runners_up=caption.runners_up,
         )
-
-
-def _usable_device(name: str | None) -> torch.device:
-    try:
-        device = torch.device(name) if name else default_device()
-        torch.zeros(1, device=device).cpu()
-    except Exception as error:  # each missing backend raises its own kind
-        raise InputError(
-            f"the device '{name}' cannot be used ({first_line(error)[:160]})"
-        ) from None
-    return device

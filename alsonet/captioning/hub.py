@@ -5,12 +5,12 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.model.folder import ModelCard
-from alsonet.store.model_files import CARD, NEIGHBOURS, PHRASEBOOK, TEACHER_WEIGHTS, WEIGHTS
+from alsonet.store.model_files import CARD, NEIGHBOURS, PHRASEBOOK, TEACHER_WEIGHTS, TEXTS, WEIGHTS
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 
 
-def find_model(name: str | Path) -> Path:
+def find_model(name: str | Path, with_texts: bool = False) -> Path:
     """Text such as `owner/name` is a repository, unless `owner` is a folder here."""
     match = REPOSITORY.fullmatch(name) if isinstance(name, str) else None
     if match is None or Path(match["owner"]).exists():
@@ -24,6 +24,8 @@ def find_model(name: str | Path) -> Path:
         _download(match[0], NEIGHBOURS, folder.name)
     if card.phrasebook_words is not None:
         _download(match[0], PHRASEBOOK, folder.name)
+        if with_texts:
+            _download(match[0], TEXTS, folder.name)
     return folder
 
 

@@ -1,5 +1,6 @@
 """A model's input streams: computed from video by its backbones, or given by the user."""
 
+import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,12 +16,14 @@ from alsonet.model.folder import ModelCard
 from alsonet.store.features import Stream
 from alsonet.store.streams import CATEGORY, Precision
 from alsonet.video.backbone import Backbone
-from alsonet.video.embedding import Outcome, embed_spans, embed_videos
+from alsonet.video.embedding import Outcome, Source, embed_spans, embed_videos
 from alsonet.video.files import Footage
 from alsonet.video.loading import load_backbone
 from alsonet.video.reading import Span, Streams
 
 Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips
+
+LOADING = threading.Lock()  # for all models, because loading borrows settings of the process
 
 
 class Inputs:
@@ -35,7 +38,7 @@ class Inputs:
             self._recipes = {s: r.model_copy(update=change) for s, r in self._recipes.items()}
         self._backbones: dict[str, Backbone] = {}
 
-    def of_videos(self, videos: Sequence[Path], given: Given) -> Iterator[Outcome]:
+    def of_videos(self, videos: Sequence[Source], given: Given) -> Iterator[Outcome]:
         """Each video's streams, or the reason that it has none. A given stream is not computed."""
         self._check_names(given)
         backbones = self._load([stream for stream in self._recipes if stream not in given])
@@ -83,8 +86,10 @@ class Inputs:
                 f" video; pass vectors of {self._architecture.streams[stream]} numbers with"
                 f" `--features {stream}=PATH`, or in Python `features={{'{stream}': vectors}}`"
             )
-        for stream in (stream for stream in streams if stream not in self._backbones):
-            self._backbones[stream] = load_backbone(stream, self._recipes[stream], self._device)
+        if not self._backbones.keys() >= set(streams):
+            with LOADING:
+                for each in (each for each in streams if each not in self._backbones):
+                    self._backbones[each] = load_backbone(each, self._recipes[each], self._device)
         return {stream: self._backbones[stream] for stream in streams}
 
     def _first_imported(self, streams: Iterable[str]) -> str | None:
@@ -101,7 +106,7 @@ class Inputs:
         return vectors
 
     def _read_given(
-        self, stream: str, given: Any, videos: Sequence[Path], closing: ExitStack
+        self, stream: str, given: Any, videos: Sequence[Source], closing: ExitStack
     ) -> Iterator[Outcome]:
         if not isinstance(given, str | Path) or Path(given).suffix.lower() == ".npy":
             if len(videos) > 1:
@@ -114,7 +119,9 @@ class Inputs:
             raise InputError(f"{given}: no such file or folder")
         imported = ImportedStream(Path(given), self._recipes[stream].rows, closing)
 
-        def read(video: Path) -> Outcome:
+        def read(video: Source) -> Outcome:
+            if not isinstance(video, Path):
+                return InputError(f"{given}: is looked up by name, which only a whole file has")
             name = clip_name(video.name)
             if name not in imported.entries and is_picture(video):
                 name = clip_name(video.stem)

@@ -12,6 +12,7 @@ class Result:
     template: tuple[str, ...]  # the first pass, with "<mask>" in its gaps; empty for `beam`
     verbs: dict[str, float]  # the likeliest, in order; empty if the model predicts none
     expected_cider: float | None = None  # the lowest are the captions to check; `alsonet-plus` only
+    runners_up: tuple[str, ...] = ()  # the next best captions, in order; `alsonet-plus` only
 
     def __str__(self) -> str:
         return self.caption

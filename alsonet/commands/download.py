@@ -22,11 +22,12 @@ MAX_VIDEOS, MAX_BYTES = 10_000, 20 * 2**30  # MSVD has 1,970 videos, in under 2 
 END_OF_TAR = bytes(2 * tarfile.BLOCKSIZE)
 
 
-def run_download(folder: Path, url: str | None) -> None:
-    print(f"{folder}: {download_msvd(folder, url)} videos of msvd")
+def run_download(folder: Path, url: str | None, captions_only: bool = False) -> None:
+    count = download_msvd(folder, url, captions_only)
+    print(f"{folder}: {'the captions' if captions_only else f'{count} videos'} of msvd")
 
 
-def download_msvd(folder: Path, url: str | None = None) -> int:
+def download_msvd(folder: Path, url: str | None = None, captions_only: bool = False) -> int:
     """Returns the number of videos."""
     url = (url or os.environ.get(MIRROR_VARIABLE) or MSVD_URL).rstrip("/")
     _require_absent(folder)
@@ -38,14 +39,19 @@ def download_msvd(folder: Path, url: str | None = None) -> int:
         except InputError as error:
             raise InputError(str(error).replace(str(scratch), url)) from None
         archive = folder.with_name(f".{folder.name}.{digest((), url)[:8]}.download")
-        _fetch(f"{url}/{ARCHIVE}", archive)  # kept if that fails, for the next try
-        try:
-            count = _unpack_videos(archive, scratch / "videos")
-        except tarfile.TarError as error:
-            archive.unlink()
-            raise InputError(f"{url}/{ARCHIVE}: damaged or cut short ({error})") from None
-        archive.unlink()
+        count = 0 if captions_only else _get_videos(f"{url}/{ARCHIVE}", archive, scratch / "videos")
         _require_absent(folder)
+    return count
+
+
+def _get_videos(url: str, archive: Path, folder: Path) -> int:
+    _fetch(url, archive)  # kept if that fails, for the next try
+    try:
+        count = _unpack_videos(archive, folder)
+    except tarfile.TarError as error:
+        archive.unlink()
+        raise InputError(f"{url}: damaged or cut short ({error})") from None
+    archive.unlink()
     return count
 
 

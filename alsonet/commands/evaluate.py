@@ -10,12 +10,13 @@ from tqdm import tqdm
 from alsonet.captioning.captioner import Captioner
 from alsonet.commands.score import print_comparison, require_scorer
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import Annotations, Clip
+from alsonet.datasets.clip import Annotations, Clip, labelling_notes
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.imported import ImportedStream, find_import
-from alsonet.extraction.matching import match_clips
+from alsonet.extraction.matching import clip_sources, match_clips
+from alsonet.video.reading import Part
 
 
 def run_evaluate(
@@ -44,6 +45,8 @@ def run_evaluate(
         raise InputError(f"{folder}: has {len(clips)} usable {kind}, and CIDEr needs 2{hint}")
     lacking = f"; {len(wanted) - len(clips)} more have no input" if len(clips) < len(wanted) else ""
     print(f"{folder}: scoring {len(clips)} {kind}{lacking}", file=sys.stderr)
+    for note in labelling_notes(clips):
+        print(f"note: {note}", file=sys.stderr)
     systems = {model: _caption(model, captioners[model], clips, *inputs[model]) for model in inputs}
     references = {clip.name: clip.references for clip in clips}
     print_comparison(compare_systems(systems, references), as_json)
@@ -51,7 +54,7 @@ def run_evaluate(
 
 def _inputs(
     folder: Path, annotations: Annotations, model: str, captioner: Captioner
-) -> tuple[dict[str, Path], dict[str, Path]]:
+) -> tuple[dict[str, Path | Part], dict[str, Path]]:
     """The path of each clip that has every stream, and the files of the imported streams."""
     imports, names = {}, []
     for stream in (name for name, backbone in captioner.streams.items() if backbone is None):
@@ -61,12 +64,11 @@ def _inputs(
             names.append(match_clips(annotations, ImportedStream(path, 1, closing).entries, path))
         imports[stream] = path
     if len(imports) == len(captioner.streams):  # then a path only names its clip
-        paths = {clip: Path(name) for clip, name in names[0].items()}
+        paths: dict[str, Path | Part] = {clip: Path(name) for clip, name in names[0].items()}
     else:
         videos = dataset_sources(folder / "videos", annotations.clips)
-        paths = {
-            c: videos[n] for c, n in match_clips(annotations, videos, folder / "videos").items()
-        }
+        match_clips(annotations, videos, folder / "videos")
+        paths = clip_sources(annotations.clips, videos)
     return {clip: path for clip, path in paths.items() if all(clip in n for n in names)}, imports
 
 
@@ -74,7 +76,7 @@ def _caption(
     model: str,
     captioner: Captioner,
     clips: Sequence[Clip],
-    paths: dict[str, Path],
+    paths: dict[str, Path | Part],
     imports: dict[str, Path],
 ) -> dict[str, str]:
     outcomes = captioner.caption_each([paths[clip.name] for clip in clips], features=imports)

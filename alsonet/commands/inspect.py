@@ -13,6 +13,7 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Annotations, Clip
 from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.sentences import SENTENCES
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources, passed_over
 from alsonet.extraction.extract import choose_recipes, shortfalls
@@ -20,6 +21,7 @@ from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.text.tokens import tokenise
+from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
 
 NAMES_SHOWN = 3
@@ -37,10 +39,14 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
     clips = annotations.clips
     on_disk = dataset_sources(folder / "videos", clips)
     videos = {c.name: on_disk[name] for c in clips for name in c.names[::-1] if name in on_disk}
-    unreadable = _unreadable(videos)
+    unreadable = _unreadable(videos, {clip.name: clip.span for clip in clips if clip.span})
 
     has_input = on_disk or any(find_import(folder, stream) for stream in settings.choices)
     streams, usable = {}, {clip.name for clip in clips} if has_input else set()
+    if annotations.format == SENTENCES:
+        usable = {clip.name for clip in clips}
+        streams["appearance"] = {"source": "text", "width": None, "clips": len(clips)}
+        has_input = False
     for stream in choose_recipes(folder, settings, on_disk.values()) if has_input else ():
         found: Collection[str] = videos.keys() - unreadable.keys()
         source, width = "videos", None  # the backbone decides
@@ -66,8 +72,10 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         },
         "categories": len({clip.category for clip in clips} - {None}),
         "streams": streams,
-        "videos": len(on_disk),
-        "missing_videos": [clip.name for clip in clips if clip.name not in videos],
+        "videos": len(set(on_disk.values())),
+        "missing_videos": [
+            c.name for c in clips if c.name not in videos and annotations.format != SENTENCES
+        ],
         "unreadable_videos": unreadable,
         "videos_without_captions": sorted(on_disk.keys() - {n for c in clips for n in c.names}),
         "notes": [*annotations.notes, *filter(None, [not_taken]), *too_few],
@@ -95,7 +103,9 @@ def describe(found: dict[str, Any]) -> str:
             more = ", ..." if len(names) > NAMES_SHOWN else ""
             shown = ", ".join(names[:NAMES_SHOWN]) + more
             lines.append(f"{key.replace('_', ' ')}: {len(names)} ({shown})")
-    lines += [f"unreadable: {cause}" for cause in found["unreadable_videos"].values()]
+    lines += [
+        f"unreadable: {cause}" for cause in dict.fromkeys(found["unreadable_videos"].values())
+    ]
     lines += [f"note: {note}" for note in found["notes"]]
     return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
 
@@ -109,13 +119,18 @@ def _split(clips: Sequence[Clip], usable: set[str]) -> dict[str, object]:
     }
 
 
-def _unreadable(videos: dict[str, Path]) -> dict[str, str]:
-    causes = {}
-    for clip, path in tqdm(videos.items(), "checking videos", unit="clip", leave=False, delay=1):
+def _unreadable(videos: dict[str, Path], spans: dict[str, tuple[float, float]]) -> dict[str, str]:
+    clips: dict[Path, list[str]] = {}
+    for clip, path in videos.items():
+        clips.setdefault(path, []).append(clip)
+    causes: dict[str, str] = {}
+    for path, own in tqdm(clips.items(), "checking videos", unit="video", leave=False, delay=1):
         try:
             deque(even_frames(path, FRAMES_TRIED), maxlen=0)
+            if parts := [spans[clip] for clip in own if clip in spans]:
+                deque(map(read_footage(path).place, parts), maxlen=0)
         except InputError as error:
-            causes[clip] = str(error)
+            causes |= dict.fromkeys(own, str(error))
     return causes
 
 

@@ -5,7 +5,7 @@ from functools import cache
 
 import torch
 
-from alsonet.common.errors import print_warning
+from alsonet.common.errors import InputError, first_line, print_warning
 
 OTHER_BUILD = (
     "Install torch's build for CUDA 12.6, which runs on older cards and drivers:"
@@ -53,3 +53,14 @@ def _why_unusable(count: int) -> str | None:
 
 
 _warn_once = cache(print_warning)
+
+
+def usable_device(name: str | None) -> torch.device:
+    try:
+        device = torch.device(name) if name else default_device()
+        torch.zeros(1, device=device).cpu()
+    except Exception as error:  # each missing backend raises its own kind
+        raise InputError(
+            f"the device '{name}' cannot be used ({first_line(error)[:160]})"
+        ) from None
+    return device

@@ -27,6 +27,7 @@ Forms = Sequence[Sequence[int]]  # each chosen verb's
 @dataclass
 class Choice(Draft):
     agreement: np.ndarray  # [clips]
+    ranked: np.ndarray  # [clips, candidates, positions]: the winner first; some may repeat
 
 
 def compose(
@@ -53,10 +54,14 @@ def compose(
     sentences, agreements = map(np.stack, zip(*shortlists, strict=True))
 
     log_probs, fluency = _read_by_teacher(passes, streams, sentences, shape.vocabulary_size)
-    best = np.arange(len(sentences)), (agreements + settings.teacher_weight * fluency).argmax(-1)
+    order = np.argsort(-agreements - settings.teacher_weight * fluency, kind="stable")
+    clips = np.arange(len(sentences))
+    best = clips, order[:, 0]
     return (
         Draft(template.tokens[:, 0], template.log_probs[:, 0]),
-        Choice(sentences[best], log_probs[best], agreements[best]),
+        Choice(
+            sentences[best], log_probs[best], agreements[best], sentences[clips[:, None], order]
+        ),
     )
 
 

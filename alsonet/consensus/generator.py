@@ -17,6 +17,8 @@ from alsonet.decoding.steering import Steering
 from alsonet.model.network import Network
 from alsonet.store.vocabulary import Vocabulary
 
+RUNNERS_UP = 4
+
 
 class ConsensusGenerator(Generator):
     PARALLEL_DEFAULT: DecoderName = "consensus"
@@ -78,4 +80,9 @@ class PhrasebookGenerator(ConsensusGenerator):
         if not isinstance(last, Choice):
             return caption
         expected = self.book.cider_scale * max(0.0, float(last.agreement[clip]))
-        return replace(caption, expected_cider=expected)
+        ranked = dict.fromkeys(
+            " ".join(self.vocabulary.decode(t)) for t in last.ranked[clip].tolist()
+        )
+        return replace(
+            caption, expected_cider=expected, runners_up=tuple(ranked)[1 : 1 + RUNNERS_UP]
+        )

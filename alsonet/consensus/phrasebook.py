@@ -83,7 +83,7 @@ class Phrasebook:
         sentences = self.tokens.take(self._starts[numbers, None] + places, mode="clip")
         sentences = (sentences * (places < self.sizes[numbers, None])).astype(np.int64)
         if not len(numbers):
-            return sentences
+            return np.asarray(sentences)
         best = np.argsort(-agreement(sentences), kind="stable")
         return np.asarray(sentences[best[:count]])
 

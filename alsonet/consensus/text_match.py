@@ -34,5 +34,5 @@ class TextMatch:
         each = F.normalize(frames - self.frame_centre, dim=-1)
         whole = F.normalize(frames.mean(1, keepdim=True) - self.frame_centre, dim=-1)
         queries = torch.cat([each, whole @ self.unmixing], dim=1)
-        cosines = (self.text_vectors @ queries.flatten(0, 1).T).T.unflatten(0, queries.shape[:2])
+        cosines = (self.text_vectors @ queries.flatten(0, 1).T).T.reshape(*queries.shape[:2], -1)
         return (SHARPNESS * cosines[:, :-1]).softmax(-1).mean(1) + RIDGE_WEIGHT * cosines[:, -1]

@@ -1,15 +1,18 @@
 """The training captions that `alsonet-plus` is made from, with their vectors."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from zipfile import BadZipFile
 
 import numpy as np
 
-from alsonet.common.files import atomic
-from alsonet.common.records import Record, StoredRecord
+from alsonet.common.errors import InputError, first_line
+from alsonet.common.files import write_buffered
+from alsonet.common.records import Record, check_version
 
-CAPTIONS, VECTORS = "captions.json", "vectors.npy"
+VERSION = 1
 
 
 class ClipText(Record):
@@ -19,7 +22,7 @@ class ClipText(Record):
     classes: list[str | None]  # a caption's tags; None if it is not fit to be written
 
 
-class _Stored(StoredRecord):
+class _Stored(Record):
     clips: list[ClipText]
 
 
@@ -36,11 +39,23 @@ class Texts:
         count = len(self.clips) - self.extra_clips
         return type(self)(self.clips[:count], self.vectors[:count])
 
-    def save(self, folder: Path) -> None:
-        with atomic(folder) as scratch:
-            _Stored(clips=self.clips).save(scratch / CAPTIONS)
-            np.save(scratch / VECTORS, self.vectors.astype(np.float16))
+    def save(self, path: Path) -> None:
+        clips = np.frombuffer(_Stored(clips=self.clips).model_dump_json().encode(), np.uint8)
+        vectors = self.vectors.astype(np.float16)
+        write_buffered(
+            path,
+            lambda file: np.savez_compressed(
+                file, format_version=VERSION, clips=clips, vectors=vectors
+            ),
+        )
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(_Stored.load(folder / CAPTIONS).clips, np.load(folder / VECTORS))
+    def load(cls, path: Path) -> Self:
+        try:
+            with np.load(path) as stored:  # never unpickles
+                check_version(path, int(stored["format_version"]), VERSION)
+                return cls(
+                    _Stored.model_validate_json(stored["clips"].tobytes()).clips, stored["vectors"]
+                )
+        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
+            raise InputError(f"{path}: damaged ({first_line(error)})") from None

@@ -30,6 +30,9 @@ class Clip:
     paragraphs: tuple[tuple[Event, ...], ...] = ()  # of a long video, one for each annotator
     duration: float | None = None  # of a long video, in seconds
     ids: tuple[str, ...] = field(default=(), compare=False)  # as a user's sheet wrote them
+    span: tuple[float, float] | None = None  # its part of a video, in seconds on a player's clock
+    video: str | None = None  # that video's name, if it has several clips
+    drafted_by: tuple[str, ...] = ()  # a name for each of its captions that a model wrote
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -48,6 +51,12 @@ class Annotations:
     clips: list[Clip]
     notes: list[str] = field(default_factory=list)  # what the reader decided for the user
     name_map: Mapping[str, str] = field(default_factory=dict)  # numbered id -> name
+
+
+def labelling_notes(clips: Iterable[Clip]) -> list[str]:
+    """For scores against these clips' captions, if a model wrote some."""
+    drafters = sorted({name for clip in clips for name in clip.drafted_by})
+    return [f"the references are model-labelled, by {', '.join(drafters)}"] if drafters else []
 
 
 def merge_clips(files: Iterable[tuple[Path, Iterable[Clip]]]) -> list[Clip]:

@@ -11,7 +11,8 @@ from alsonet.datasets.listing import files_named, only_one
 from alsonet.datasets.long_videos import is_long_videos, read_long_videos
 from alsonet.datasets.msrvtt import is_msrvtt, read_msrvtt
 from alsonet.datasets.msvd import read_msvd
-from alsonet.datasets.own import SHEET_NAMES, read_own
+from alsonet.datasets.own import SHEET_NAMES, read_own, read_subtitled
+from alsonet.datasets.sentences import SENTENCES_FILE, read_sentences
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.vatex import is_vatex, read_vatex
 
@@ -31,12 +32,16 @@ def read_annotations(folder: Path, columns: Columns = USUAL_COLUMNS) -> Annotati
     found = read_msvd(folder) or published_annotations(
         [each for path in files_named(folder, "*.json", "*.zip") for each in read_documents(path)]
     )
+    found = found or read_subtitled(folder / "videos")
+    if found is None and (sentences := only_one(files_named(folder, SENTENCES_FILE))):
+        return read_sentences(sentences)
     if found is None or not found.clips:
         tables = files_named(folder, "*.csv", "*.tsv", "*.xls*", "*.ods", "*.numbers", "*.json*")
         hint = f"; if {tables[0].name} holds them, save it under such a name" if tables else ""
+        hint = hint or "; `alsonet draft` writes some" * (folder / "videos").is_dir()
         raise InputError(
             f"{folder}: holds no captions.csv (or .tsv, .xlsx, .json, .jsonl),"
-            f" and no captions of a known dataset{hint}"
+            f" no subtitles or {SENTENCES_FILE}, and no captions of a known dataset{hint}"
         )
     return found
 

@@ -1,4 +1,4 @@
-"""Which columns of a sheet, or keys of a record, hold the video, the captions and the split."""
+"""Which columns of a sheet, or keys of a record, hold the video, the captions and the rest."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,9 @@ USUAL_NAMES = {
     " vid name id",
     "caption": "caption captions sentence description prediction reference text",
     "split": "split subset",
+    "start": "start starttime startseconds starts begin",
+    "end": "end endtime endseconds ends stop",
+    "drafted_by": "draftedby",
 }
 USUAL_COLUMNS = Columns()
 
@@ -41,6 +44,8 @@ def find_columns(header: list[str], columns: Columns) -> dict[str, int] | None:
                 found = found[:1]
         if len(found) == 1:
             places[role] = found[0]
+    if not {"start", "end"} <= places.keys():  # one alone means something else
+        places = {role: n for role, n in places.items() if role not in ("start", "end")}
     return places if "video" in places and "caption" in places else None
 
 

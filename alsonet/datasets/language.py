@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 COMMON_WORDS = {"a", "an", "the", "is", "are", "and", "of", "with", "on", "in", "to", "his", "her"}
 FEWEST_COMMON = 0.1  # as a share of the words; MSVD's captions have about 0.45
@@ -16,3 +17,8 @@ def looks_english(captions: Sequence[str]) -> bool:
         return False
     words = [word for words in split if len(words) >= SHORTEST_SENTENCE for word in words]
     return sum(word in COMMON_WORDS for word in words) >= FEWEST_COMMON * len(words)
+
+
+def language_notes(path: Path, captions: Sequence[str]) -> list[str]:
+    note = f"{path}: the captions must be English, and these do not look like it"
+    return [] if looks_english(captions) else [note]

@@ -66,7 +66,7 @@ def read_name_map(folder: Path) -> dict[str, str]:
     """`vid1` or `video0` -> video name, from every map in the folder."""
     names: dict[str, str] = {}
     for path in files_named(folder, "*mapping*.txt"):
-        for place, name, key, _ in read_pairs(path):
+        for place, name, key, *_ in read_pairs(path):
             if not NUMBERED_ID.fullmatch(key):
                 name, key = key, name
             if not NUMBERED_ID.fullmatch(key):

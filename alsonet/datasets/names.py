@@ -9,6 +9,7 @@ VIDEO_SUFFIXES = frozenset(
     | {".mpg", ".mpeg", ".ts", ".mts", ".flv", ".ogv", ".wmv"}
     | {".m2ts", ".m2t", ".vob", ".asf", ".f4v", ".3g2", ".qt", ".divx"}
 )
+SUBTITLE_SUFFIXES = frozenset({".vtt", ".srt"})
 NUMBERED_ID = re.compile(r"vid(eo)?\d+", re.IGNORECASE)
 # What a spreadsheet makes of an id that begins with - or =, or that is a long number.
 DAMAGED_ID = re.compile(r"#[A-ZÀ-Þ¿¡/0]+[?!]|#N/A|Err:\d+|=.*|\d[.,]\d+E\+\d+")

@@ -1,5 +1,6 @@
 """Read reference captions from a file in any form that a dataset comes in, or from its folder."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from alsonet.common.errors import InputError
@@ -8,6 +9,7 @@ from alsonet.datasets.documents import DOCUMENT_SUFFIXES, read_documents
 from alsonet.datasets.folder import published_annotations, read_annotations
 from alsonet.datasets.headers import is_header
 from alsonet.datasets.msvd import CLIP_NAME, corpus_pairs, is_corpus_header, standard_split
+from alsonet.datasets.namesakes import names_apart
 from alsonet.datasets.own import captions_by_clip, given_splits
 from alsonet.datasets.rows import header_number, read_rows
 from alsonet.datasets.settings import Columns
@@ -37,4 +39,10 @@ def read_references(path: Path, columns: Columns) -> list[Clip]:
     splits = given_splits(pairs, path)
     if not splits and all(map(CLIP_NAME.fullmatch, captions)):
         splits = {name: standard_split(name) for name in captions}
-    return [Clip(name, splits.get(name, "test"), tuple(texts)) for name, texts in captions.items()]
+    names, drafters = names_apart(pair.key for pair in pairs), defaultdict(list)
+    for pair in (pair for pair in pairs if pair.text and pair.drafted_by):
+        drafters[names[pair.key]].append(pair.drafted_by)
+    return [
+        Clip(name, splits.get(name, "test"), tuple(texts), drafted_by=tuple(drafters[name]))
+        for name, texts in captions.items()
+    ]

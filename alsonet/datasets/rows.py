@@ -27,15 +27,23 @@ def read_rows(path: Path, is_header: IsHeader) -> Rows:
     """The rows that hold something, without their trailing empty cells."""
     if path.suffix.lower() == ".xlsx":
         return _workbook_rows(path, is_header)
+    lines = _lines(path)
+    rows = enumerate(map(_trimmed, _records(lines, _separator(lines, is_header))), 1)
+    return {number: cells for number, cells in rows if cells}
+
+
+def read_separator(path: Path, is_header: IsHeader) -> str:
+    return _separator(_lines(path), is_header)
+
+
+def _lines(path: Path) -> list[str]:
     lines = re.split(r"\r\n|\n|\r", read_text(path))
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_LINE_LENGTH:
             raise InputError(
                 f"{path}: line {number} is over the limit of {MAX_LINE_LENGTH} characters"
             )
-    separator = _separator([line for line in lines if not EMPTY_OR_COMMENT.match(line)], is_header)
-    rows = enumerate(map(_trimmed, _records(lines, separator)), 1)
-    return {number: cells for number, cells in rows if cells}
+    return lines
 
 
 def header_number(rows: Rows, is_header: IsHeader) -> int | None:
@@ -44,6 +52,7 @@ def header_number(rows: Rows, is_header: IsHeader) -> int | None:
 
 def _separator(lines: list[str], is_header: IsHeader) -> str:
     """A header's mark; else a tab if most lines have one; else what usually follows the id."""
+    lines = [line for line in lines if not EMPTY_OR_COMMENT.match(line)]
     for mark, line in product("\t,;|", lines[:HEADER_ROWS]):
         if is_header(line.split(mark)):
             return mark

@@ -9,3 +9,6 @@ class Columns(Record):
     video: str | None = None
     caption: str | None = None
     split: str | None = None
+    start: str | None = None  # `none`: the rows are of whole videos, whatever the header says
+    end: str | None = None
+    drafted_by: str | None = None

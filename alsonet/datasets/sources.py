@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES, is_picture, numbered_frames
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.listing import files_under
-from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name, path_parts
+from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, clip_name, path_parts
 from alsonet.datasets.namesakes import videos_by_clip
 
 
@@ -19,11 +20,17 @@ def clips_under(folder: Path) -> list[Path]:
 
 
 def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
-    """Each clip of a dataset's `videos` folder, by name.
-
-    The captions decide whether numbered pictures are one clip or many, by what they name.
-    """
+    """Each clip of a dataset's `videos` folder, by name. The spans of a video share its path."""
     clips = list(clips)
+    wholes = {c.video or c.name: replace(c, name=c.video) if c.video else c for c in clips}
+    found = _whole_sources(folder, list(wholes.values()))
+    parts = {clip.name: found[clip.video] for clip in clips if clip.video in found}
+    split_up = {clip.video for clip in clips} - {clip.name for clip in clips}
+    return {name: path for name, path in found.items() if name not in split_up} | parts
+
+
+def _whole_sources(folder: Path, clips: list[Clip]) -> dict[str, Path]:
+    """The captions decide whether numbered pictures are one clip or many, by what they name."""
     videos = videos_by_clip(folder, clips)
     lacking = [clip for clip in clips if not videos.keys() & clip.names]
     pictures = list(files_under(folder, PICTURE_SUFFIXES)) if lacking else []
@@ -46,10 +53,12 @@ def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
 def passed_over(folder: Path, clips: Iterable[Path]) -> str | None:
     """A line about the folder's files that are no part of any clip, if it has such."""
     taken = set(clips)
+    stems = set(map(_first_word, taken))
     others = [
         path
         for path in files_under(folder)
         if path not in taken and not (is_picture(path) and path.parent in taken)
+        if not (path.suffix.lower() in SUBTITLE_SUFFIXES and _first_word(path) in stems)
     ]
     if not others:
         return None
@@ -58,6 +67,10 @@ def passed_over(folder: Path, clips: Iterable[Path]) -> str | None:
         f"{folder}: {len(others)} file(s) are not taken as clips"
         f" ({', '.join(f'{count} {kind}' for kind, count in kinds)})"
     )
+
+
+def _first_word(path: Path) -> Path:
+    return path.parent / path.name.split(".")[0]
 
 
 def _still_clips(folder: Path) -> Iterator[Path]:

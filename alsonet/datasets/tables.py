@@ -24,6 +24,12 @@ class Pair(NamedTuple):
     key: str
     text: str  # empty where the file has none
     split: str = ""
+    start: str = ""
+    end: str = ""
+    drafted_by: str = ""
+
+
+DETAILS = Pair._fields[3:]  # each is named as its column is
 
 
 def _ignore(note: str) -> None:
@@ -62,8 +68,9 @@ def row_pairs(
             raise _no_columns(path, first, columns)
     header = rows[top] if top else ["", ""]
     places = find_columns(header, columns) or {"video": 0, "caption": 1}
-    if columns.split and "split" not in places:
-        raise InputError(f"{path}: has no column '{columns.split}'")
+    for role, chosen in dict(columns).items():
+        if role in DETAILS and chosen not in (None, "none") and role not in places:
+            raise InputError(f"{path}: has no column '{chosen}'")
 
     captions = caption_columns(header, places["caption"], columns)
 
@@ -74,9 +81,9 @@ def row_pairs(
                 " marks around a caption that holds the separator, or name the columns in a header"
             )
         cells = cells + [""] * (len(header) - len(cells))
-        key, split = (cells[places[role]] if role in places else "" for role in ("video", "split"))
+        key, *details = (cells[places[r]] if r in places else "" for r in ("video", *DETAILS))
         texts = [cells[place] for place in captions if cells[place]] or [""]
-        return [Pair(f"row {number}", key, text, split) for text in texts]
+        return [Pair(f"row {number}", key, text, *details) for text in texts]
 
     body = {n: cells for n, cells in rows.items() if n > (top or 0) and cells != header}
     checked = _checked((pair for row in body.items() for pair in pairs(*row)), path)
@@ -120,10 +127,11 @@ def _pairs_of(document: Document, columns: Columns) -> Iterator[Pair]:
         places, values = find_columns(list(record), columns), list(record.values())
         if places is None:
             raise _no_columns(path, list(record), columns, f"entry {number}")
-        key, split = (values[places[r]] if r in places else None for r in ("video", "split"))
+        found = (values[places[r]] if r in places else None for r in ("video", *DETAILS))
+        key, *details = ("" if value is None else str(value) for value in found)
         cells = [values[n] for n in caption_columns(list(record), places["caption"], columns)]
         for text in [t for cell in cells if cell for t in _texts(cell, path, number)] or [""]:
-            yield Pair(f"entry {number}", "" if key is None else str(key), text, str(split or ""))
+            yield Pair(f"entry {number}", key, text, *details)
 
 
 def _is_record(content: dict[str, Any], columns: Columns) -> bool:
@@ -142,7 +150,7 @@ def _texts(value: Any, path: Path, entry: object) -> list[str]:
 
 def _checked(pairs: Iterable[Pair], path: Path) -> list[Pair]:
     checked = []
-    for place, key, text, split in pairs:
+    for place, key, text, *details in pairs:
         key, text = clean_text(key) if not key.isprintable() else key.strip(), clean_text(text)
         if not key and not text:
             continue
@@ -155,7 +163,7 @@ def _checked(pairs: Iterable[Pair], path: Path) -> list[Pair]:
             )
         if len(text) > MAX_TEXT_LENGTH:
             raise InputError(f"{path}: {place} is over the limit of {MAX_TEXT_LENGTH} characters")
-        checked.append(Pair(place, key, text, split.strip()))
+        checked.append(Pair(place, key, text, *map(str.strip, details)))
     if not checked:
         raise InputError(f"{path}: holds no rows of an id and a text")
     return checked

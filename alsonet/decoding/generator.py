@@ -28,6 +28,7 @@ class Caption:
     probabilities: tuple[float, ...]
     earlier_passes: tuple["Caption", ...] = ()  # when recorded; the first is the template
     expected_cider: float | None = None  # only `consensus` with a phrasebook has one
+    runners_up: tuple[str, ...] = ()  # likewise: the next best captions, in order
 
     @property
     def text(self) -> str:

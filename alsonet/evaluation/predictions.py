@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
-from alsonet.datasets.clip import Clip
+from alsonet.datasets.clip import Clip, labelling_notes
 from alsonet.datasets.headers import USUAL_COLUMNS
 from alsonet.datasets.msvd import ids_by_name, read_name_map
 from alsonet.datasets.namesakes import known_name
@@ -77,11 +77,13 @@ def _match(
             f" theirs look like '{clips[0].name}'"
         )
     captions: dict[str, str] = {}
-    for place, key, text, _ in pairs:
+    for place, key, text, *_ in pairs:
         if (name := known[known_name(key, known) or key]) in captions:
             raise InputError(f"{predictions}: {place}: a second caption for '{key}'")
         captions[name] = text
 
+    for note in labelling_notes(clip for clip in clips if known[clip.name] in captions):
+        print_warning(note)
     _warn_of_gaps(predictions, {known[clip.name]: clip for clip in clips}, captions)
     return captions, {name: texts for name, texts in references.items() if name in captions}
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
+from alsonet.common.thinning import evenly_spaced
 from alsonet.text.sentences import is_fragment
 from alsonet.text.tagging import tag
 from alsonet.text.tokens import tokenise
@@ -17,9 +18,7 @@ def reading_statistics(
 ) -> dict[str, dict[str, float]]:
     """For each system, whose captions are in the order of `references`. Shares are per cent."""
     truths = [list(filter(None, map(tokenise, texts))) for texts in references]
-    sample = list(chain.from_iterable(truths))
-    count = min(len(sample), MAX_REFERENCES)
-    sample = [sample[number * len(sample) // count] for number in range(count)]
+    sample = evenly_spaced(list(chain.from_iterable(truths)), MAX_REFERENCES)
     tags = tag(chain(sample, *systems.values()))
     mentioned = [set(chain.from_iterable(own)) for own in truths]
 

@@ -1,7 +1,9 @@
 """Streams computed from video, through a cache that outlives a killed run."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache as remembered
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from tqdm import tqdm
@@ -13,20 +15,22 @@ from alsonet.store.features import Recipe
 from alsonet.video import embedding
 from alsonet.video.embedding import Outcome
 from alsonet.video.loading import load_backbone, pin_revision
+from alsonet.video.reading import Part
 
 VIDEO_CODE = Path(embedding.__file__).parent
 SHARED_CODE = sorted(VIDEO_CODE.glob("*.py"))  # each stream's own is in a folder of its name
 
 Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
-Compute = Callable[[Sequence[str], Sequence[Path]], Iterable[Outcome]]  # from streams and files
+Video = TypeVar("Video", bound=Path | Part)
+Compute = Callable[[Sequence[str], Sequence[Video]], Iterable[Outcome]]  # from streams and files
 # Gets the recipes, the videos that the cache lacks, and the cache, and may add to it.
 Helpers = Callable[[Mapping[str, Recipe], Files, Path], None]
 
 
 def compute_streams(
     recipes: Mapping[str, Recipe],
-    videos: Mapping[str, Path],
+    videos: Mapping[str, Path | Part],
     cache: Path,
     helpers: Helpers | None = None,
     device: str | None = None,
@@ -40,7 +44,7 @@ def compute_streams(
         s: pinned[s].model_copy(update={"arithmetic": b.arithmetic}) for s, b in backbones.items()
     }
 
-    def embed(streams: Sequence[str], paths: Sequence[Path]) -> Iterable[Outcome]:
+    def embed(streams: Sequence[str], paths: Sequence[Path | Part]) -> Iterable[Outcome]:
         return embedding.embed_videos({stream: backbones[stream] for stream in streams}, paths)
 
     code = {stream: [*SHARED_CODE, VIDEO_CODE / stream] for stream in used}
@@ -49,9 +53,9 @@ def compute_streams(
 
 def cached_vectors(
     recipes: Mapping[str, Recipe],
-    videos: Mapping[str, Path],
+    videos: Mapping[str, Video],
     cache: Path,
-    compute: Compute,
+    compute: Compute[Video],
     code: Mapping[str, Sequence[Path]],
     helpers: Helpers | None = None,
 ) -> tuple[dict[str, Files], Failures]:
@@ -61,13 +65,16 @@ def cached_vectors(
     """
     folders = {s: cache / _key(s, recipe, code[s]) for s, recipe in recipes.items()}
     names, failures = {}, {}
+    content = remembered(lambda path: digest(numbered_frames(path) or [path]))
     for clip, video in tqdm(videos.items(), "checking files", unit="clip", leave=False, delay=1):
+        path, span = video if isinstance(video, Part) else (video, ())
         try:
-            names[clip] = f"{digest(numbered_frames(video) or [video])}.npy"
+            names[clip] = "_".join([content(path), *map(str, span)]) + ".npy"
         except OSError as error:
-            failures[clip] = InputError(f"{video}: {error.strerror}")
+            failures[clip] = InputError(f"{path}: {error.strerror}")
     if helpers and (lacking := _unfinished(folders, names)):
-        helpers(recipes, {c: videos[c] for clips in lacking.values() for c in clips}, cache)
+        sources = {clip: videos[clip] for clips in lacking.values() for clip in clips}
+        helpers(recipes, {c: path for c, path in sources.items() if isinstance(path, Path)}, cache)
     for streams, clips in _unfinished(folders, names).items():
         outcomes = compute(streams, [videos[clip] for clip in clips])
         label = ", ".join(recipes[stream].source for stream in streams)

@@ -10,15 +10,19 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.clip import Annotations, Clip
+from alsonet.datasets.sentences import SENTENCES
 from alsonet.datasets.sources import dataset_sources, passed_over
+from alsonet.extraction.claims import check_claim
 from alsonet.extraction.computed import Helpers, compute_streams
 from alsonet.extraction.imported import ImportedStream, find_import
-from alsonet.extraction.matching import match_clips
+from alsonet.extraction.matching import clip_sources, match_clips
 from alsonet.extraction.settings import AUTO, ExtractSettings
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
+from alsonet.store.starting_point import StartingPoint
 from alsonet.store.streams import CATEGORY, NONE
 from alsonet.video.loading import FLOW
+from alsonet.video.reading import Part
 
 FEWEST_CLIPS = {"train": 2, "val": 2}  # CIDEr, which picks the epoch, is 0 on one clip
 
@@ -30,6 +34,7 @@ def extract(
     store: Path,
     cache: Path,
     helpers: Helpers | None = None,
+    start: StartingPoint | None = None,
 ) -> Inventory:
     """Write `store` for the clips that have captions and every stream. `folder` is only read."""
     clips = annotations.clips
@@ -38,15 +43,24 @@ def extract(
             f"{folder}: {annotations.format} describes long videos event by event,"
             " so list it under `paragraph_datasets`, or use `make paragraph`"
         )
+    start = start or StartingPoint()
+    if settings.from_text or annotations.format == SENTENCES:
+        from alsonet.extraction.stand_ins import extract_from_text  # transformers is slow to import
+
+        name = settings.auto_appearance if settings.appearance == AUTO else settings.appearance
+        recipe = _computed("appearance", name, settings)
+        start.require_alike({"appearance": recipe})
+        return extract_from_text(folder, annotations, recipe, store, cache)
     videos = dataset_sources(folder / "videos", clips)
     if note := passed_over(folder / "videos", videos.values()):
         print_warning(note)
     recipes = choose_recipes(folder, settings, videos.values())
+    start.require_alike(recipes)
     with ExitStack() as closing:
         imports = {
-            stream: ImportedStream(path, recipe.rows, closing)
+            stream: ImportedStream(path, settings.max_imported_rows, closing)
             for stream, recipe in recipes.items()
-            if recipe.backbone is None and (path := find_import(folder, stream))
+            if recipe.file and (path := find_import(folder, stream))
         }
         keys = {s: match_clips(annotations, each.entries, each.path) for s, each in imports.items()}
         if len(imports) < len(recipes):
@@ -62,10 +76,14 @@ def extract(
                 for clip in tqdm(clips, f"checking {stream}", unit="clip", leave=False, delay=1):
                     imported.read(keys[stream][clip.name])
 
-        paths = {c.name: videos[name] for c in clips for name in c.names[::-1] if name in videos}
+        paths = clip_sources(clips, videos)
+        for stream in (stream for stream in imports if recipes[stream].backbone):
+            named = {keys[stream][clip]: source for clip, source in paths.items()}
+            recipes[stream] = check_claim(stream, recipes[stream], imports[stream], named)
         computed = {stream: recipe for stream, recipe in recipes.items() if stream not in imports}
         computed, cached, failures = compute_streams(computed, paths, cache, helpers)
         recipes |= computed
+        start.require_alike(recipes)  # now with their commits
         check_failures(failures, settings.skip_unreadable)
         left_out["an unreadable video"] = list(failures)
         clips = [clip for clip in clips if clip.name not in failures]
@@ -81,10 +99,12 @@ def extract(
 
         usable = [clip.name for clip in clips]
         write_features(store, usable, recipes, read_vectors)
+    kept = {name: paths[name] for name in usable if name in paths}
     return Inventory(
         usable=usable,
         left_out={reason: names for reason, names in left_out.items() if names},
-        videos={name: paths[name] for name in usable if name in paths},
+        videos={name: each.path if isinstance(each, Part) else each for name, each in kept.items()},
+        spans={name: each.span for name, each in kept.items() if isinstance(each, Part)},
     )
 
 
@@ -94,30 +114,39 @@ def choose_recipes(
     recipes, nothing_moves = {}, all(map(is_picture, videos))
     for stream, (choice, fallback) in settings.choices.items():
         if choice == AUTO and (path := find_import(folder, stream)):
-            recipes[stream] = Recipe(backbone=None, rows=settings.max_imported_rows, file=path.name)
+            recipe = Recipe(backbone=None, rows=settings.max_imported_rows)
+            if maker := getattr(settings, f"imported_{stream}"):
+                recipe = _computed(stream, maker, settings).model_copy(update={"merge_tokens": 0})
+            recipes[stream] = recipe.model_copy(update={"file": path.name})
         elif choice == AUTO and stream == "motion" and nothing_moves:
             continue
         elif choice != NONE and videos:
-            backbone = fallback if choice == AUTO else choice
-            if backbone != FLOW and Path(backbone).expanduser().exists():
-                backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
-            recipes[stream] = Recipe(
-                backbone=backbone,
-                rows=max(settings.rows, settings.min_flow_rows if backbone == FLOW else 1),
-                image_size=settings.image_size if stream == "appearance" else None,
-                merge_tokens=settings.merge_tokens if stream == "appearance" else 0,
-                precision=settings.precision,
-            )
+            recipes[stream] = _computed(stream, fallback if choice == AUTO else choice, settings)
         elif choice not in (AUTO, NONE):
             raise InputError(f"{folder / 'videos'}: holds no videos, which {choice} needs")
     if not recipes:
-        raise InputError(f"{folder}: has no stream; it needs videos/, appearance.h5 or motion.h5")
+        raise InputError(
+            f"{folder}: has no stream; it needs videos/, appearance.h5 or motion.h5,"
+            " or else the setting extract.from_text"
+        )
     return recipes
+
+
+def _computed(stream: str, backbone: str, settings: ExtractSettings) -> Recipe:
+    if backbone != FLOW and Path(backbone).expanduser().exists():
+        backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
+    return Recipe(
+        backbone=backbone,
+        rows=max(settings.rows, settings.min_flow_rows if backbone == FLOW else 1),
+        image_size=settings.image_size if stream == "appearance" else None,
+        merge_tokens=settings.merge_tokens if stream == "appearance" else 0,
+        precision=settings.precision,
+    )
 
 
 def check_failures(failures: Mapping[str, InputError], skip_unreadable: bool) -> None:
     if failures and not skip_unreadable:
-        *others, last = failures.values()
+        *others, last = dict.fromkeys(failures.values())  # a video's spans share their error
         for error in others:
             print_error(error)
         raise InputError(f"{last}; mend it, or set extract.skip_unreadable in params.yaml")

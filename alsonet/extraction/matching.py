@@ -1,11 +1,12 @@
 """Pair annotated clips with videos and imported features."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import Annotations
+from alsonet.datasets.clip import Annotations, Clip
 from alsonet.datasets.names import NUMBERED_ID
+from alsonet.video.reading import Part
 
 
 def match_clips(
@@ -29,3 +30,13 @@ def match_clips(
             f"{source}: its id {unmapped[0]} is not in the name map; do both count alike?"
         )
     return found
+
+
+def clip_sources(clips: Iterable[Clip], videos: Mapping[str, Path]) -> dict[str, Path | Part]:
+    """The video, or the part of one, of each clip that has any."""
+    return {
+        clip.name: Part(videos[name], clip.span) if clip.span else videos[name]
+        for clip in clips
+        for name in clip.names[::-1]
+        if name in videos
+    }

@@ -16,6 +16,9 @@ class ExtractSettings(Record):
     motion: str = AUTO  # or `none`, `flow`, a transformers video model, or the Kinetics file
     auto_appearance: str = "google/siglip-base-patch16-224"
     auto_motion: str = "flow"
+    imported_appearance: str | None = None  # the backbone that made the imported stream
+    imported_motion: str | None = None
+    from_text: bool = False  # train with no video, from the captions alone
     rows: int = Field(default=8, ge=1, le=256)  # computed for each clip
     min_flow_rows: int = Field(default=1, ge=1, le=256)
     max_imported_rows: int = Field(default=60, ge=1, le=4096)  # a longer clip is thinned evenly

@@ -54,6 +54,15 @@ class ModelCard(StoredRecord):
         return self
 
 
+def read_card(folder: Path) -> ModelCard:
+    if (folder / SKIPPED).is_file():
+        raise InputError(f"{folder}: not trained, {(folder / SKIPPED).read_text()}")
+    if not (folder / CARD).is_file():
+        cause = f"not a model folder, it has no {CARD}" if folder.exists() else "no such folder"
+        raise InputError(f"{folder}: {cause}")
+    return ModelCard.load(folder / CARD)
+
+
 @dataclass(frozen=True)
 class TrainedModel:
     card: ModelCard
@@ -63,13 +72,7 @@ class TrainedModel:
     @classmethod
     def load(cls, folder: Path, device: torch.device | None = None) -> Self:
         """In evaluation mode, on `device` or else on the GPU if there is one."""
-        if (folder / SKIPPED).is_file():
-            raise InputError(f"{folder}: not trained, {(folder / SKIPPED).read_text()}")
-        if not (folder / CARD).is_file():
-            cause = f"not a model folder, it has no {CARD}" if folder.exists() else "no such folder"
-            raise InputError(f"{folder}: {cause}")
-        device = device or default_device()
-        card = ModelCard.load(folder / CARD)
+        card, device = read_card(folder), device or default_device()
         network = teacher = _load_network(card.architecture, folder / WEIGHTS).to(device)
         if card.teacher_architecture is not None:
             teacher = _load_network(card.teacher_architecture, folder / TEACHER_WEIGHTS).to(device)

@@ -105,3 +105,11 @@ class Network(nn.Module):
         self.decoder.load_state_dict(teacher.decoder.state_dict())
         if self.categories is not None and teacher.categories is not None:
             self.categories.data.copy_(teacher.categories)
+
+    def continue_from(self, earlier: "Network") -> None:
+        """Copy its weights. Words, verbs and places that it lacks keep their own."""
+        own = self.state_dict()
+        for name, weight in earlier.state_dict().items():
+            if name in own and name != "categories":  # which mean something else in each dataset
+                shared = tuple(map(slice, map(min, own[name].shape, weight.shape)))
+                own[name][shared] = weight[shared]

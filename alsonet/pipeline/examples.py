@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from alsonet.common.thinning import evenly_spaced
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.attention import attention_by_stream
 from alsonet.store.corpus import Corpus
@@ -20,17 +21,18 @@ def write_examples(
     corpus: Corpus,
     features: Features,
     videos: Mapping[str, Path],
+    spans: Mapping[str, tuple[float, float]] | None = None,
 ) -> None:
     names = corpus.test_clips()
-    count = min(CLIPS, len(names))
-    clips = [names[number * len(names) // count] for number in range(count)]
+    clips = evenly_spaced(names, CLIPS)
     traces = {name: trace(model, features, clips) for name, model in models.items()}
     folder.mkdir()
     examples = []
     for number, clip in enumerate(clips):
         picture = f"frames{number}.jpg" if clip in videos and videos[clip].exists() else None
         if picture:
-            film_strip(videos[clip], FRAMES, FRAME_SIZE).save(folder / picture, quality=88)
+            frames = film_strip(videos[clip], FRAMES, FRAME_SIZE, (spans or {}).get(clip))
+            frames.save(folder / picture, quality=88)
         examples.append(
             Example(
                 clip=clip,

@@ -27,6 +27,7 @@ def fit(
     accelerator: Accelerator,
     resume_file: Path | None = None,
     on_epoch: Callable[[History], object] = lambda _: None,
+    start: TrainedModel | None = None,
 ) -> tuple[TrainedModel, History]:
     """The model, and each epoch's losses."""
     references = [
@@ -40,7 +41,8 @@ def fit(
     def score(captions: list[str]) -> float:
         return float(cider_by_clip(captions, references).mean())
 
-    trainer = Trainer(job, corpus, features, accelerator, teacher)
+    earlier = None if start is None else start.teacher if job.autoregressive else start.network
+    trainer = Trainer(job, corpus, features, accelerator, teacher, earlier)
     validation = Validation(list(corpus.val), caption, score)
     history = train(trainer, validation, resume_file, name, on_epoch)
     card = ModelCard(

@@ -1,6 +1,8 @@
 """Make `alsonet-plus` from `alsonet`, whole or without one of its ingredients."""
 
+import time
 from dataclasses import replace
+from statistics import median
 
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.phrasebook import Phrasebook
@@ -12,7 +14,7 @@ from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.text.tokens import tokenise
 
-MAX_CALIBRATION_CLIPS = 500
+MAX_CALIBRATION_CLIPS, TIMED_CLIPS = 500, 9
 
 
 def make_plus(
@@ -33,8 +35,8 @@ def make_plus(
     return model.with_phrasebook(book)
 
 
-def calibrated(model: WholeModel, corpus: Corpus, features: Features) -> WholeModel:
-    """Scale `expected_cider` so that its mean is the validation clips' CIDEr."""
+def calibrated(model: WholeModel, corpus: Corpus, features: Features) -> tuple[WholeModel, float]:
+    """With `expected_cider` scaled so that its mean is the validation clips' CIDEr; and that."""
     assert model.phrasebook is not None
     clips = list(corpus.val)[:MAX_CALIBRATION_CLIPS]
     book = replace(model.phrasebook, cider_scale=1)
@@ -43,4 +45,14 @@ def calibrated(model: WholeModel, corpus: Corpus, features: Features) -> WholeMo
     earned = cider_by_clip([caption.text for caption in captions], references).sum()
     expected = sum(caption.expected_cider or 0 for caption in captions)
     scale = round(float(earned / expected), 4) if earned and expected else 1
-    return model.with_phrasebook(replace(book, cider_scale=scale))
+    return model.with_phrasebook(replace(book, cider_scale=scale)), float(earned / len(clips))
+
+
+def decoding_seconds(model: WholeModel, corpus: Corpus, features: Features) -> float:
+    """The median for a clip that comes alone."""
+    generator, seconds = model.generator(), []
+    for clip in (list(corpus.val) * TIMED_CLIPS)[:TIMED_CLIPS]:
+        start = time.perf_counter()
+        next(generator.generate_stored(features, [clip]))
+        seconds.append(time.perf_counter() - start)
+    return median(seconds)

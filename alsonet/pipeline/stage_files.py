@@ -35,10 +35,11 @@ class Paths:
         self.backbones = Path("metrics", self.dataset, "backbones.json")
         self.inventory = shared / "inventory.json"
         self.corpus = shared / "corpus.json"
-        self.texts = shared / "texts"
+        self.texts = shared / "texts.npz"
         self.examples = shared / "examples"
         self.thumbnails = shared / "thumbnails.json"
         self.fingerprints = shared / "fingerprints" / "data.json"
+        self.start = shared / "fingerprints" / "start.json"
         self.generated = shared / "fingerprints" / "generated.json"
 
     def settings(self, name: str) -> Path:

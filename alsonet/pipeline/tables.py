@@ -69,7 +69,7 @@ class Rows:
         generator = model.generator(model.decode.model_copy(update=row.decode))
         captions = list(generator.generate_stored(features, clips, row.decoder))
         expected = [each.expected_cider for each in captions if each.expected_cider is not None]
-        statistics = {}
+        statistics: dict[str, float] = {}
         if model.network.action_predictor is not None:
             statistics |= verb_statistics(model.network, corpus, features)
         if model.phrasebook and expected:
@@ -108,6 +108,8 @@ def run_table(
         values = own.summary | intervals(own.by_clip, compared) | decoded[name].statistics
         values |= diversity(words[name], len(corpus.words)) | originality(words[name], seen)
         values |= reading[name] | rank_correlation(decoded[name].expected_ciders, own.by_clip[:, 0])
+        if share := corpus.drafted.get("test"):
+            values["model_labelled"] = 100 * share
         results[name] = {metric: round(value, 2) for metric, value in values.items()}
         results[name]["seed"] = plan.seed
     return {name: results[name] for name in plan.rows}, captions, scores

@@ -1,25 +1,21 @@
 """Gather the training captions for `alsonet-plus`: which are whole, and what each clip's mean."""
 
-from collections import Counter
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from itertools import chain
 
 import numpy as np
 
+from alsonet.common.thinning import evenly_spaced
 from alsonet.consensus.texts import ClipText, Texts
 from alsonet.datasets.clip import Clip
+from alsonet.extraction.clip_text import Embed, Words, clip_vectors
 from alsonet.text.sentences import is_fragment, is_sentence
 from alsonet.text.tagging import tag
 from alsonet.text.tokens import tokenise
 
 # They bound a model folder's size, and the time of a decoding.
 MAX_CLIPS, MAX_CAPTIONS = 10_000, 200_000
-# Up to here, a clip's typical captions are embedded one by one, which is better than joined.
-MAX_CLIPS_APART = 2_000
 MIN_SHARE = 0.25  # of captions that must pass a test of grammar, for it to be applied
-
-Words = tuple[str, ...]
-Embed = Callable[[Sequence[str]], np.ndarray]
 
 
 def gather_texts(
@@ -48,18 +44,14 @@ def gather_texts(
         )
         for name, found in captions.items()
     ]
-    return Texts(texts, _vectors(captions, embed) if embed else np.zeros((len(texts), 0)))
+    return Texts(texts, clip_vectors(captions, embed) if embed else np.zeros((len(texts), 0)))
 
 
 def _within_limits(own: Sequence[Clip], extra: Sequence[Clip]) -> list[Clip]:
     """Evenly spaced clips, from those with an input first."""
     captions_a_clip = np.mean([len(clip.captions) for clip in (*own, *extra)])
-    room, kept = max(1, min(MAX_CLIPS, int(MAX_CAPTIONS / captions_a_clip))), []
-    for group in own, extra:
-        count = min(room, len(group))
-        kept += [group[number * len(group) // count] for number in range(count)]
-        room -= count
-    return kept
+    room = max(1, min(MAX_CLIPS, int(MAX_CAPTIONS / captions_a_clip)))
+    return evenly_spaced(own, room) + evenly_spaced(extra, room - len(own))
 
 
 def _fit_to_write(captions: Sequence[Words], max_length: int) -> dict[Words, str]:
@@ -74,27 +66,26 @@ def _fit_to_write(captions: Sequence[Words], max_length: int) -> dict[Words, str
     return {words: " ".join(tags[words].classes[:max_length]) for words in kept}
 
 
-def _vectors(captions: Mapping[str, Sequence[Words]], embed: Embed) -> np.ndarray:
-    clip_counts = Counter(w for found in captions.values() for w in set(chain(*found)))
-    rarity = {word: np.log(len(captions) / count) ** 2 for word, count in clip_counts.items()}
-    typical = [_typical(found, rarity) for found in captions.values()]
-    apart = len(captions) <= MAX_CLIPS_APART
-    texts = [each[:3] if apart else [", ".join(each)] for each in typical]
-    vectors = embed(list(chain.from_iterable(texts)))
-    vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-    ends = np.cumsum(list(map(len, texts)))
-    return np.stack([part.mean(0) for part in np.split(vectors, ends[:-1])])
+def with_inherited(own: Texts, earlier: Texts, max_length: int) -> Texts:
+    """Add an earlier model's clips as extra text, as far as the limits leave room."""
+    width, captions = own.vectors.shape[1], sum(len(clip.captions) for clip in own.clips)
+    if not width or earlier.vectors.shape[1] != width:
+        return own
+    said = {tuple(clip.captions) for clip in own.clips}
+    numbers = [n for n, clip in enumerate(earlier.clips) if tuple(clip.captions) not in said]
+    captions_a_clip = np.mean([len(clip.captions) for clip in earlier.clips])
+    room = min(MAX_CLIPS - len(own.clips), int((MAX_CAPTIONS - captions) / captions_a_clip))
+    numbers = evenly_spaced(numbers, room)
+    clips = [_as_extra(earlier.clips[number], max_length) for number in numbers]
+    return Texts([*own.clips, *clips], np.concatenate([own.vectors, earlier.vectors[numbers]]))
 
 
-def _typical(captions: Sequence[Words], rarity: Mapping[str, float]) -> list[str]:
-    """Up to five, spread over the half that agrees most with the clip's other captions."""
-    counts = Counter(chain.from_iterable(map(set, captions)))
-
-    def agreement(caption: Words) -> float:
-        words = sorted(set(caption))
-        shared = sum((counts[word] - 1) * rarity[word] for word in words)
-        return float(shared / np.sqrt(1e-6 + sum(rarity[word] for word in words)))
-
-    ranked = sorted(dict.fromkeys(captions), key=agreement, reverse=True)
-    half = ranked[: max(3, len(ranked) // 2)]
-    return list(dict.fromkeys(" ".join(half[sixth * len(half) // 6]) for sixth in (0, 2, 4, 1, 3)))
+def _as_extra(clip: ClipText, max_length: int) -> ClipText:
+    return ClipText(
+        name=clip.name,
+        has_input=False,
+        captions=[" ".join(caption.split()[:max_length]) for caption in clip.captions],
+        classes=[
+            tags if tags and len(tags.split()) <= max_length else None for tags in clip.classes
+        ],
+    )

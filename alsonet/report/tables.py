@@ -85,17 +85,17 @@ def features_note(backbones: Mapping[str, str]) -> str:
     return f"Features: {'; '.join(f'{name}, {source}' for name, source in backbones.items())}."
 
 
-def fragments_note(results: Results) -> str:
-    shares = [row["reference_fragments"] for row in results.values() if "fragments" in row]
-    return f"Of the references, {shares[0]:.1f}% are fragments." if shares else ""
-
-
-def extra_text_note(results: Results) -> str:
-    counts = {name: row["extra_clips"] for name, row in results.items() if "extra_clips" in row}
-    if not counts:
-        return ""
-    more = f"the captions of {max(counts.values()):,.0f} more training clips, which have no input"
-    return f"Extra text: {', '.join(counts)} also had {more}."
+def row_notes(results: Results) -> list[str]:
+    """What a reader must know of the references, and of the rows' training data."""
+    rows, notes = results.values(), []
+    if shares := [row["model_labelled"] for row in rows if "model_labelled" in row]:
+        notes.append(f"The references are model-labelled: a model wrote {shares[0]:.0f}% of them.")
+    if shares := [row["reference_fragments"] for row in rows if "fragments" in row]:
+        notes.append(f"Of the references, {shares[0]:.1f}% are fragments.")
+    if counts := {n: row["extra_clips"] for n, row in results.items() if "extra_clips" in row}:
+        more = f"{max(counts.values()):,.0f} more training clips, which have no input"
+        notes.append(f"Extra text: {', '.join(counts)} also had the captions of {more}.")
+    return notes
 
 
 def captions_table(examples: Examples) -> TextTable:
@@ -137,7 +137,7 @@ def _note(
     ]
     if name == "comparison" and "retrieval" in results:
         sentences.append("commonest and retrieval pick whole training captions, with no network.")
-    sentences += filter(None, [fragments_note(results), extra_text_note(results)])
+    sentences += row_notes(results)
     sentences += [
         f"{key} is skipped: {v['skipped']}." for key, v in results.items() if "skipped" in v
     ]

@@ -20,6 +20,8 @@ class HeldOutClip(Record):
 
 
 class Corpus(StoredRecord):
+    VERSION = 2  # version 1 ends with `test`
+
     words: list[str]
     verbs: list[str]
     verb_forms: dict[str, list[str]] = Field(default_factory=dict)  # of every training verb
@@ -28,6 +30,10 @@ class Corpus(StoredRecord):
     train: dict[str, TrainingClip]
     val: dict[str, HeldOutClip]
     test: dict[str, HeldOutClip]
+    drafters: list[str] = Field(default_factory=list)  # the models that wrote captions
+    drafted: dict[str, float] = Field(default_factory=dict)  # their share of each split's captions
+    started_from: str = ""  # the model whose words and verbs come first
+    start_digest: str = ""  # so that a change to that model changes the corpus
 
     @property
     def vocabulary(self) -> Vocabulary:

@@ -25,7 +25,7 @@ Arithmetic = Literal["float32", "float16", "bfloat16", "int8"]
 
 
 class Recipe(Record):
-    """How a stream is made. An imported stream has no backbone."""
+    """How a stream is made. An imported stream has no backbone, unless the user named it."""
 
     backbone: str | None
     rows: int = Field(ge=1, le=4096)  # the most vectors that a clip has
@@ -35,6 +35,7 @@ class Recipe(Record):
     merge_tokens: float = Field(default=0, ge=0, le=0.5)  # a share, in a SigLIP's late layers
     precision: Precision = "auto"
     arithmetic: Arithmetic | None = None  # what the stored features were computed in
+    from_text: bool = False  # the captions' vectors stood in for the frames
 
     @property
     def source(self) -> str:
@@ -42,6 +43,7 @@ class Recipe(Record):
         if self.backbone is None:
             return f"imported from {self.file}" if self.file else "from the annotations"
         name = Path(self.backbone).name if Path(self.backbone).is_absolute() else self.backbone
+        name += f", imported from {self.file}" if self.file else ", from text" * self.from_text
         return f"{name} in {self.arithmetic}" if self.arithmetic else name
 
 

@@ -5,15 +5,20 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import Clip
+from alsonet.datasets.clip import SPLITS, Clip
 from alsonet.store.corpus import Corpus, HeldOutClip, TrainingClip
+from alsonet.store.starting_point import StartingPoint
 from alsonet.store.vocabulary import UNK, Vocabulary
 from alsonet.text.settings import CorpusSettings
 from alsonet.text.tagging import Tags, tag
 from alsonet.text.tokens import tokenise
 
 
-def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
+def build_corpus(
+    clips: Sequence[Clip], settings: CorpusSettings, start: StartingPoint | None = None
+) -> Corpus:
+    """The words and verbs of `start` keep their numbers."""
+    start = start or StartingPoint()
     captions = {clip.name: list(filter(None, map(tokenise, clip.captions))) for clip in clips}
     if wordless := [name for name, found in captions.items() if not found]:
         raise InputError(f"clip {wordless[0]}: none of its captions holds a word")
@@ -25,12 +30,14 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
 
     train = [clip.name for clip in clips if clip.split == "train"]
     train_captions = [caption for name in train for caption in captions[name]]
-    vocabulary = Vocabulary(frequent(train_captions, settings.min_word_count))
+    own_words = frequent(train_captions, settings.min_word_count)
+    vocabulary = Vocabulary(list(dict.fromkeys([*start.words, *own_words])))
     if not vocabulary.words:
         raise InputError("params.yaml: no word is frequent enough; lower corpus.min_word_count")
     verbs = frequent((lemmas[name] for name in train), settings.min_verb_clips)
     if settings.verbs is not None:
-        verbs = list(dict.fromkeys(verb.lower() for verb in settings.verbs))
+        verbs = [verb.lower() for verb in settings.verbs]
+    verbs = list(dict.fromkeys([*start.verbs, *verbs]))
     verb_numbers = {verb: number for number, verb in enumerate(verbs)}
 
     def verbs_of(name: str) -> list[int]:
@@ -59,19 +66,32 @@ def build_corpus(clips: Sequence[Clip], settings: CorpusSettings) -> Corpus:
     return Corpus(
         words=list(vocabulary.words),
         verbs=verbs,
-        verb_forms=_verb_forms((tags[caption] for caption in train_captions), vocabulary),
+        verb_forms=_verb_forms((tags[caption] for caption in train_captions), vocabulary, start),
         min_length=settings.min_length or min(settings.max_length, *map(len, train_captions)),
         max_length=settings.max_length,
         train={name: training_clip(name) for name in train},
         val=held_out("val"),
         test=held_out("test"),
+        drafters=sorted({name for clip in clips for name in clip.drafted_by}),
+        drafted={
+            s: share for s in SPLITS if (share := _drafted([c for c in clips if c.split == s]))
+        },
+        started_from=start.name,
+        start_digest=start.digest,
     )
 
 
-def _verb_forms(tags: Iterable[Tags], vocabulary: Vocabulary) -> dict[str, list[str]]:
+def _drafted(clips: Sequence[Clip]) -> float:
+    return sum(len(c.drafted_by) for c in clips) / max(1, sum(len(c.captions) for c in clips))
+
+
+def _verb_forms(
+    tags: Iterable[Tags], vocabulary: Vocabulary, start: StartingPoint
+) -> dict[str, list[str]]:
     known = set(vocabulary.words)
     forms: dict[str, list[str]] = {}
-    for word, lemma in sorted({pair for each in tags for pair in each.verbs.items()}):
+    earlier = {(word, lemma) for lemma, words in start.verb_forms.items() for word in words}
+    for word, lemma in sorted(earlier.union(*(each.verbs.items() for each in tags))):
         if word in known:
             forms.setdefault(lemma, []).append(word)
     return forms

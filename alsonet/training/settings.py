@@ -24,6 +24,7 @@ class TrainSettings(Record):
     min_mask_ratio: float = Field(default=0.0, ge=0, le=1)
     max_mask_ratio: float = Field(default=1.0, ge=0, le=1)
     average_last: float = Field(default=0.0, ge=0, le=1)  # a share of the epochs; 0 keeps the best
+    start_from: str | None = None  # a model folder or repository
 
     @model_validator(mode="after")
     def _ratios_in_order(self) -> Self:

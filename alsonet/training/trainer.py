@@ -16,9 +16,24 @@ from alsonet.training.objective import Objective
 from alsonet.training.settings import Job
 from alsonet.training.stepper import Stepper
 
+SHAPE = {"width", "feed_forward", "heads", "layers"}  # what a start's weights decide
 
-def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network | None) -> Network:
-    """Seeded starting weights: the teacher's, where it has the same part."""
+
+def build_network(
+    job: Job,
+    corpus: Corpus,
+    features: Features,
+    teacher: Network | None,
+    start: Network | None = None,
+) -> Network:
+    """Seeded starting weights: those of `start`, or else the teacher's, where it has the part."""
+    settings = job.network
+    if start is not None:
+        if (widths := start.architecture.streams) != features.widths:
+            raise InputError(
+                f"{job.train.start_from}: its streams are {widths} wide, not {features.widths}"
+            )
+        settings = settings.model_copy(update=start.architecture.network.model_dump(include=SHAPE))
     action_streams: tuple[str, ...] = ()
     if "action" in job.objective.weights:
         seen = job.objective.action_input
@@ -28,7 +43,7 @@ def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network
     torch.manual_seed(job.seed)
     network = Network(
         Architecture(
-            network=job.network,
+            network=settings,
             streams=features.widths,
             vocabulary_size=len(corpus.vocabulary),
             verb_count=len(corpus.verbs),
@@ -44,6 +59,8 @@ def build_network(job: Job, corpus: Corpus, features: Features, teacher: Network
     if network.action_predictor is not None:
         counts = torch.tensor(corpus.verb_clip_counts())
         network.action_predictor.start_from_frequencies(counts, len(corpus.train))
+    if start is not None and start.architecture.autoregressive == job.autoregressive:
+        network.continue_from(start)
     return network
 
 
@@ -55,9 +72,10 @@ class Trainer(Stepper[Network]):
         features: Features,
         accelerator: Accelerator,
         teacher: Network | None = None,
+        start: Network | None = None,
     ) -> None:
         self.job, self.data = job, TrainingSet(corpus, features, job)
-        objective = Objective(build_network(job, corpus, features, teacher), job.objective)
+        objective = Objective(build_network(job, corpus, features, teacher, start), job.objective)
         if accelerator.num_processes > 1:
             for encoder in objective.network.encoders.values():
                 assert isinstance(encoder, StreamEncoder)

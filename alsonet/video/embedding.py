@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from itertools import compress, pairwise
+from itertools import compress, groupby, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,38 +15,59 @@ from alsonet.common.threads import thread_count
 from alsonet.store.features import FEATURE_TYPE
 from alsonet.video.backbone import Backbone
 from alsonet.video.files import Footage, read_footage
-from alsonet.video.reading import Span, Streams, read_clips
+from alsonet.video.reading import Frames, Part, Span, Streams, read_clips, read_frames
 
 BATCH_VECTORS = 16
 CLIPS_AHEAD = 6  # a batch of clips of three vectors
 MAX_DECODER_THREADS = 8  # each holds frames of its own
 
 Outcome = Streams | InputError
-Source = TypeVar("Source")
+Source = Path | Frames | Part
+Item = TypeVar("Item")
 
 
-def embed_videos(backbones: Mapping[str, Backbone], paths: Sequence[Path]) -> Iterator[Outcome]:
+def embed_videos(backbones: Mapping[str, Backbone], paths: Sequence[Source]) -> Iterator[Outcome]:
     """Each video's features, or the reason that it has none, in the order given."""
-    return _embed(backbones, read_videos(backbones, paths))
+    for video, run in groupby(paths, lambda each: each.path if isinstance(each, Part) else None):
+        sources = list(run)
+        if video is None:
+            wholes = [each for each in sources if not isinstance(each, Part)]
+            yield from _embed(backbones, read_videos(backbones, wholes))
+        else:
+            yield from _embed_parts(backbones, [each for each in sources if isinstance(each, Part)])
+
+
+def _embed_parts(backbones: Mapping[str, Backbone], parts: Sequence[Part]) -> Iterator[Outcome]:
+    """Parts of one video, which is read once. A fault ends them all."""
+    done = 0
+    try:
+        footage = read_footage(parts[0].path)
+        for outcome in embed_spans(backbones, footage, [footage.place(p.span) for p in parts]):
+            yield outcome
+            done += 1
+    except InputError as error:
+        yield from [error] * (len(parts) - done)
 
 
 def embed_spans(
     backbones: Mapping[str, Backbone], footage: Footage, spans: Sequence[Span]
 ) -> Iterator[Outcome]:
-    """The features of consecutive spans of one video."""
+    """The features of spans of one video, which are in order."""
     with closing(read_clips(backbones, footage, spans, decoder_threads())) as clips:
         yield from _embed(backbones, _read_ahead(lambda _: next(clips), spans, readers=1))
 
 
 def read_videos(
-    backbones: Mapping[str, Backbone], paths: Sequence[Path]
+    backbones: Mapping[str, Backbone], paths: Sequence[Path | Frames]
 ) -> Generator[Outcome, None, None]:
     """Each video's inputs. Several are read side by side, and a lone one gets all the threads."""
     readers = max(1, min(thread_count(), CLIPS_AHEAD, len(paths)))
     threads = decoder_threads(readers)
 
-    def read(path: Path) -> Outcome:
+    def read(path: Path | Frames) -> Outcome:
         try:
+            if isinstance(path, Frames):
+                return read_frames(backbones, path)
             (inputs,) = read_clips(backbones, read_footage(path), threads=threads)
         except InputError as error:
             return error
@@ -90,7 +111,7 @@ def embed_together(backbone: Backbone, clips: Sequence[np.ndarray]) -> list[np.n
 
 
 def _read_ahead(
-    read: Callable[[Source], Outcome], sources: Iterable[Source], readers: int
+    read: Callable[[Item], Outcome], sources: Iterable[Item], readers: int
 ) -> Generator[Outcome, None, None]:
     pool = ThreadPoolExecutor(readers)
     try:

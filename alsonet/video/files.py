@@ -19,6 +19,7 @@ from alsonet.video.limits import MAX_SIZE, check_file, check_size
 from alsonet.video.pictures import open_picture
 
 PICTURES_A_SECOND = 25  # a folder of frames does not say
+CUT_SLACK = 1.0  # seconds by which a file may differ from the span that it was cut to
 LARGE_FRAME = 960 * 540  # pixels; from here on, decoding outweighs the backbone
 # Containers that hold their own pictures. Playlists, which open other files, are left out.
 CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,ogg,asf"
@@ -62,6 +63,20 @@ class Footage:
         """The key frames' times, if they save enough decoding to prefer them to other frames."""
         worthwhile = self.seekable and self.pixels >= LARGE_FRAME
         return self.keys[:, 0] * self.tick if worthwhile else np.empty(0)
+
+    def place(self, span: tuple[float, float]) -> tuple[float, float]:
+        """From a player's clock to the video's own. A file just as long was cut out already."""
+        timeline = self.timeline
+        start, end = (timeline.origin + time for time in span)
+        first, last = timeline.start, timeline.start + timeline.duration
+        if end > last + CUT_SLACK and abs(end - start - timeline.duration) <= CUT_SLACK:
+            return first, last
+        if start >= last or end <= first:
+            raise InputError(
+                f"{self.path}: lasts {last - timeline.origin:.1f} s, and so has no span from"
+                f" {span[0]:g} to {span[1]:g} s"
+            )
+        return max(first, start), min(last, end)
 
 
 def read_footage(path: Path) -> Footage:

@@ -14,17 +14,22 @@ from alsonet.video.seeking import find_frames
 NEARLY_SQUARE = 0.02  # scaling a video to even sides leaves its pixels this far from square
 
 
-def even_frames(path: Path, count: int) -> Iterator[Image.Image]:
-    """`count` pictures, evenly spaced in time."""
+def even_frames(
+    path: Path, count: int, span: tuple[float, float] | None = None
+) -> Iterator[Image.Image]:
+    """`count` pictures, evenly spaced in time. `span` is on a player's clock."""
     footage = read_footage(path)
+    timeline = footage.timeline.part(*footage.place(span)) if span else footage.timeline
     as_shown = AsShown(footage)
-    for frame, wishes in find_frames(footage, np.array(footage.timeline.middles(count))):
+    for frame, wishes in find_frames(footage, np.array(timeline.middles(count))):
         yield from [as_shown(frame)] * len(wishes)
 
 
-def film_strip(path: Path, count: int, size: tuple[int, int]) -> Image.Image:
+def film_strip(
+    path: Path, count: int, size: tuple[int, int], span: tuple[float, float] | None = None
+) -> Image.Image:
     """Even frames, side by side."""
-    frames = (ImageOps.pad(frame, size, color="white") for frame in even_frames(path, count))
+    frames = (ImageOps.pad(frame, size, color="white") for frame in even_frames(path, count, span))
     return Image.fromarray(np.hstack([np.asarray(frame) for frame in frames]))
 
 

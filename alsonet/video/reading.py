@@ -1,13 +1,17 @@
 """Read a video once, for all its backbones and all its spans."""
 
 from collections.abc import Generator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from alsonet.common.errors import InputError
 from alsonet.video.backbone import Backbone, Wanted
-from alsonet.video.files import Footage
+from alsonet.video.files import PICTURES_A_SECOND, Footage, Timeline
 from alsonet.video.frames import AsShown
+from alsonet.video.limits import check_size
 from alsonet.video.seeking import ROUNDING_SECONDS, find_frames, frame_numbers
 
 KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three vectors stays in its own third
@@ -16,13 +20,42 @@ Span = tuple[float, float]
 Streams = dict[str, np.ndarray]  # one clip: stream -> its vectors, or the frames that make them
 
 
+class Part(NamedTuple):
+    path: Path
+    span: Span  # on a player's clock
+
+
+class Frames(NamedTuple):
+    pixels: np.ndarray  # [frames, height, width, RGB]
+    label: str  # for errors
+
+
+def read_frames(backbones: Mapping[str, Backbone], frames: Frames) -> Streams:
+    """As from a folder of these frames."""
+    pixels, label = frames
+    if pixels.dtype != np.uint8 or pixels.ndim != 4 or pixels.shape[3] != 3 or not pixels.size:
+        raise InputError(
+            f"{label}: frames must be uint8 of the shape (frames, height, width, 3), not"
+            f" {pixels.dtype} of {pixels.shape}"
+        )
+    check_size(Path(label), pixels.shape[2], pixels.shape[1])
+    timeline, streams = Timeline(0, len(pixels) / PICTURES_A_SECOND, len(pixels)), {}
+    for stream, backbone in backbones.items():
+        wanted = backbone.wanted(timeline)
+        by_time = (wanted.places + ROUNDING_SECONDS) * PICTURES_A_SECOND
+        numbers = (wanted.places if wanted.numbered else by_time).clip(0, len(pixels) - 1)
+        inputs = np.stack([backbone.prepare(Image.fromarray(pixels[int(n)])) for n in numbers.flat])
+        streams[stream] = inputs.reshape(*numbers.shape, *inputs.shape[1:])
+    return streams
+
+
 def read_clips(
     backbones: Mapping[str, Backbone],
     footage: Footage,
     spans: Sequence[Span] | None = None,
     threads: int = 1,
 ) -> Generator[Streams, None, None]:
-    """Each backbone's inputs for each of the consecutive `spans`, or for the whole video."""
+    """Each backbone's inputs for each of `spans`, which are in order, or for the whole video."""
     keys = footage.shortcuts
     clips = [
         {stream: _wanted(backbone, footage, span, keys) for stream, backbone in backbones.items()}

@@ -124,3 +124,9 @@ def test_make_downloads_only_when_the_folder_is_absent(served, tmp_path, capsys)
     targets.main("report", "msvd")
     assert "data/msvd: exists already" in download().stderr
     assert files_in(tmp_path / "data") == before
+
+
+def test_the_captions_come_without_the_videos(served, tmp_path):
+    del served[ARCHIVE]
+    assert CliRunner().invoke(app, ["download", "msvd", "--captions-only"]).exit_code == 0
+    assert files_in(tmp_path) == {f"data/msvd{CAPTIONS}": served[CAPTIONS]}

@@ -162,7 +162,9 @@ def test_it_takes_three_passes_whatever_the_batch():
 
 def test_calibration_matches_the_validation_clips_mean_cider():
     captions = list(
-        calibrated(PLUS, CORPUS, FEATURES).generator().generate_stored(FEATURES, list(CORPUS.val))
+        calibrated(PLUS, CORPUS, FEATURES)[0]
+        .generator()
+        .generate_stored(FEATURES, list(CORPUS.val))
     )
     ciders = cider_by_clip([c.text for c in captions], [c.references for c in CORPUS.val.values()])
     assert sum(c.expected_cider for c in captions) == pytest.approx(ciders.sum(), rel=0.01)
@@ -175,7 +177,7 @@ def test_spearman_gives_ties_their_mean_rank():
 
 
 def test_the_phrasebook_is_stored_with_the_model_and_checked(tmp_path):
-    model = calibrated(PLUS, CORPUS, FEATURES)
+    model, _ = calibrated(PLUS, CORPUS, FEATURES)
     model.save(tmp_path / "plus")
     assert WholeModel.load(tmp_path / "plus").generator().generate(
         BATCH

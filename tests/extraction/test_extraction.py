@@ -239,3 +239,31 @@ def test_categories_are_those_of_the_training_clips(tmp_path):
     ]
     assert (features.widths, features.category_count) == ({"motion": 3}, 2)
     assert run(data, categories=False)[1].category_count == 0
+
+
+def test_text_alone_needs_a_text_tower(data, image_model):
+    with pytest.raises(InputError, match="has only text, so"):
+        run(data, appearance=str(image_model), from_text=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda vectors: vectors, None),
+        (lambda vectors: vectors[:, :5], "it is 5 wide, not 24"),
+        (lambda vectors: -vectors, "their cosine is -"),
+        (lambda vectors: 3 * vectors, "have the length"),
+    ],
+)
+def test_a_named_backbone_is_checked_on_a_video(data, image_model, change, cause):
+    _, computed = run(data, appearance=str(image_model), motion="none", precision="float32")
+    with h5py.File(data / "appearance.h5", "w") as file:
+        for clip in CLIPS:
+            file[clip] = change(computed.vectors("appearance", clip))
+    claim = {"appearance": "auto", "motion": "none", "imported_appearance": str(image_model)}
+    if cause:
+        with pytest.raises(InputError, match=f"appearance.h5: not made by .*{cause}"):
+            run(data, **claim)
+    else:
+        recipe = run(data, **claim)[1].recipes["appearance"]
+        assert (recipe.backbone, recipe.file) == (str(image_model), "appearance.h5")

@@ -7,6 +7,8 @@ import h5py
 import numpy as np
 import pytest
 import yaml
+from huggingface_hub import ModelCard
+from media import noisy_frames, write_video
 from project import ROOT, Project, stages_run, warm_python
 
 from alsonet.common.files import digest
@@ -93,6 +95,40 @@ def test_a_linked_one_stream_dataset_in_a_temp_experiment_on_two_processes(proje
         "appearance": 5
     }
     assert digest([data]) == before
+
+
+def test_sentences_train_a_model_from_which_subtitled_video_goes_on(project, siglip_with_text):
+    words, film = project.folder / "data/words", project.folder / "data/film/videos"
+    words.mkdir(parents=True)
+    film.mkdir(parents=True)
+    lines = [f"A {who} runs {n} miles." for who in ("man", "dog") for n in range(2, 14)]
+    (words / "sentences.txt").write_text("\n".join(lines))
+    write_video(film / "day.mp4", noisy_frames(80))
+    cues = (f"00:0{n}.000 --> 00:0{n + 1}.000\nA zebra is sleeping\n\n" for n in range(8))
+    (film / "day.vtt").write_text("WEBVTT\n\n" + "".join(cues))
+    extract = {"appearance": str(siglip_with_text), "motion": "none", "precision": "float32"}
+    train = {"epochs": 1, "min_epoch_steps": 1}
+    small = {"extract": extract, "train": train, "network": {"width": 8, "feed_forward": 8}}
+    going_on = {"extract": extract, "train": train | {"start_from": "models/words/alsonet-plus"}}
+    project.change_params({"dataset": {"words": small, "film": going_on}})
+
+    project.run("make model DATASETS=words")
+    result = project.run(f"python -m alsonet caption --model models/words/alsonet-plus {film}")
+    assert re.search(r"\ta (man|dog) runs \d+ miles$", result.stdout)
+    assert result.stderr == ""  # the subtitles are no stray file
+    card = ModelCard.load(project.folder / "models/words/alsonet-plus/README.md")
+    assert card.data.pipeline_tag == "video-text-to-text"
+    assert "21 training clips" in card.text and "has seen no video" in card.text
+
+    project.run("make model DATASETS=film")
+    first, then = (project.read(f"models/{n}/alsonet-plus/model.json") for n in ("words", "film"))
+    assert then["words"] == [*first["words"], "is", "sleeping", "zebra"]
+    assert then["architecture"]["network"]["width"] == 8
+    text = (project.folder / "models/film/alsonet-plus/README.md").read_text()
+    assert "from `words/alsonet-plus`" in text and "21 more clips" in text
+    with (project.folder / "models/words/alsonet-plus/model.json").open("a") as file:
+        file.write("\n")
+    assert "teacher@film" in stages_run(project.run("dvc repro teacher@film"))
 
 
 def test_seeds_run_what_is_missing_and_their_means_are_shown(project):

@@ -1,18 +1,16 @@
 """Which captions `alsonet-plus` is made from, and their vectors."""
 
-import shutil
-
 import numpy as np
 import pytest
 import torch
 import transformers
-from tokenizers import Tokenizer, models, pre_tokenizers
 
+from alsonet.common.errors import InputError
 from alsonet.consensus.texts import Texts
 from alsonet.datasets.clip import Clip
 from alsonet.extraction.text_tower import TextTower
 from alsonet.pipeline import texts as module
-from alsonet.pipeline.texts import gather_texts
+from alsonet.pipeline.texts import gather_texts, with_inherited
 from alsonet.store.features import Recipe
 
 CLIPS = [
@@ -62,16 +60,30 @@ def test_past_a_limit_clips_are_thinned_evenly_and_extra_text_goes_first(monkeyp
     assert [clip.name for clip in texts.clips] == ["4", "6", "8", "10"]
 
 
+def test_an_earlier_models_clips_become_extra_text_within_the_limits(monkeypatch):
+    own = gather_texts(CLIPS[1:], WITH_INPUT, 4, embed)
+    long = Clip("long", "train", ("a man is running very fast", "a man is walking"))
+    earlier = gather_texts([*CLIPS[:2], long], {"unseen", "seen", "long"}, 20, embed)
+    monkeypatch.setattr(module, "MAX_CLIPS", 2)
+    assert len(with_inherited(own, earlier, 4).clips) == 2
+    monkeypatch.undo()
+    both = with_inherited(own, earlier, 4)
+    assert [clip.has_input for clip in both.clips] == [True, False, False, False]
+    assert both.clips[-1].captions == ["a man is running", "a man is walking"]
+    assert both.clips[-1].classes == [None, "DT NN VBZ VBG"]  # a cut one is never written
+    assert (both.vectors[1:] == earlier.vectors).all()
+
+
+def test_damaged_texts_give_one_line(tmp_path):
+    gather_texts(CLIPS, WITH_INPUT, 20, embed).save(file := tmp_path / "texts.npz")
+    file.write_bytes(file.read_bytes()[:-40])
+    with pytest.raises(InputError, match=r"texts\.npz: damaged"):
+        Texts.load(file)
+
+
 @pytest.fixture
-def with_tokenizer(siglip_model, tmp_path):
-    folder = shutil.copytree(siglip_model, tmp_path / "siglip")
-    words = {word: n for n, word in enumerate(["<unk>", "<pad>", "a", "man", "dog", "runs"])}
-    tokenizer = Tokenizer(models.WordLevel(words, "<unk>"))
-    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer, pad_token="<pad>"
-    ).save_pretrained(folder)
-    return Recipe(backbone=str(folder), rows=1, precision="float32")
+def with_tokenizer(siglip_with_text):
+    return Recipe(backbone=str(siglip_with_text), rows=1, precision="float32")
 
 
 def test_the_tower_gives_siglips_own_vectors_and_computes_each_once(with_tokenizer, tmp_path):

@@ -58,7 +58,7 @@ def train_toy(folder, image_model):
         model.save(folder / name)
         teacher = model.network
     texts = gather_texts(clips, corpus.train, corpus.max_length, None)
-    calibrated(make_plus(model, texts, corpus, features), corpus, features).save(folder / "plus")
+    calibrated(make_plus(model, texts, corpus, features), corpus, features)[0].save(folder / "plus")
     by_clip = {name: {s: rows[s][n] for s in rows} for n, name in enumerate(CAPTIONS)}
     return SimpleNamespace(
         model=folder / "model", plus=folder / "plus", ar=folder / "ar", videos=videos, rows=by_clip

@@ -110,7 +110,7 @@ class ParagraphStreams:
             return {}, {}
         files = {clip: sources[stream if recipe.file else "video"][clip] for clip in clips}
 
-        def cached(compute: Compute, *code: Path) -> tuple[Files, Failures]:
+        def cached(compute: Compute[Path], *code: Path) -> tuple[Files, Failures]:
             found, failures = cached_vectors(
                 {stream: recipe}, files, self.cache, compute, {stream: code}
             )

@@ -1,0 +1,74 @@
+"""Captions of parts of a video: a sheet's `start` and `end`, and subtitles beside the video."""
+
+import html
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from alsonet.common.errors import InputError
+from alsonet.common.files import read_text
+from alsonet.datasets.listing import files_under, only_one
+from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
+from alsonet.datasets.tables import MAX_TEXT_LENGTH, Pair, clean_text
+
+TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):(?=[0-5]\d(?!\d)))?(\d{1,6}(?:[.,]\d*)?)")
+MARKUP = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
+ENGLISH = re.compile(r"\.(en|eng|english)([-_][a-z]+)?$", re.IGNORECASE)  # as in film.en-GB.srt
+
+
+def span_of(pair: Pair, path: Path) -> tuple[float, float] | None:
+    """In seconds. None if both its times are empty, which stands for the whole video."""
+    if not (pair.start or pair.end):
+        return None
+    start, end = (_seconds(text, f"{path}: {pair.place}") for text in (pair.start, pair.end))
+    if end <= start:
+        raise InputError(f"{path}: {pair.place}: ends at {pair.end}, not after {pair.start}")
+    return start, end
+
+
+def _seconds(text: str, where: str) -> float:
+    if not (match := TIME.fullmatch(text)):
+        raise InputError(f"{where}: {text[:30]!r} is not a time such as 75.5 or 1:15.5")
+    hours, minutes, seconds = match.groups("0")
+    return round(3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", ".")), 3)
+
+
+def subtitles_under(folder: Path, is_wanted: Callable[[Path], bool]) -> dict[Path, Path]:
+    """Each wanted video that has a `.vtt` or `.srt` of its name beside it, and that file."""
+    found: dict[tuple[Path, str], list[Path]] = {}
+    for path in files_under(folder, SUBTITLE_SUFFIXES):
+        found.setdefault((path.parent, ENGLISH.sub("", path.stem)), []).append(path)
+    return {
+        video: file
+        for video in (files_under(folder, VIDEO_SUFFIXES) if found else ())
+        if is_wanted(video) and (file := only_one(found.get((video.parent, video.stem), [])))
+    }
+
+
+def read_cues(path: Path, video: str) -> list[Pair]:
+    """Of WebVTT or SRT, without their markup."""
+    pairs = []
+    for number, times, lines in _cues(read_text(path).splitlines()):
+        if len(text := " ".join(lines)) > MAX_TEXT_LENGTH:
+            raise InputError(
+                f"{path}: line {number} is over the limit of {MAX_TEXT_LENGTH} characters"
+            )
+        start, _, rest = times.partition("-->")
+        text, end = clean_text(html.unescape(MARKUP.sub("", text))), "".join(rest.split()[:1])
+        pairs.append(Pair(f"line {number}", video, text, start=start.strip(), end=end))
+        span_of(pairs[-1], path)
+    if not any(pair.text for pair in pairs):
+        raise InputError(f"{path}: holds no cue with a text")
+    return [pair for pair in pairs if pair.text]
+
+
+def _cues(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each one's line number, times and text, which ends at an empty line or the next cue."""
+    starts = [number for number, line in enumerate(lines) if "-->" in line]
+    for start, following in zip(starts, [*starts[1:], len(lines)], strict=False):
+        text = [line.strip() for line in lines[start + 1 : following]]
+        if "" in text:
+            text = text[: text.index("")]
+        elif following < len(lines) and text and text[-1].isdigit():
+            text.pop()  # the next cue's number
+        yield start + 1, lines[start], text

@@ -1,0 +1,1 @@
+"""Draft captions with a general video-language model, for ALSO-Net to learn from."""

@@ -1,0 +1,103 @@
+"""Ask a transformers video-language model for sentences about a clip's frames."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import torch
+import transformers
+from PIL import Image
+from torch import Tensor
+
+from alsonet.common.errors import InputError, first_line
+from alsonet.video.arithmetic import Compute
+from alsonet.video.pretrained import disk_first, loading
+
+MAX_TOKENS = 40
+MAX_SIDE = 512  # of a frame, in pixels
+SAMPLING = {"do_sample": True, "temperature": 0.7, "top_p": 0.9}
+SENTENCE_END = re.compile(r"(?<=[a-z]{2}[.!?])\s+(?=[A-Z])|\n")
+PREAMBLE = re.compile(
+    r"(in )?(the|this|these) (video|image|picture|clip|scene|frame)s?"
+    r"(,| (shows?|depicts?|features?|showcases|captures|displays|is about|is of)( that)?) ",
+    re.IGNORECASE,
+)
+
+
+class Drafter:
+    def __init__(self, name: str, prompt: str, compute: Compute) -> None:
+        self.name, self._prompt, self._compute = name, prompt, compute
+        self._options: dict[str, Any] = {}
+
+        def load(kind: Any, **options: Any) -> Any:
+            return disk_first(
+                partial(kind.from_pretrained, trust_remote_code=False, **options), name
+            )
+
+        with loading(name, "video-language"):
+            kind: Any = transformers.AutoProcessor
+            if load(transformers.AutoConfig).model_type in ("smolvlm", "idefics3"):
+                # It writes the same prompt as SmolVLM's own, which needs torchvision.
+                kind = transformers.Idefics3Processor
+                self._options = {"do_image_splitting": False, "size": {"longest_edge": MAX_SIDE}}
+            dtype = getattr(torch, compute.arithmetic)
+            model = load(transformers.AutoModelForImageTextToText, dtype=dtype)
+            self._model, self._processor = model.to(compute.device).eval(), load(kind)
+
+    @torch.inference_mode()
+    def draft(self, frames: Sequence[Image.Image], count: int) -> list[str]:
+        """Its likeliest sentence, then sampled ones. The same frames give the same sentences."""
+        try:
+            with torch.random.fork_rng():
+                torch.manual_seed(0)
+                answers = self._answers(self._inputs(frames), count)
+        except (RuntimeError, TypeError, ValueError) as error:
+            raise InputError(f"{self.name}: cannot describe frames ({first_line(error)})") from None
+        return list(filter(None, map(first_sentence, answers)))
+
+    def _inputs(self, frames: Sequence[Image.Image]) -> Any:
+        content = [*({"type": "image"} for _ in frames), {"type": "text", "text": self._prompt}]
+        text = self._processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True, tokenize=False
+        )
+        inputs = self._processor(
+            text=[text], images=[list(frames)], return_tensors="pt", **self._options
+        )
+        return inputs.to(self._compute.device, self._model.dtype)
+
+    def _answers(self, inputs: Any, count: int) -> list[str]:
+        """The frames cost most, so they are read once, and every answer goes on from there."""
+        tokens = inputs["input_ids"]
+        but_last = {
+            key: value[:, :-1] if getattr(value, "shape", None) == tokens.shape else value
+            for key, value in inputs.items()
+        }
+        cache = self._model(**but_last, use_cache=True).past_key_values
+        cache.batch_repeat_interleave(count)
+        repeated = tokens.repeat(count, 1)
+        written = self._model.generate(
+            input_ids=repeated,
+            attention_mask=torch.ones_like(repeated),
+            cache=cache,
+            max_new_tokens=MAX_TOKENS,
+            logits_processor=[_first_is_greedy],
+            **SAMPLING,
+        )
+        new = written[:, tokens.shape[1] :]
+        return list(self._processor.batch_decode(new, skip_special_tokens=True))
+
+
+def _first_is_greedy(_: Tensor, scores: Tensor) -> Tensor:
+    scores[
+        0, torch.arange(scores.shape[1], device=scores.device) != scores[0].argmax()
+    ] = -torch.inf
+    return scores
+
+
+def first_sentence(answer: str) -> str:
+    """Without an opening such as "The video shows"."""
+    sentence = " ".join(SENTENCE_END.split(answer.strip())[0].split())
+    if opening := PREAMBLE.match(sentence):
+        sentence = sentence[opening.end() :]
+    return sentence[:1].upper() + sentence[1:]

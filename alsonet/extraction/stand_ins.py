@@ -1,0 +1,71 @@
+"""A feature store with no video: the vectors of a clip's captions stand in for its frames.
+
+Frames and text lie apart in SigLIP's space, so the text is moved to where frames lie.
+"""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from alsonet.common.errors import InputError
+from alsonet.common.thinning import evenly_spaced
+from alsonet.datasets.clip import Annotations
+from alsonet.extraction.clip_text import clip_vectors
+from alsonet.extraction.text_tower import TextTower
+from alsonet.store.features import Recipe, write_features
+from alsonet.store.inventory import Inventory
+from alsonet.text.tokens import tokenise
+from alsonet.video.backbone import Backbone
+from alsonet.video.loading import load_backbone, pin_revision
+
+MAX_CLIPS = {"train": 10_000, "val": 200}  # more are thinned evenly
+# Beside the length of a blur's vector: where the mean of real frames lies, and a frame from there.
+CENTRE, RADIUS = 0.5, 0.65
+
+
+def extract_from_text(
+    folder: Path, annotations: Annotations, recipe: Recipe, store: Path, cache: Path
+) -> Inventory:
+    """Test clips are left out: from its own captions, any would be captioned well."""
+    recipe = pin_revision(recipe)
+    if (tower := TextTower.of(recipe)) is None:
+        raise InputError(f"{folder}: has only text, so {recipe.source} would need SigLIP's tower")
+    vectors: dict[str, np.ndarray] = {}
+    for split in ("val", "train"):
+        clips = [clip for clip in annotations.clips if clip.split == split]
+        captions = {
+            clip.name: words
+            for clip in evenly_spaced(clips, MAX_CLIPS[split])
+            if (words := list(filter(None, map(tokenise, clip.captions))))
+        }
+        if len(captions) < 2:
+            raise InputError(f"{folder}: has {len(captions)} {split} clip(s), but training needs 2")
+        found = clip_vectors(captions, partial(tower.embed, cache=cache))
+        vectors |= zip(captions, found, strict=True)
+    text_centre, backbone = found.mean(0), load_backbone("appearance", recipe)
+    blur = blur_vector(backbone)
+
+    def stand_in(_: str, clip: str) -> np.ndarray:
+        direction = vectors[clip] - text_centre
+        scale = RADIUS * np.linalg.norm(blur) / (np.linalg.norm(direction) + 1e-9)
+        return np.asarray(CENTRE * blur + scale * direction)[None]
+
+    usable = [clip.name for clip in annotations.clips if clip.name in vectors]
+    used = recipe.model_copy(update={"arithmetic": backbone.arithmetic, "from_text": True})
+    write_features(store, usable, {"appearance": used}, stand_in)
+    unused = [clip.name for clip in annotations.clips if clip.name not in vectors]
+    return Inventory(
+        usable=usable, left_out={"no use without video": unused} if unused else {}, videos={}
+    )
+
+
+def blur_vector(backbone: Backbone) -> np.ndarray:
+    """The mean of some greyish blurs. They show nothing, and so have what all frames share."""
+    rng, inputs = np.random.default_rng(0), []
+    for side in (2, 4, 8, 16) * 4:
+        cells = rng.uniform(30, 220, (side, side, 1)) + rng.normal(0, 25, (side, side, 3))
+        picture = Image.fromarray(cells.clip(0, 255).astype(np.uint8))
+        inputs.append(backbone.prepare(picture.resize((224, 224), Image.Resampling.BICUBIC)))
+    return np.asarray(backbone.embed(np.stack(inputs)).mean(0))

@@ -1,0 +1,38 @@
+"""Find the model that `train.start_from` names."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from alsonet.common.errors import InputError
+from alsonet.common.files import digest
+from alsonet.pipeline.stage_files import Paths
+from alsonet.store.model_files import CARD, TEACHER_WEIGHTS, TEXTS, WEIGHTS
+from alsonet.store.starting_point import StartingPoint
+
+
+def find_starting_point(params: Mapping[str, Any], paths: Paths) -> StartingPoint:
+    """`params` have not been checked yet; that is `configure`'s work."""
+    sections = [params.get("defaults"), (params.get("dataset") or {}).get(paths.dataset)]
+    trains = [each.get("train") for each in sections if isinstance(each, dict)]
+    names = [t["start_from"] for t in trains if isinstance(t, dict) and "start_from" in t]
+    if not (names and names[-1]) or paths.dataset in (params.get("paragraph_datasets") or ()):
+        return StartingPoint()
+    from alsonet.captioning.hub import find_model  # they import torch, which is slow
+    from alsonet.model.folder import read_card
+
+    name = str(names[-1])
+    folder = find_model(name, with_texts=True)
+    if any(folder.resolve().is_relative_to(own.resolve()) for own in (paths.models, paths.work)):
+        raise InputError(f"{name}: training would replace this model; start from a copy of it")
+    card = read_card(folder)
+    files = [folder / file for file in (CARD, WEIGHTS, TEACHER_WEIGHTS, TEXTS)]
+    return StartingPoint(
+        folder=folder,
+        name="/".join(Path(name).parts[-2:]),
+        digest=digest(filter(Path.exists, files)),
+        words=card.words,
+        verbs=card.verbs,
+        verb_forms=card.verb_forms,
+        features={stream: card.features[stream] for stream in card.architecture.streams},
+    )

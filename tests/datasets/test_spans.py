@@ -1,0 +1,146 @@
+"""Long videos with timed text, and lists of sentences."""
+
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from media import write_video
+from toy import CAPTIONS, scene
+
+from alsonet.captioning.results import Cue
+from alsonet.captioning.writers import write_srt, write_vtt
+from alsonet.commands.inspect import inspect_folder
+from alsonet.common.errors import InputError
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.settings import Columns
+from alsonet.extraction.extract import extract
+from alsonet.extraction.settings import ExtractSettings
+from alsonet.store.features import Features
+
+LOSSLESS = {"codec": "ffv1", "pix_fmt": "bgr0"}
+
+
+def dataset(folder, **files):
+    """`film_vtt` is videos/film.vtt, and `captions_csv` the sheet."""
+    (folder / "videos").mkdir(exist_ok=True)
+    for name, text in files.items():
+        place = folder if name in ("captions_csv", "sentences_txt") else folder / "videos"
+        (place / name.replace("_", ".")).write_bytes(text.encode())
+    return folder
+
+
+def timed(folder, columns=None):
+    clips = read_annotations(folder, columns or Columns()).clips
+    return [(clip.span, *clip.captions) for clip in clips]
+
+
+@given(st.sets(st.integers(0, 10**7), min_size=2, max_size=8), st.sampled_from(["vtt", "srt"]))
+def test_the_subtitles_that_we_write_are_read_back(tmp_path_factory, ticks, form):
+    times = [tick / 1000 for tick in sorted(ticks)]
+    cues = [
+        Cue(a, b, f"rock & roll {n}")
+        for n, (a, b) in enumerate(zip(times, times[1:], strict=False))
+    ]
+    {"vtt": write_vtt, "srt": write_srt}[form](cues, text := io.StringIO())
+    folder = dataset(tmp_path_factory.mktemp("d"), film_mp4="", **{f"film_{form}": text.getvalue()})
+    assert timed(folder) == [((cue.start, cue.end), cue.caption) for cue in cues]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"film_VTT": "\ufeffWEBVTT\n\nNOTE mine\n\nintro\n00:01.500 --> 00:03.000 line:0\n<v Al>a <i>cat</i>\nsits\n\n\n01:15.000 --> 01:20.000\na dog\n\n01:30.000 --> 01:31.000\n"},  # noqa: E501
+        {"film_en_srt": "1\r\n00:00:01,500 --> 00:00:03,000\r\n{\\an8}a cat sits\r\n2\r\n00:01:15,000-->00:01:20,000\r\na dog", "film_fr_srt": "?"},  # noqa: E501
+        {"captions_csv": "video,start,end,caption\nfilm.mp4,75,80,a dog\nfilm,1.5,3,a cat sits\n"},
+        {"captions_csv": "Caption;End time;Start time;File\na cat sits;3,0;1,5;film.mp4\na dog;0:01:20;1:15;film.mp4"},  # noqa: E501
+    ],
+)  # fmt: skip
+def test_spans_as_people_write_them(tmp_path, files):
+    folder = dataset(tmp_path, film_mp4="", **files)
+    assert timed(folder) == [((1.5, 3), "a cat sits"), ((75, 80), "a dog")]
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        (
+            {"captions_csv": "video,start,end,caption\nfilm,5,2,a cat"},
+            "row 2: ends at 2, not after 5",
+        ),
+        ({"captions_csv": "video,start,end,caption\nfilm,5,,a cat"}, "row 2: '' is not a time"),
+        ({"captions_csv": "video,start,end,caption\nfilm,1:75,90,a cat"}, "'1:75' is not a time"),
+        ({"film_srt": "1\n0:1:x --> 0:2\na cat"}, r"film\.srt: line 2: .* is not a time"),
+        ({"film_vtt": "WEBVTT\n"}, r"film\.vtt: holds no cue"),
+        ({"film_vtt": "", "film_srt": ""}, "holds both"),
+        ({"sentences_txt": "a cat sits\n" * 30}, "1 different sentence"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, files, cause):
+    with pytest.raises(InputError, match=cause):
+        read_annotations(dataset(tmp_path, film_mp4="", **files))
+
+
+def test_the_sheet_outranks_subtitles_and_its_times_can_be_ignored(tmp_path):
+    sheet = "video,start,end,caption\nfilm,Monday,Friday,a cat"
+    folder = dataset(tmp_path, film_mp4="", film_srt="0:01 --> 0:02\nHello!", captions_csv=sheet)
+    assert timed(folder, Columns(start="none")) == [(None, "a cat")]
+
+
+@given(st.lists(st.integers(4, 20), min_size=1, max_size=6), st.integers(0, 99))
+def test_there_are_clips_to_train_and_validate_and_a_spare_video_stays_whole(
+    tmp_path_factory, sizes, salt
+):
+    rows = (f"v{salt}-{v},{n},{n + 1},a cat\n" for v, size in enumerate(sizes) for n in range(size))
+    folder = dataset(
+        tmp_path_factory.mktemp("d"), captions_csv="video,start,end,caption\n" + "".join(rows)
+    )
+    found = read_annotations(folder)
+    splits = [clip.split for clip in found.clips]
+    assert len(splits) == sum(sizes) and min(splits.count("train"), splits.count("val")) >= 2
+    is_whole = len({(clip.video, clip.split) for clip in found.clips}) == len(sizes)
+    assert is_whole != any("will flatter" in note for note in found.notes)
+    assert is_whole or len(sizes) < 3
+
+
+def features_of(folder, image_model):
+    settings = ExtractSettings(appearance=str(image_model), rows=2, precision="float32")
+    store = folder / "features.h5"
+    inventory = extract(folder, read_annotations(folder), settings, store, folder / "cache")
+    return inventory, Features.load(store).take(inventory.usable, 2)
+
+
+def test_spans_give_the_features_of_the_clips_also_if_those_were_cut_out(tmp_path, image_model):
+    scenes = [scene(name, 20 + 10 * number) for number, name in enumerate([*CAPTIONS, "red"])]
+    ends = np.cumsum([len(each) / 10 for each in scenes])
+    (cut := tmp_path / "cut").mkdir()
+    rows, cues = "video,start,end,caption,split\n", ""
+    for number, (frames, end) in enumerate(zip(scenes, ends, strict=True)):
+        write_video(dataset(cut) / f"videos/{number}.mkv", frames, **LOSSLESS)
+        rows += f"{number},{end - len(frames) / 10},{end},a cat,{['train', 'val'][number // 2]}\n"
+        cues += f"{end - len(frames) / 10} --> {end}\na cat\n\n"
+    write_video(
+        dataset(tmp_path, film_vtt=cues) / "videos/film.mkv", np.concatenate(scenes), **LOSSLESS
+    )
+    inventory, joined = features_of(tmp_path, image_model)
+    apart_inventory, apart = features_of(dataset(cut, captions_csv=rows), image_model)
+    assert apart_inventory.usable == ["0", "1", "2", "3"]
+    assert (inventory.left_out, inventory.spans["film@00002.000-00005.000"]) == ({}, (2, 5))
+    for stream in apart:
+        np.testing.assert_allclose(joined[stream], apart[stream], atol=1e-3)
+
+    dataset(tmp_path, film_vtt=cues + "50 --> 52\na dog")
+    cause = r"lasts 14.0 s, and so has no span from 50 to 52 s"
+    with pytest.raises(InputError, match=cause):
+        features_of(tmp_path, image_model)
+    assert cause in inspect_folder(tmp_path, Columns())["unreadable_videos"].popitem()[1]
+
+
+def test_a_list_of_sentences_is_split_the_same_in_any_order(tmp_path):
+    lines = [f"a cat eats {number} fish" for number in range(30)]
+    first = read_annotations(dataset(tmp_path, sentences_txt="\n".join(lines)))
+    messy = "\ufeff# mine\r\n\r\n" + " \r\n".join(reversed(lines))
+    assert read_annotations(dataset(tmp_path, sentences_txt=messy)).clips == first.clips
+    assert [clip.split for clip in first.clips].count("val") == 3
+    assert inspect_folder(tmp_path, Columns())["splits"]["train"]["usable_clips"] == 27

@@ -1,0 +1,27 @@
+"""Features from text alone."""
+
+import numpy as np
+
+from alsonet.datasets.clip import Annotations, Clip
+from alsonet.extraction.extract import extract
+from alsonet.extraction.settings import ExtractSettings
+from alsonet.extraction.text_tower import TextTower
+from alsonet.store.features import Features
+
+
+def test_text_stands_in_for_frames_and_only_training_text_places_it(tmp_path, siglip_with_text):
+    texts = {"a man": "train", "a dog runs": "train", "dog": "train", "man": "val", "runs": "val"}
+    clips = [Clip(text, split, (text,)) for text, split in (texts | {"a": "test"}).items()]
+    settings = ExtractSettings(
+        appearance=str(siglip_with_text), from_text=True, precision="float32"
+    )
+    found = extract(tmp_path, Annotations("own", clips), settings, tmp_path / "f.h5", tmp_path)
+    features = Features.load(tmp_path / "f.h5")
+    assert found.usable == list(texts) and list(features.widths) == ["appearance"]
+    vectors = TextTower.of(features.recipes["appearance"]).embed(list(texts), tmp_path)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    directions = vectors - vectors[:3].mean(0)
+    directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+    stored = features.take(list(texts), 1)["appearance"][:, 0].astype(float)
+    moved, expected = (each - each[0] for each in (stored, directions))
+    np.testing.assert_allclose(moved / moved.std(), expected / expected.std(), atol=0.02)
