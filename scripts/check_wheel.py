@@ -1,4 +1,4 @@
-"""Build the wheel, install it in a new environment outside the checkout, and caption a video."""
+"""Build the wheel, install it in a new environment outside the checkout, and caption and draft."""
 
 import json
 import os
@@ -16,7 +16,8 @@ PIPELINE_ONLY = {"dvc", "spacy", "pycocoevalcap"}
 def main() -> None:
     if not MODEL.is_dir():
         sys.exit(f"error: {MODEL}: no such folder; run `make model` first")
-    caption = ["caption", "--model", str(MODEL.resolve()), str(VIDEO.resolve())]
+    video = VIDEO.resolve()
+    caption = ["caption", "--model", str(MODEL.resolve()), str(video)]
     expected = output(sys.executable, "-m", "alsonet", *caption)
     pins = Path("requirements.txt").resolve()
     with tempfile.TemporaryDirectory() as name:
@@ -42,6 +43,11 @@ def main() -> None:
             sys.exit(f"error: the wheel writes {found!r}, and the checkout {expected!r}")
         if "-->" not in output(alsonet, *caption, "--format", "vtt", "--int8"):
             sys.exit("error: the wheel writes no subtitles")
+        output(
+            alsonet, "draft", video, "--output", "drafts.csv", "--captions", "1", "--frames", "1"
+        )
+        if len(Path("drafts.csv").read_text().splitlines()) != 2:
+            sys.exit("error: the wheel drafts no caption")
     print(f"The wheel captions as the checkout does: {expected}", end="")
 
 

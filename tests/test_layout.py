@@ -14,8 +14,8 @@ from alsonet.model import network
 
 ROOT = Path(__file__).parents[1]
 # A folder imports only those after it.
-ORDER = """cli commands pipeline captioning paragraph report evaluation training consensus decoding
-model extraction video text datasets sample store common""".split()  # noqa: SIM905
+ORDER = """cli commands pipeline drafting captioning paragraph report evaluation training consensus
+decoding model extraction video text datasets sample store common""".split()  # noqa: SIM905
 
 
 def imports_of(path):

@@ -73,7 +73,7 @@ class Drafter:
             key: value[:, :-1] if getattr(value, "shape", None) == tokens.shape else value
             for key, value in inputs.items()
         }
-        cache = self._model(**but_last, use_cache=True).past_key_values
+        cache = self._model(**but_last, use_cache=True).cache
         cache.batch_repeat_interleave(count)
         repeated = tokens.repeat(count, 1)
         written = self._model.generate(

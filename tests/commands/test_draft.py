@@ -47,7 +47,9 @@ def model(tmp_path_factory):
         image_token_id=1,
         pad_token_id=0,
     )
-    transformers.SmolVLMForConditionalGeneration(config).save_pretrained(folder)
+    network = transformers.SmolVLMForConditionalGeneration(config)
+    network.generation_config.suppress_tokens = list(range(len(SPECIAL)))
+    network.save_pretrained(folder)
     pixels = {
         "image_processor_type": "SmolVLMImageProcessor",
         "max_image_size": {"longest_edge": 32},
@@ -103,7 +105,7 @@ def test_the_sheet_is_a_dataset_whose_tables_say_who_wrote_it(draft, tmp_path):
     "saved",
     [
         "video,caption,drafted_by\ncats/1.mp4,my own words,",
-        "\ufeffMy clips\r\n\r\nNotes;Drafted by;Caption;Video\r\nok;;my own words;videos\\cats\\1.mp4\r\n",
+        "\ufeffMine\r\n\r\nN;Drafted by;Caption;Video\r\nok;;my own words;videos\\cats\\1.mp4\r\n",
     ],
 )
 def test_a_corrected_sheet_is_only_added_to(draft, tmp_path, saved):

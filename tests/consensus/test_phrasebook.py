@@ -3,6 +3,7 @@
 import csv
 import io
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -16,11 +17,11 @@ from toy import CAPTIONS, scene
 from alsonet import Captioner
 from alsonet.captioning.writers import write_csv
 from alsonet.common.errors import InputError
-from alsonet.consensus import text_match
+from alsonet.consensus import ngrams, text_match
 from alsonet.consensus.composing import spliced
 from alsonet.consensus.grammar import DETERMINER, VERB, Grammar
 from alsonet.consensus.neighbours import Neighbours
-from alsonet.consensus.ngrams import padded
+from alsonet.consensus.ngrams import RepeatedAgreement, padded
 from alsonet.consensus.retrieval import retrieval_by_text
 from alsonet.consensus.texts import ClipText, Texts
 from alsonet.consensus.whole_model import WholeModel
@@ -105,7 +106,18 @@ def test_recall_finds_the_sentence_that_agrees_most(seed):
     every = [book.vocabulary.encode(c.split()) for clip in TEXTS.clips for c in clip.captions]
     agreement = book.neighbours.table.agreement
     best = agreement(padded(every, CORPUS.max_length), weights).max()
-    assert agreement(book.recall(weights, 3), weights)[0] == pytest.approx(best)
+    recalled = book.recall(RepeatedAgreement(book.neighbours.table, weights), 3)
+    assert agreement(recalled, weights)[0] == pytest.approx(best)
+
+
+@given(st.integers(0, 99), st.integers(1, 4))
+def test_summing_the_common_ngrams_once_changes_no_agreement(seed, common):
+    rng = np.random.default_rng(seed)
+    tokens, weights = rng.integers(6, 10, (30, 5)), rng.normal(size=10)
+    with mock.patch.object(ngrams, "COMMON", common):
+        table = ngrams.NGramTable.of(tokens[:20], np.arange(20) // 2)
+        found = RepeatedAgreement(table, weights)(tokens)
+    np.testing.assert_allclose(found, table.agreement(tokens, weights), atol=1e-3)
 
 
 @given(st.lists(st.lists(st.integers(6, 9), min_size=1, max_size=5), min_size=1, max_size=4))

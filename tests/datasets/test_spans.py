@@ -1,6 +1,7 @@
 """Long videos with timed text, and lists of sentences."""
 
 import io
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -39,10 +40,7 @@ def timed(folder, columns=None):
 @given(st.sets(st.integers(0, 10**7), min_size=2, max_size=8), st.sampled_from(["vtt", "srt"]))
 def test_the_subtitles_that_we_write_are_read_back(tmp_path_factory, ticks, form):
     times = [tick / 1000 for tick in sorted(ticks)]
-    cues = [
-        Cue(a, b, f"rock & roll {n}")
-        for n, (a, b) in enumerate(zip(times, times[1:], strict=False))
-    ]
+    cues = [Cue(a, b, f"rock & roll {n}") for n, (a, b) in enumerate(pairwise(times))]
     {"vtt": write_vtt, "srt": write_srt}[form](cues, text := io.StringIO())
     folder = dataset(tmp_path_factory.mktemp("d"), film_mp4="", **{f"film_{form}": text.getvalue()})
     assert timed(folder) == [((cue.start, cue.end), cue.caption) for cue in cues]
