@@ -49,12 +49,16 @@ class Sources(ExitStack):
             return Path(video)
         file = io.BytesIO(video) if isinstance(video, bytes | bytearray | memoryview) else video
         if not hasattr(file, "read"):
-            raise InputError(f"{label}: a {type(video).__name__} cannot be read as a video here")
+            raise InputError(
+                f"{label}: a path, bytes or an open file is needed, not {type(video).__name__}"
+            )
         if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
             raise InputError(f"{label}: the file must be open, with the mode 'rb'")
         name = getattr(file, "name", None)
         name = name if isinstance(name, str) else label
         path = Path(self.enter_context(tempfile.TemporaryDirectory()), f"video{Path(name).suffix}")
+        if getattr(file, "seekable", bool)():
+            file.seek(0)
         with path.open("wb") as copy:
             shutil.copyfileobj(file, copy)
         self._labels[str(path)] = name

@@ -27,23 +27,30 @@ def read_annotations(folder: Path, columns: Columns = USUAL_COLUMNS) -> Annotati
     """Every annotated clip, whether or not it has a video or features."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such dataset folder")
-    if sheet := only_one(files_named(folder, *SHEET_NAMES)):
-        return read_own(sheet, columns)
-    found = read_msvd(folder) or published_annotations(
-        [each for path in files_named(folder, "*.json", "*.zip") for each in read_documents(path)]
-    )
-    found = found or read_subtitled(folder / "videos")
-    if found is None and (sentences := only_one(files_named(folder, SENTENCES_FILE))):
+    found, sentences = _of_videos(folder, columns), only_one(files_named(folder, SENTENCES_FILE))
+    if sentences and found is None:
         return read_sentences(sentences)
+    if sentences and found:
+        found.notes.append(f"{sentences}: not used beside other captions; see train.start_from")
     if found is None or not found.clips:
         tables = files_named(folder, "*.csv", "*.tsv", "*.xls*", "*.ods", "*.numbers", "*.json*")
         hint = f"; if {tables[0].name} holds them, save it under such a name" if tables else ""
         hint = hint or "; `alsonet draft` writes some" * (folder / "videos").is_dir()
         raise InputError(
             f"{folder}: holds no captions.csv (or .tsv, .xlsx, .json, .jsonl),"
-            f" no subtitles or {SENTENCES_FILE}, and no captions of a known dataset{hint}"
+            f" no {SENTENCES_FILE}, no subtitles in videos/,"
+            f" and no captions of a known dataset{hint}"
         )
     return found
+
+
+def _of_videos(folder: Path, columns: Columns) -> Annotations | None:
+    if sheet := only_one(files_named(folder, *SHEET_NAMES)):
+        return read_own(sheet, columns)
+    found = read_msvd(folder) or published_annotations(
+        [each for path in files_named(folder, "*.json", "*.zip") for each in read_documents(path)]
+    )
+    return found or read_subtitled(folder / "videos")
 
 
 def published_annotations(documents: Sequence[Document]) -> Annotations | None:

@@ -12,6 +12,7 @@ from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
 from alsonet.datasets.tables import MAX_TEXT_LENGTH, Pair, clean_text
 
 TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):(?=[0-5]\d(?!\d)))?(\d{1,6}(?:[.,]\d*)?)")
+TWO_TIMES = re.compile(r"\s*\d+:[\d:]+[.,]\d+\W+\d+:\d")
 MARKUP = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
 ENGLISH = re.compile(r"\.(en|eng|english)([-_][a-z]+)?$", re.IGNORECASE)  # as in film.en-GB.srt
 
@@ -47,8 +48,11 @@ def subtitles_under(folder: Path, is_wanted: Callable[[Path], bool]) -> dict[Pat
 
 def read_cues(path: Path, video: str) -> list[Pair]:
     """Of WebVTT or SRT, without their markup."""
-    pairs = []
-    for number, times, lines in _cues(read_text(path).splitlines()):
+    pairs, everything = [], read_text(path).splitlines()
+    for number, line in enumerate(everything, 1):
+        if TWO_TIMES.match(line) and "-->" not in line:
+            raise InputError(f"{path}: line {number}: its two times need --> between them")
+    for number, times, lines in _cues(everything):
         if len(text := " ".join(lines)) > MAX_TEXT_LENGTH:
             raise InputError(
                 f"{path}: line {number} is over the limit of {MAX_TEXT_LENGTH} characters"

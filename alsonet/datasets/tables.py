@@ -9,12 +9,19 @@ from typing import Any, NamedTuple
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES
 from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
-from alsonet.datasets.headers import USUAL_COLUMNS, caption_columns, find_columns, is_header
+from alsonet.datasets.headers import (
+    USUAL_COLUMNS,
+    caption_columns,
+    find_columns,
+    is_header,
+    plain_name,
+)
 from alsonet.datasets.names import DAMAGED_ID, VIDEO_SUFFIXES
 from alsonet.datasets.rows import Rows, header_number, read_rows
 from alsonet.datasets.settings import Columns
 
 MAX_TEXT_LENGTH = 5000
+TIMING = re.compile(r"(start|begin|end|stop)(time|s|sec|seconds|ms|frame)?|from|offset|timestamp")
 
 OnNote = Callable[[str], object]
 
@@ -72,6 +79,12 @@ def row_pairs(
         if role in DETAILS and chosen not in (None, "none") and role not in places:
             raise InputError(f"{path}: has no column '{chosen}'")
 
+    timing = [cell for cell in header if TIMING.fullmatch(plain_name(cell))]
+    if timing and "start" not in places and columns.start is None:
+        on_note(
+            f"{path}: the column '{timing[0]}' is not used, so each row is of a whole video;"
+            " a span needs the columns start and end"
+        )
     captions = caption_columns(header, places["caption"], columns)
 
     def pairs(number: int, cells: list[str]) -> list[Pair]:

@@ -59,6 +59,8 @@ def read_card(folder: Path) -> ModelCard:
         raise InputError(f"{folder}: not trained, {(folder / SKIPPED).read_text()}")
     if not (folder / CARD).is_file():
         cause = f"not a model folder, it has no {CARD}" if folder.exists() else "no such folder"
+        if (plus := folder / "alsonet-plus").is_dir():
+            cause += f"; did you mean {plus}?"
         raise InputError(f"{folder}: {cause}")
     return ModelCard.load(folder / CARD)
 

@@ -1,7 +1,8 @@
 """A model folder's README.md, as the Hugging Face hub shows it. It imports no torch."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from alsonet.common.files import write_text
@@ -10,6 +11,7 @@ from alsonet.store.features import Recipe
 from alsonet.store.model_files import CARD, README
 from alsonet.store.streams import CATEGORY
 
+SPAN_NAME = re.compile(r"(.+)@[\d.]+-[\d.]+")
 HEAD = """\
 ---
 language: en
@@ -46,9 +48,13 @@ def write_model_card(
     """`score` is of the validation clips. `data` and `speed` add to those sections."""
     stored = json.loads((folder / CARD).read_bytes())["features"]
     recipes = {s: Recipe.model_validate(each) for s, each in stored.items() if s != CATEGORY}
+    if any(recipe.from_text for recipe in recipes.values()):
+        data = ["Its clips have no video: their captions stood in for frames.", *data]
     scores = [f"On its {len(corpus.val):,} validation clips: {score}."]
     if any(recipe.from_text for recipe in recipes.values()):
         scores += ["It has seen no video, so that score is from text, and video scores far less."]
+    if _videos(corpus.train) & _videos(corpus.val):
+        scores += ["They are spans of a video that it also trained on, so that score flatters."]
     if corpus.drafted.get("val"):
         scores += ["Those references are model-labelled, so they measure agreement with a model."]
     scores += ["`alsonet evaluate --model` scores it on captioned video, with intervals."]
@@ -76,6 +82,10 @@ def _data(corpus: Corpus) -> list[str]:
     if corpus.started_from:
         lines += [f"Training went on from {_code(corpus.started_from)}."]
     return lines
+
+
+def _videos(clips: Iterable[str]) -> set[str]:
+    return {match[1] for clip in clips if (match := SPAN_NAME.fullmatch(clip))}
 
 
 def _backbone(stream: str, recipe: Recipe) -> str:

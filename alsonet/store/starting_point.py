@@ -35,7 +35,9 @@ class StartingPoint(StoredRecord):
             for key in ("backbone", "image_size", "merge_tokens", "revision"):
                 values = getattr(theirs, key), getattr(own, key)
                 if values[0] != values[1] and (key != "revision" or all(values)):
+                    setting = {"backbone": stream, "revision": None}.get(key, key)
                     raise InputError(
                         f"{self.folder}: its {stream} features were made another way, with the"
                         f" {key} {values[0]} and not {values[1]}"
+                        + (f"; set extract.{setting} to that" if setting else "")
                     )

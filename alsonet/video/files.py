@@ -20,6 +20,7 @@ from alsonet.video.pictures import open_picture
 
 PICTURES_A_SECOND = 25  # a folder of frames does not say
 CUT_SLACK = 1.0  # seconds by which a file may differ from the span that it was cut to
+OVERRUN = 0.1  # the share of a span that may also lie past the end, as rounded times do
 LARGE_FRAME = 960 * 540  # pixels; from here on, decoding outweighs the backbone
 # Containers that hold their own pictures. Playlists, which open other files, are left out.
 CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,ogg,asf"
@@ -71,7 +72,7 @@ class Footage:
         first, last = timeline.start, timeline.start + timeline.duration
         if end > last + CUT_SLACK and abs(end - start - timeline.duration) <= CUT_SLACK:
             return first, last
-        if start >= last or end <= first:
+        if start >= last or end <= first or end > last + CUT_SLACK + OVERRUN * (end - start):
             raise InputError(
                 f"{self.path}: lasts {last - timeline.origin:.1f} s, and so has no span from"
                 f" {span[0]:g} to {span[1]:g} s"

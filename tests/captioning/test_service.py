@@ -37,7 +37,7 @@ def test_bytes_and_open_files_give_what_the_path_gives(captioner, toy, tmp_path,
     path = toy.videos["green"]
     data, expected = path.read_bytes(), captioner.caption(path)
     with path.open("rb") as file:
-        for video in data, bytearray(data), io.BytesIO(data), file:
+        for video in data, bytearray(data), io.BytesIO(data), file, file:
             assert captioner.caption(video) == expected
         assert not file.closed
     assert [r.caption for r in captioner.caption([data, toy.videos["red"]])] == [
@@ -65,7 +65,7 @@ def test_an_array_gives_what_a_folder_of_its_frames_gives(captioner, tmp_path):
         (np.zeros((0, 8, 8, 3), np.uint8), "frames must be uint8"),
         (np.zeros((4, 3, 8, 8), np.uint8), "frames must be uint8"),
         (np.zeros((4, 8, 8, 3)), "frames must be uint8"),
-        (None, "a NoneType cannot be read"),
+        (None, "a path, bytes or an open file is needed, not NoneType"),
     ],
 )
 def test_what_is_no_video_is_refused_by_its_number(captioner, video, cause):

@@ -70,6 +70,7 @@ def test_spans_as_people_write_them(tmp_path, files):
         ({"captions_csv": "video,start,end,caption\nfilm,5,,a cat"}, "row 2: '' is not a time"),
         ({"captions_csv": "video,start,end,caption\nfilm,1:75,90,a cat"}, "'1:75' is not a time"),
         ({"film_srt": "1\n0:1:x --> 0:2\na cat"}, r"film\.srt: line 2: .* is not a time"),
+        ({"film_vtt": "0:01 --> 0:02\na\n\n00:02.000 -> 00:03.000\nb"}, "line 4: its two times"),
         ({"film_vtt": "WEBVTT\n"}, r"film\.vtt: holds no cue"),
         ({"film_vtt": "", "film_srt": ""}, "holds both"),
         ({"sentences_txt": "a cat sits\n" * 30}, "1 different sentence"),
@@ -78,6 +79,18 @@ def test_spans_as_people_write_them(tmp_path, files):
 def test_a_fault_is_named(tmp_path, files, cause):
     with pytest.raises(InputError, match=cause):
         read_annotations(dataset(tmp_path, film_mp4="", **files))
+
+
+@pytest.mark.parametrize(
+    ("files", "note"),
+    [
+        ({"captions_csv": "video,start,duration,caption\nfilm,1,2,a cat"}, "'start' is not used"),
+        ({"captions_csv": "video,from,to,caption\nfilm,1,2,a cat"}, "'from' is not used"),
+        ({"captions_csv": "video,caption\nfilm,a cat", "sentences_txt": ""}, "txt: not used"),
+    ],
+)
+def test_what_is_not_used_gets_a_note(tmp_path, files, note):
+    assert any(note in each for each in read_annotations(dataset(tmp_path, **files)).notes)
 
 
 def test_the_sheet_outranks_subtitles_and_its_times_can_be_ignored(tmp_path):
@@ -128,8 +141,8 @@ def test_spans_give_the_features_of_the_clips_also_if_those_were_cut_out(tmp_pat
     for stream in apart:
         np.testing.assert_allclose(joined[stream], apart[stream], atol=1e-3)
 
-    dataset(tmp_path, film_vtt=cues + "50 --> 52\na dog")
-    cause = r"lasts 14.0 s, and so has no span from 50 to 52 s"
+    dataset(tmp_path, film_vtt=cues + "12 --> 52\na dog")
+    cause = r"lasts 14.0 s, and so has no span from 12 to 52 s"
     with pytest.raises(InputError, match=cause):
         features_of(tmp_path, image_model)
     assert cause in inspect_folder(tmp_path, Columns())["unreadable_videos"].popitem()[1]
