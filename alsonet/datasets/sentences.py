@@ -1,5 +1,6 @@
 """A plain list of sentences, which has no video."""
 
+import unicodedata
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +16,7 @@ FEWEST, VAL_EVERY = 20, 10
 
 def read_sentences(path: Path) -> Annotations:
     """Each distinct line is a clip. None is for testing, which needs video."""
-    lines = list(map(clean_text, read_text(path).splitlines()))
+    lines = list(map(clean_text, unicodedata.normalize("NFC", read_text(path)).splitlines()))
     for number, line in enumerate(lines, 1):
         if len(line) > MAX_TEXT_LENGTH:
             raise InputError(
