@@ -2,7 +2,6 @@
 
 from alsonet.common.errors import InputError
 from alsonet.pipeline.params import MAIN, PARAMS, PLUS, Params
-from alsonet.pipeline.table_plan import RETRIEVAL_TEXT
 
 
 def model_stages(params: Params, table: str) -> list[str]:
@@ -13,7 +12,4 @@ def model_stages(params: Params, table: str) -> list[str]:
     stages = {MAIN: "alsonet@{}", PLUS: "plus@{}"}
     stages |= {name: f"assemble_variant@{{}}-{name}" for name in params.variants}
     models = params.extra_tables[table].models
-    needed = [stages.get(model, f"assemble@{{}}-{model}") for model in models]
-    if any(row.model == RETRIEVAL_TEXT for row in params.extra_tables[table].rows.values()):
-        needed.append("texts@{}")
-    return needed or ["corpus@{}"]
+    return [*(stages.get(model, f"assemble@{{}}-{model}") for model in models), "texts@{}"]

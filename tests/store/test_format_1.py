@@ -39,7 +39,8 @@ def test_features_keep_their_vectors_and_recipes(folder):
 
 def test_a_corpus_keeps_every_field(folder):
     found = Corpus.load(folder / "corpus.json").model_dump()
-    assert {"format_version": 1, **found} == FROZEN["json"]["corpus.json"]
+    added = {"drafters": [], "drafted": {}, "started_from": "", "start_digest": ""}
+    assert {"format_version": 1, **found} == FROZEN["json"]["corpus.json"] | added
 
 
 def test_a_paragraph_model_keeps_every_weight(folder):

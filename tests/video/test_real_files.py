@@ -95,7 +95,9 @@ def test_damage_costs_only_its_frames_and_inspect_agrees(tmp_path_factory, lost)
     path = tmp_path_factory.mktemp("v") / "a.mp4"
     damage(write_video(path, counting(0, 27), encoder={"g": "1", "qp": "4"}), lost)
     (features,) = embed_videos({"motion": FlowBackbone(8)}, [path])
-    assert isinstance(features, InputError) == bool(_unreadable({"a": path})) == (len(lost) > 13)
+    assert (
+        isinstance(features, InputError) == bool(_unreadable({"a": path}, {})) == (len(lost) > 13)
+    )
     if len(lost) <= 13:
         expected = [max(set(range(number + 1)) - lost) for number in (4, 13, 22)]
         assert numbers_shown(path, 3) == expected
