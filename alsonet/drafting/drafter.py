@@ -12,7 +12,7 @@ from torch import Tensor
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.video.arithmetic import Compute
-from alsonet.video.pretrained import disk_first, loading
+from alsonet.video.pretrained import disk_first, load_tokenizing, loading
 
 MAX_TOKENS = 40
 MAX_SIDE = 512  # of a frame, in pixels
@@ -43,7 +43,8 @@ class Drafter:
                 self._options = {"do_image_splitting": False, "size": {"longest_edge": MAX_SIDE}}
             dtype = getattr(torch, compute.arithmetic)
             model = load(transformers.AutoModelForImageTextToText, dtype=dtype)
-            self._model, self._processor = model.to(compute.device).eval(), load(kind)
+            self._model = model.to(compute.device).eval()
+            self._processor = load_tokenizing(kind, name)
 
     @torch.inference_mode()
     def draft(self, frames: Sequence[Image.Image], count: int) -> list[str]:

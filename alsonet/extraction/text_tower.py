@@ -16,7 +16,7 @@ from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
 from alsonet.store.features import Recipe
 from alsonet.video.arithmetic import Compute
-from alsonet.video.pretrained import disk_first, loading
+from alsonet.video.pretrained import disk_first, load_tokenizing, loading
 
 SENTENCES_AT_ONCE = 32
 
@@ -39,8 +39,8 @@ class TextTower:
             return None
         try:
             with loading(name, "text"):
-                load = partial(transformers.AutoTokenizer.from_pretrained, trust_remote_code=False)
-                return cls(recipe, config.text_config, disk_first(load, name, recipe.revision))
+                tokenizer = load_tokenizing(transformers.AutoTokenizer, name, recipe.revision)
+                return cls(recipe, config.text_config, tokenizer)
         except InputError as error:
             print_warning(f"{error}; alsonet-plus does without the text tower")
             return None

@@ -59,8 +59,21 @@ def disk_first(load: Callable[..., Loaded], name: str, revision: str | None = No
     """Call a `from_pretrained`, which may use the network only if files are missing."""
     try:
         return load(name, revision=revision, local_files_only=True)
-    except OSError:
+    except Exception:  # each class raises its own kind for a file that it lacks
         return load(name, revision=revision)
+
+
+def load_tokenizing(kind: Any, name: str, revision: str | None = None) -> Any:
+    """A tokenizer, or a processor that holds one. Without their files, some load empty."""
+
+    def load(name: str, **options: Any) -> Any:
+        loaded = kind.from_pretrained(name, trust_remote_code=False, **options)
+        tokenizer = getattr(loaded, "tokenizer", loaded)
+        if tokenizer.get_vocab().keys() <= tokenizer.get_added_vocab().keys():
+            raise OSError("its tokenizer has no vocabulary")
+        return loaded
+
+    return disk_first(load, name, revision)
 
 
 def load_model(name: str, revision: str | None = None, **options: Any) -> tuple[Any, bool]:

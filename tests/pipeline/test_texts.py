@@ -1,9 +1,15 @@
 """Which captions `alsonet-plus` is made from, and their vectors."""
 
+import os
+import shutil
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
 import transformers
+from hub import local_hub
 
 from alsonet.common.errors import InputError
 from alsonet.consensus.texts import Texts
@@ -107,3 +113,22 @@ def test_other_backbones_and_a_siglip_without_its_tokenizer_do_without(
     assert capsys.readouterr().err == ""
     assert TextTower.of(Recipe(backbone=str(siglip_model), rows=1)) is None
     assert "does without the text tower" in capsys.readouterr().err
+
+
+def test_the_tokenizer_is_fetched_when_only_the_image_tower_is_on_disk(siglip_with_text, tmp_path):
+    program = """
+from alsonet.extraction.text_tower import TextTower
+from alsonet.store.features import Recipe
+from alsonet.video.loading import pin_revision
+assert TextTower.of(pin_revision(Recipe(backbone="someone/siglip", rows=1)))
+"""
+    with local_hub(lambda path: (siglip_with_text / path.split("/")[-1], "a" * 40)) as hub:
+        environment = os.environ | hub | {"HF_HUB_CACHE": str(tmp_path)}
+        subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+
+
+def test_a_tokenizer_that_lacks_its_vocabulary_is_not_used(siglip_model, tmp_path, capsys):
+    folder = shutil.copytree(siglip_model, tmp_path / "siglip2")
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "GemmaTokenizer"}')
+    assert TextTower.of(Recipe(backbone=str(folder), rows=1)) is None
+    assert "its tokenizer has no vocabulary" in capsys.readouterr().err

@@ -14,7 +14,7 @@ from alsonet.common.devices import default_device
 from alsonet.common.files import digest
 from alsonet.extraction.computed import save_vectors
 from alsonet.store.features import FEATURE_TYPE
-from alsonet.video.pretrained import load_model, loading
+from alsonet.video.pretrained import load_model, load_tokenizing, loading
 
 BATCH_TEXTS = 64
 PROMPT = "a photo of {}"
@@ -34,7 +34,7 @@ class TextEncoder:
             model, _ = load_model(self.name)
             if model.config.model_type != "siglip":
                 raise ValueError(f"it is a {model.config.model_type} model")
-            tokeniser = transformers.AutoTokenizer.from_pretrained(self.name)
+            tokeniser = load_tokenizing(transformers.AutoTokenizer, self.name)
         return tokeniser, model.text_model.to(default_device())
 
     def embed(self, texts: Sequence[str], label: str) -> np.ndarray:
