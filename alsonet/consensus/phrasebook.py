@@ -21,7 +21,6 @@ from alsonet.store.features import Features
 from alsonet.store.vocabulary import PAD, Vocabulary
 
 LONG_LIST = 256  # sentences that are chosen by their words, and then scored by all n-grams
-VIDEO_WEIGHT = 0.6  # of the regression on the clips' own features, beside the match with their text
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,8 @@ class Phrasebook:
         whole, match = np.unique(whole, axis=0), None
         if width := texts.vectors.shape[1]:  # of the appearance stream, which comes first
             centre = neighbours.centre[:width].clone()
-            match = TextMatch.fit(centre, torch.from_numpy(texts.vectors).float())
+            has_video = not features.recipes["appearance"].from_text
+            match = TextMatch.fit(centre, torch.from_numpy(texts.vectors).float(), has_video)
         sentences = whole[whole != PAD].astype(np.int32), (whole != PAD).sum(-1, dtype=np.int32)
         return cls(vocabulary, neighbours, match, grammar, *sentences, texts.extra_clips)
 
@@ -64,7 +64,8 @@ class Phrasebook:
         if self.match is None:
             return by_video
         by_text = self.match.clip_weights(streams[0].cpu()).numpy()
-        return np.asarray((by_text + VIDEO_WEIGHT * by_video) / (1 + VIDEO_WEIGHT))
+        weight = float(self.match.video_weight)
+        return np.asarray((by_text + weight * by_video) / (1 + weight))
 
     def recall(
         self, agreement: Agreement, count: int, among: np.ndarray | None = None

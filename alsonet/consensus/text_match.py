@@ -9,6 +9,10 @@ from torch import Tensor
 
 SHARPNESS = 30.0  # times the cosine, in the softmax
 RIDGE, RIDGE_WEIGHT = 2.0, 1.5
+VIDEO_WEIGHT = 0.6  # of the regression on the clips' own features, beside this match
+# With no video the frames' centre is a guess, and its error shrinks every cosine. A flat softmax
+# then gives any clip the commonest caption.
+SHARPNESS_WITHOUT_VIDEO = 50.0
 
 
 @dataclass(frozen=True)
@@ -18,12 +22,15 @@ class TextMatch:
     frame_centre: Tensor  # [width]
     text_vectors: Tensor  # [training clips, width]: centred, and of length 1
     unmixing: Tensor  # [width, width]: for the ridge regression of frames on those
+    sharpness: Tensor  # []
+    video_weight: Tensor  # []
 
     @classmethod
-    def fit(cls, frame_centre: Tensor, text_vectors: Tensor) -> Self:
+    def fit(cls, frame_centre: Tensor, text_vectors: Tensor, has_video: bool = True) -> Self:
         texts = F.normalize(text_vectors - text_vectors.mean(0)).half().float()  # as stored
         unmixing = torch.linalg.inv(texts.T @ texts + RIDGE * torch.eye(texts.shape[1]))
-        return cls(frame_centre, texts, unmixing.contiguous())
+        settings = (SHARPNESS, VIDEO_WEIGHT) if has_video else (SHARPNESS_WITHOUT_VIDEO, 0.0)
+        return cls(frame_centre, texts, unmixing.contiguous(), *map(torch.tensor, settings))
 
     def clip_weights(self, frames: Tensor) -> Tensor:
         """From [clips, frames, width] to [clips, training clips], each row adding up to 1.
@@ -35,4 +42,5 @@ class TextMatch:
         whole = F.normalize(frames.mean(1, keepdim=True) - self.frame_centre, dim=-1)
         queries = torch.cat([each, whole @ self.unmixing], dim=1)
         cosines = (self.text_vectors @ queries.flatten(0, 1).T).T.reshape(*queries.shape[:2], -1)
-        return (SHARPNESS * cosines[:, :-1]).softmax(-1).mean(1) + RIDGE_WEIGHT * cosines[:, -1]
+        alike = (self.sharpness * cosines[:, :-1]).softmax(-1).mean(1)
+        return alike + RIDGE_WEIGHT * cosines[:, -1]

@@ -100,6 +100,19 @@ def test_the_match_is_a_softmax_plus_kernel_ridge_regression():
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
+def test_without_video_the_match_is_sharper_and_alone_and_stays_so_when_stored(tmp_path):
+    recipe = FEATURES.recipes["appearance"].model_copy(update={"from_text": True})
+    stand_ins = replace(FEATURES, recipes=FEATURES.recipes | {"appearance": recipe})
+    made = make_plus(PLAIN, TEXTS, CORPUS, stand_ins).phrasebook
+    made.save(tmp_path / PHRASEBOOK)
+    book = made.load(tmp_path / PHRASEBOOK, made.vocabulary, made.neighbours)
+    streams = [torch.tensor(BATCH[name]).float() for name in sorted(FEATURES.widths)]
+    weights = book.clip_weights(streams)
+    np.testing.assert_allclose(weights, book.match.clip_weights(streams[0]), atol=1e-6)
+    with_video = PLUS.phrasebook.match.clip_weights(streams[0]).numpy()
+    assert weights.max(1).mean() > with_video.max(1).mean()
+
+
 @given(st.integers(0, 1000))
 def test_recall_finds_the_sentence_that_agrees_most(seed):
     book, weights = PLUS.phrasebook, np.random.default_rng(seed).dirichlet([0.3] * len(TEXTS.clips))
