@@ -14,7 +14,7 @@ from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.text.tokens import tokenise
 
-MAX_CALIBRATION_CLIPS, TIMED_CLIPS = 500, 9
+MAX_CALIBRATION_CLIPS, TIMED_CLIPS = 500, 60
 
 
 def make_plus(
