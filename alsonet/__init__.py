@@ -1,5 +1,6 @@
 """ALSO-Net: a video captioner that writes all the words of a caption at once."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from alsonet.common.errors import InputError
 
 __all__ = ["Captioner", "Cue", "InputError", "Result"]
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def __getattr__(name: str) -> object:

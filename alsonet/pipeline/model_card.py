@@ -52,7 +52,7 @@ def write_model_card(
         data = ["Its clips have no video: their captions stood in for frames.", *data]
     scores = [f"On its {len(corpus.val):,} validation clips: {score}."]
     if any(recipe.from_text for recipe in recipes.values()):
-        scores += ["It has seen no video, so that score is from text, and video scores far less."]
+        scores += ["It has seen no video, and that score is from text, so expect less on video."]
     if _videos(corpus.train) & _videos(corpus.val):
         scores += ["They are spans of a video that it also trained on, so that score flatters."]
     if corpus.drafted.get("val"):

@@ -1,4 +1,4 @@
-"""Our programs share the cores; the library leaves its host's settings alone."""
+"""Our programs share the cores; the library leaves its host's settings alone, but for telemetry."""
 
 import os
 import subprocess
@@ -71,3 +71,11 @@ def test_idle_threads_sleep_unless_the_user_has_chosen(program, own, policy):
 
 def test_a_captioner_changes_no_setting_of_its_host(toy, siglip_model):
     assert run(HOST, toy.model, toy.videos["red"], siglip_model) == "[]"
+
+
+def test_onnx_runtime_keeps_no_record_to_report(tmp_path):
+    environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
+    environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path))
+    program = "import alsonet.video.appearance.int8_backbone"
+    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    assert not list(tmp_path.rglob("*onnxruntime*"))
