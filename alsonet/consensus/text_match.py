@@ -26,7 +26,7 @@ class TextMatch:
     video_weight: Tensor  # []
 
     @classmethod
-    def fit(cls, frame_centre: Tensor, text_vectors: Tensor, has_video: bool = True) -> Self:
+    def fit(cls, frame_centre: Tensor, text_vectors: Tensor, has_video: bool) -> Self:
         texts = F.normalize(text_vectors - text_vectors.mean(0)).half().float()  # as stored
         unmixing = torch.linalg.inv(texts.T @ texts + RIDGE * torch.eye(texts.shape[1]))
         settings = (SHARPNESS, VIDEO_WEIGHT) if has_video else (SHARPNESS_WITHOUT_VIDEO, 0.0)

@@ -48,10 +48,9 @@ def write_model_card(
     """`score` is of the validation clips. `data` and `speed` add to those sections."""
     stored = json.loads((folder / CARD).read_bytes())["features"]
     recipes = {s: Recipe.model_validate(each) for s, each in stored.items() if s != CATEGORY}
-    if any(recipe.from_text for recipe in recipes.values()):
-        data = ["Its clips have no video: their captions stood in for frames.", *data]
     scores = [f"On its {len(corpus.val):,} validation clips: {score}."]
     if any(recipe.from_text for recipe in recipes.values()):
+        data = ["Its clips have no video: their captions stood in for frames.", *data]
         scores += ["It has seen no video, and that score is from text, so expect less on video."]
     if _videos(corpus.train) & _videos(corpus.val):
         scores += ["They are spans of a video that it also trained on, so that score flatters."]
