@@ -10,7 +10,7 @@ IN_VENV := . .venv/bin/activate &&
 # Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
 repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model $(TABLES) table experiments apply seeds compare test check-gpus check-wheel help other-torch
+.PHONY: all setup model $(TABLES) table experiments apply set-aside seeds compare test check-gpus check-wheel help other-torch
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure, and the results page
@@ -34,6 +34,9 @@ table: $(READY) ## TABLE=x: one of `extra_tables`, training only its own models
 
 apply: $(READY) ## NAME=x: `dvc exp apply`, which also works while some stages have never run
 	@$(IN_VENV) python -m scripts.apply $(NAME)
+
+set-aside: $(READY) ## stash an experiment's settings and results, and bring back the commit's
+	@$(IN_VENV) python -m scripts.set_aside
 
 experiments: $(READY) ## this commit's experiments, in a table that fits the terminal
 	@$(IN_VENV) python -m scripts.experiments

@@ -155,7 +155,8 @@ stages:
       deps: ["models/${item}/nacf", "models/${item}/intra-inter", "models/${item}/alsonet", *corpus, *features,
         &data "work/${item}/fingerprints", &inventory "work/${item}/inventory.json",
         stages/examples.py, alsonet/pipeline, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/video, alsonet/store, alsonet/common]
-      outs: ["work/${item}/examples"]
+      outs:
+      - work/${item}/examples: &has_frames {push: false}  # a user's frames never leave the machine
 
   thumbnails:
     foreach: ${datasets}
@@ -163,8 +164,10 @@ stages:
       cmd: python -m stages.thumbnails ${item}
       deps: [*corpus, *data, *inventory,
         stages/thumbnails.py, alsonet/pipeline/stage_files.py, alsonet/video, alsonet/store, alsonet/common]
-      outs: ["work/${item}/thumbnails.json"]
+      outs:
+      - work/${item}/thumbnails.json: *has_frames
 
+  # Not in DVC's cache: a page has frames and timings, so no remote gets it and no checkout deletes it.
   report:
     foreach: ${datasets}
     do:
@@ -172,7 +175,8 @@ stages:
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples",
         "work/${item}/captions", "work/${item}/thumbnails.json", *corpus,
         stages/report.py, alsonet/pipeline, alsonet/report, alsonet/decoding/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
-      outs: ["reports/${item}"]
+      outs:
+      - reports/${item}: {cache: false}
       plots:
       - plots/${item}/figure5.png: *in_git
       - plots/${item}/figure6.png: *in_git
@@ -187,7 +191,8 @@ stages:
       cmd: python -m stages.paragraph_report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/captions/paragraph", *corpus, *inventory,
         stages/paragraph_report.py, alsonet/pipeline, alsonet/paragraph, alsonet/report, alsonet/video, alsonet/store, alsonet/common]
-      outs: ["reports/${item}"]
+      outs:
+      - reports/${item}: {cache: false}
       plots:
       - plots/${item}/training.png: *in_git
 
@@ -284,7 +289,7 @@ stages:
     do:
       cmd: python -m stages.extract ${item}
       deps: [*data, "work/${item}/settings/columns.json", "work/${item}/settings/extract.json",
-        stages/extract.py, *files, *tokens, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common,
+        stages/extract.py, *files, *tokens, alsonet/text/variety.py, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common,
         alsonet/pipeline/extraction_workers.py, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/model/settings.py]
       outs:
       - *features
@@ -303,8 +308,8 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.texts ${item}
-      deps: [*data, *corpus, *features, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
-        stages/texts.py, *files, alsonet/pipeline/texts.py, alsonet/consensus/texts.py, alsonet/consensus/settings.py,
+      deps: [*data, *corpus, *features, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
+        stages/texts.py, *files, alsonet/pipeline/texts.py, alsonet/consensus/settings.py,
         alsonet/extraction/text_tower.py, alsonet/extraction/clip_text.py, alsonet/video/arithmetic.py, alsonet/video/pretrained.py,
         alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
       outs: [*texts]
@@ -355,22 +360,23 @@ stages:
       outs:
       - work/${item}/fingerprints/data.json: {persist: true}
       - work/${item}/fingerprints/start.json: {persist: true}
+      - work/${item}/fingerprints/backbones.json: {persist: true}
 
   paragraph_fingerprint:
     foreach: ${paragraph_datasets}
     do: *fingerprint
 
-  # The two samples are the only outputs under data/. DVC deletes an output before it reruns the
-  # stage, also through a link, so no user's folder may ever be one.
+  # The two samples are the only outputs under data/. Unless an output is kept like these, DVC deletes it
+  # before it reruns the stage, also through a link, so no user's folder may ever be one.
   sample:
     cmd: python -m stages.sample
     deps: [stages/sample.py, *files, alsonet/sample, alsonet/common]
     params: [dataset.sample.generate]
-    outs: [data/sample, work/sample/fingerprints/generated.json]
+    outs: [data/sample: &kept {persist: true, cache: false}, work/sample/fingerprints/generated.json]
 
   paragraph_sample:
     cmd: python -m stages.paragraph_sample
     deps: [stages/paragraph_sample.py, *files, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py,
       alsonet/sample, alsonet/store, alsonet/common]
     params: [dataset.sample-paragraphs.generate]
-    outs: [data/sample-paragraphs, work/sample-paragraphs/fingerprints/generated.json]
+    outs: [data/sample-paragraphs: *kept, work/sample-paragraphs/fingerprints/generated.json]

@@ -44,7 +44,7 @@ def caption(
     model: Annotated[str, typer.Option(metavar="DIR", help="Or a Hugging Face repository.")],
     as_json: Annotated[bool, typer.Option("--json", help="Short for --format json.")] = False,
     form: Annotated[
-        Literal["text", "json", "csv", "srt", "vtt"] | None,
+        Literal["text", "json", "csv", "tsv", "xlsx", "srt", "vtt"] | None,
         typer.Option("--format", help="By default from --output. srt and vtt split a long video."),
     ] = None,
     output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this.")] = None,
@@ -160,7 +160,7 @@ def evaluate(
     caption_column: Column = None,
     split_column: Column = None,
 ) -> None:
-    """Caption a dataset with a model that was trained on any other, and score it with intervals."""
+    """Caption a dataset, and score it with intervals. Clips that a model learned are left out."""
     from alsonet.commands.evaluate import run_evaluate
     from alsonet.datasets.settings import Columns
 

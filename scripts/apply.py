@@ -9,6 +9,7 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
 from alsonet.common.errors import InputError, first_line
+from alsonet.pipeline.outdated_page import mark_all_outdated
 from alsonet.pipeline.stage_files import run
 
 
@@ -21,6 +22,7 @@ def main(name: str = "") -> None:
             repo.experiments.apply(name, allow_missing=True)
     except DvcException as error:
         raise InputError(first_line(error)) from None
+    mark_all_outdated()
     print(f"Applied the experiment {name}")
 
 

@@ -12,15 +12,17 @@ import sys
 import tempfile
 from itertools import cycle, islice
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
-from alsonet.consensus.texts import ClipText, Texts
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.evaluation.timing import seconds_each
 from alsonet.pipeline.stage_files import Paths, run
 from alsonet.pipeline.texts import MAX_CLIPS
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features, write_features
-from alsonet.store.model_files import README
+from alsonet.store.texts import ClipText, Texts
 
 CLIPS = 100_000
 
@@ -36,7 +38,10 @@ def main(dataset: str) -> None:
         model = folder / paths.models / "alsonet-plus"
         print(f"folder: {sum(file.stat().st_size for file in model.iterdir()) / 1e6:.0f} MB")
         print(f"peak: {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB")
-        print(*(line for line in (model / README).read_text().splitlines() if " ms " in line))
+        generator = WholeModel.load(model).generator()
+        features, clips = Features.load(paths.features), list(Corpus.load(paths.corpus).val)
+        calls = [generator.generate_stored(features, [clip]).__next__ for clip in clips]
+        print(f"decoding: {1000 * median(seconds_each(calls)):.0f} ms a clip")
 
 
 def write_large(paths: Paths, folder: Path) -> None:
@@ -44,7 +49,7 @@ def write_large(paths: Paths, folder: Path) -> None:
     origins = {f"{n}": clip for n, clip in enumerate(islice(cycle(corpus.train), CLIPS))}
     large = corpus.model_copy(update={"train": {n: corpus.train[c] for n, c in origins.items()}})
     (folder / paths.work).mkdir(parents=True)
-    (folder / paths.corpus).write_text(f'{{"format_version": 2, {large.model_dump_json()[1:]}')
+    large.save(folder / paths.corpus)
     write_features(
         folder / paths.features,
         [*origins, *corpus.val],

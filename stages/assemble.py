@@ -1,6 +1,5 @@
 """Make a model folder from a training, under the same name or another."""
 
-import csv
 import shutil
 
 from alsonet.common.files import atomic
@@ -15,10 +14,7 @@ def main(dataset: str, training: str, new_name: str | None = None) -> None:
     paths, name = Paths(dataset), new_name or training
     assemble(paths, training, name)
     if (paths.models / name / CARD).exists():
-        with paths.curves(training).open() as file:
-            curve = [row for row in csv.DictReader(file) if row["curve"] == "validation_cider"]
-        score = f"CIDEr {max(float(row['value']) for row in curve):.1f} in its best epoch"
-        write_model_card(paths.models / name, f"{dataset}/{name}", Corpus.load(paths.corpus), score)
+        write_model_card(paths.models / name, f"{dataset}/{name}", Corpus.load(paths.corpus))
     if new_name:
         with atomic(paths.curves(new_name)) as scratch:
             shutil.copyfile(paths.curves(training), scratch)

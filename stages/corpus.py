@@ -1,5 +1,6 @@
 """Build the vocabulary, visual words, verb list and length histograms of the usable clips."""
 
+from alsonet.datasets.copies import count_copies, usable_clips
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.pipeline.stage_files import Paths, run
@@ -11,11 +12,14 @@ from alsonet.text.settings import CorpusSettings
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
-    usable = set(Inventory.load(paths.inventory).usable)
+    inventory, start = Inventory.load(paths.inventory), StartingPoint.load(paths.start)
     annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
-    clips = [clip for clip in annotations.clips if clip.name in usable]
-    start = StartingPoint.load(paths.start)
-    corpus = build_corpus(clips, CorpusSettings.load(paths.settings("corpus")), start)
+    clips, settings = (
+        usable_clips(annotations, inventory),
+        CorpusSettings.load(paths.settings("corpus")),
+    )
+    corpus = build_corpus(clips, settings, start, inventory.prints)
+    corpus = corpus.model_copy(update={"copies": count_copies(annotations, inventory)})
     corpus.save(paths.corpus)
     captions = sum(len(clip.captions) for clip in corpus.train.values())
     print(

@@ -6,6 +6,7 @@ from alsonet.common.devices import announce
 from alsonet.common.files import write_json
 from alsonet.model.cpu import tune_cpu
 from alsonet.pipeline.latency import measure_latency
+from alsonet.pipeline.outdated_page import mark_outdated
 from alsonet.pipeline.stage_files import Paths, run, write_csv
 from alsonet.pipeline.table_plan import TablePlan
 from alsonet.store.corpus import Corpus
@@ -21,6 +22,7 @@ def main(dataset: str) -> None:
     results = measure_latency(table, paths.models, Features.load(paths.features), clips)
     write_json(paths.metrics / "latency.json", results)
     write_csv(paths.plots / "latency.csv", [{"row": row, **results[row]} for row in results])
+    mark_outdated(paths)
     # Not in git, so that a new clone times its own machine even if its models are the same.
     machine = {
         "cpu": torch.cpu.get_capabilities().get("cpu_name"),

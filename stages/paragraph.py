@@ -37,7 +37,8 @@ def main(dataset: str) -> None:
         baseline = None if row == BASELINE else scores[BASELINE].by_clip
         values = own.summary | intervals(own.by_clip, baseline)
         results[row] = {name: round(value, 2) for name, value in values.items()} | {
-            "seed": seeds[row]
+            "clips": len(videos),
+            "seed": seeds[row],
         }
     write_table(paths, "paragraph", results, {row: f"{row}.json" for row in ROWS})
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from alsonet.paragraph.data.records import ParagraphCorpus
 from alsonet.paragraph.settings import BASELINE, ROWS
+from alsonet.pipeline.outdated_page import record_shown
 from alsonet.pipeline.paragraph_examples import choose_examples
 from alsonet.pipeline.seed_means import shown_results
 from alsonet.pipeline.stage_files import Paths, run
@@ -39,6 +40,7 @@ def main(dataset: str) -> None:
             examples=choose_examples(paths, corpus, Path(frames)),
         )
         write_report(paths.report, [table], {"Training curves": curves}, examples, Path(frames))
+    record_shown(paths, ["paragraph"])
 
 
 if __name__ == "__main__":

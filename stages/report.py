@@ -5,6 +5,7 @@ After the dataset may come the tables to show, and `+examples`. By default it sh
 
 import pandas as pd
 
+from alsonet.pipeline.outdated_page import record_shown
 from alsonet.pipeline.report_inputs import clip_sheet, overview, table_clips
 from alsonet.pipeline.seed_means import shown_results
 from alsonet.pipeline.stage_files import Paths, run
@@ -63,6 +64,7 @@ def main(dataset: str, *parts: str) -> None:
     clips = {name: table_clips(paths, name, plans[name]) for name in results}
     sheet = clip_sheet(paths, corpus, clips)
     write_report(paths.report, tables, pictures, examples, paths.examples, sheet)
+    record_shown(paths, results)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,8 @@ from alsonet.pipeline.stage_files import (
 )
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from alsonet.store.model_files import CARD, SKIPPED, WEIGHTS
+from alsonet.store.learned import Learned
+from alsonet.store.model_files import CARD, LEARNED, SKIPPED, VALIDATION, WEIGHTS
 from alsonet.store.starting_point import StartingPoint
 from alsonet.training.launch import announce_training, launch, start_accelerator
 from alsonet.training.settings import Job, RuntimeSettings
@@ -49,13 +50,16 @@ def main(dataset: str, name: str) -> None:
     corpus, live = Corpus.load(paths.corpus), LiveCurves(dataset, name)
     folder = StartingPoint.load(paths.start).folder if corpus.started_from else None
     start = TrainedModel.load(folder, accelerator.device) if folder else None
-    model, history = fit(
+    model, history, score = fit(
         name, job, corpus, features, teacher, accelerator, resume, live.update, start
     )
     if accelerator.is_main_process:
         with atomic(paths.weights(name)) as scratch:
             model.card.save(scratch / CARD)
             save_weights(model.network, scratch / WEIGHTS)
+            Learned(prints=corpus.learned).save(scratch / LEARNED)
+            if score:
+                score.save(scratch / VALIDATION)
         finish(paths, name, history)
         live.close()
         assemble(paths, name, name)  # so that this stage, run alone, leaves a usable model

@@ -12,7 +12,7 @@ import torch
 from tqdm import tqdm
 
 from alsonet.captioning.hub import find_model
-from alsonet.captioning.inputs import Given, Inputs
+from alsonet.captioning.inputs import Given, Inputs, reason_for_no_caption
 from alsonet.captioning.results import Cue, Result
 from alsonet.captioning.verbs import choose_verbs
 from alsonet.captioning.videos import Sources, Video, is_one_video
@@ -52,7 +52,8 @@ class Captioner:
         if precision not in (None, *get_args(Precision)):
             raise InputError(f"no precision '{precision}', only {', '.join(get_args(Precision))}")
         place = usable_device(device)
-        model = WholeModel.load(find_model(folder), torch.device("cpu") if int8 else place)
+        self.folder = find_model(folder)  # for a repository, the commit's copy on this machine
+        model = WholeModel.load(self.folder, torch.device("cpu") if int8 else place)
         passes = None
         if int8:
             from alsonet.captioning.int8 import int8_passes  # ONNX Runtime is slow to import
@@ -81,7 +82,7 @@ class Captioner:
         """Load the backbones and caption a made-up clip, so that the first real one is quick."""
         widths = self._card.architecture.streams
         imported = {s: np.zeros((1, widths[s])) for s, name in self.streams.items() if name is None}
-        frames = np.random.default_rng(0).integers(0, 256, (8, 64, 64, 3), np.uint8)
+        frames = np.indices((8, 64, 64, 3), np.uint8).sum(0, np.uint8)  # a gradient
         self.caption(frames, features=imported)
 
     @overload
@@ -140,7 +141,7 @@ class Captioner:
                     if isinstance(vectors, InputError):
                         yield sources.named(vectors)
                     else:
-                        yield self._decode([vectors], chosen, decoder)[0][0]
+                        yield self._caption_clip(vectors, chosen, decoder)
 
         return outcomes(list(given))
 
@@ -179,7 +180,10 @@ class Captioner:
         decoder: DecoderName | None = None,
         progress: bool = False,
     ) -> list[Cue]:
-        """Caption a long video scene by scene, in spans of at most `max_span` seconds."""
+        """Caption a long video scene by scene, in spans of at most `max_span` seconds.
+
+        A span that shows nothing gets no cue.
+        """
         from alsonet.captioning.scenes import SHORTEST_SPAN, find_cuts, split_into_spans
 
         if not max_span >= SHORTEST_SPAN:
@@ -193,14 +197,14 @@ class Captioner:
             spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
             clips = self._inputs.of_spans(footage, spans)
             shown = tqdm(clips, "captioning", len(spans), False, disable=None if progress else True)
-            results = [self._decode([vectors], chosen, decoder)[0][0] for vectors in shown]
+            results = [self._caption_clip(vectors, chosen, decoder) for vectors in shown]
         cues, origin = [], footage.timeline.origin
         for caption, run in groupby(zip(spans, results, strict=True), lambda pair: pair[1].caption):
             own, alike = zip(*run, strict=True)
             expected = [each.expected_cider for each in alike if each.expected_cider is not None]
             start, end = own[0][0] - origin, own[-1][1] - origin
             cues.append(Cue(start, end, caption, min(expected, default=None)))
-        return cues
+        return [cue for cue in cues if cue.caption]
 
     def explain(
         self,
@@ -224,6 +228,8 @@ class Captioner:
             (vectors,) = self._inputs.of_videos([path], features or {})
             if isinstance(vectors, InputError):
                 raise vectors
+            if reason := reason_for_no_caption(vectors):
+                raise InputError(f"{path}: {reason}, so there is no caption to explain")
             ((result, caption),) = self._decode([vectors], chosen, decoder)
             batch = self._inputs.batch([vectors])
             attention = attention_by_stream(self._generator, batch, result.template, chosen)
@@ -237,6 +243,14 @@ class Captioner:
             raise InputError(f"no decoder '{decoder}', only {', '.join(get_args(DecoderName))}")
         chosen = choose_verbs(self._card, verbs)
         return chosen, self._generator.choose_decoder(decoder, chosen)
+
+    def _caption_clip(
+        self, clip: Streams, verbs: Sequence[ChosenVerb], decoder: DecoderName
+    ) -> Result:
+        if reason := reason_for_no_caption(clip):
+            has_expectation = decoder == "consensus" and self._card.phrasebook_words is not None
+            return Result("", 0.0, (), (), (), {}, 0.0 if has_expectation else None, (), reason)
+        return self._decode([clip], verbs, decoder)[0][0]
 
     def _decode(
         self, clips: Sequence[Streams], verbs: Sequence[ChosenVerb], decoder: DecoderName

@@ -1,6 +1,7 @@
 """A model's input streams: computed from video by its backbones, or given by the user."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,6 +18,7 @@ from alsonet.store.features import Stream
 from alsonet.store.streams import CATEGORY, Precision
 from alsonet.video.backbone import Backbone
 from alsonet.video.embedding import Outcome, Source, embed_spans, embed_videos
+from alsonet.video.emptiness import Verdicts, why_empty
 from alsonet.video.files import Footage
 from alsonet.video.loading import load_backbone
 from alsonet.video.reading import Span, Streams
@@ -24,6 +26,15 @@ from alsonet.video.reading import Span, Streams
 Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips
 
 LOADING = threading.Lock()  # for all models, because loading borrows settings of the process
+VERDICTS = "verdicts"  # beside a clip's streams: whether each of its frames shows anything
+
+
+def reason_for_no_caption(clip: Streams) -> str | None:
+    return why_empty(map(int, clip[VERDICTS].flat)) if VERDICTS in clip else None
+
+
+def _with_verdicts(backbones: Mapping[str, Backbone]) -> dict[str, Backbone]:
+    return {**backbones, VERDICTS: Verdicts(backbones[min(backbones)])}  # appearance comes first
 
 
 class Inputs:
@@ -45,11 +56,11 @@ class Inputs:
         with ExitStack() as closing:
             parts = [self._read_given(s, each, videos, closing) for s, each in given.items()]
             if backbones:
-                parts.append(embed_videos(backbones, videos))
+                parts.append(embed_videos(_with_verdicts(backbones), videos))
             yield from map(self._join, zip(*parts, strict=True))
 
     def of_spans(self, footage: Footage, spans: Sequence[Span]) -> Iterator[Streams]:
-        for outcome in embed_spans(self.all_backbones(), footage, spans):
+        for outcome in embed_spans(_with_verdicts(self.all_backbones()), footage, spans):
             if isinstance(vectors := self._join([outcome]), InputError):
                 raise vectors
             yield vectors
@@ -100,9 +111,9 @@ class Inputs:
         for part in parts:
             if isinstance(part, InputError):
                 return part
-            vectors |= {
-                s: self._check_width(s, r, self._recipes[s].source) for s, r in part.items()
-            }
+            vectors |= part
+            for stream in part.keys() - {VERDICTS}:
+                self._check_width(stream, part[stream], self._recipes[stream].source)
         return vectors
 
     def _read_given(
@@ -118,11 +129,14 @@ class Inputs:
         if not Path(given).exists():
             raise InputError(f"{given}: no such file or folder")
         imported = ImportedStream(Path(given), self._recipes[stream].rows, closing)
+        paths = {video.resolve(): video for video in videos if isinstance(video, Path)}.values()
+        namesakes = Counter(clip_name(path.name) for path in paths)
 
         def read(video: Source) -> Outcome:
             if not isinstance(video, Path):
                 return InputError(f"{given}: is looked up by name, which only a whole file has")
-            name = clip_name(video.name)
+            if namesakes[name := clip_name(video.name)] > 1:
+                return InputError(f"{video}: another video has its name, by which {given} goes")
             if name not in imported.entries and is_picture(video):
                 name = clip_name(video.stem)
             if name not in imported.entries:

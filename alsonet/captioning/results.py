@@ -13,6 +13,7 @@ class Result:
     verbs: dict[str, float]  # the likeliest, in order; empty if the model predicts none
     expected_cider: float | None = None  # the lowest are the captions to check; `alsonet-plus` only
     runners_up: tuple[str, ...] = ()  # the next best captions, in order; `alsonet-plus` only
+    reason: str | None = None  # why the caption is empty: the video shows nothing
 
     def __str__(self) -> str:
         return self.caption

@@ -1,54 +1,90 @@
-"""Captions as text, JSON Lines, CSV, SRT and WebVTT. Names and words stay text in each."""
+"""Captions as text, JSON Lines, spreadsheets and subtitles. Names and words stay text in each.
+
+`model` names the writer of the captions, so that a later training knows them as model-labelled.
+"""
 
 import csv
 import html
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import TextIO
 
 from alsonet.captioning.results import Cue, Result
 from alsonet.common.files import as_cell_text
+from alsonet.datasets.authorship import VTT_NOTE, Mark
 
 Captions = Iterable[tuple[str, Result]]
 
 CONTROLS = {code: repr(chr(code))[1:-1] for code in range(32)}
 # SRT has markup and no escapes, so its marks become their full-width twins.
 SRT_MARKS = {ord(mark): ord(mark) + 0xFEE0 for mark in "<>{}\\"}
+MAX_WORKBOOK_VIDEOS = 2**20 - 1  # a sheet's rows, less its header
 
 
-def write_text(captions: Captions, file: TextIO) -> None:
+def write_text(captions: Captions, file: TextIO, model: str) -> None:
     for video, result in captions:
         fields = (text.translate(CONTROLS) for text in (video, result.caption))
         print(*fields, sep="\t", file=file, flush=True)
 
 
-def write_json(captions: Captions, file: TextIO) -> None:
+def write_json(captions: Captions, file: TextIO, model: str) -> None:
     for video, result in captions:
-        print(json.dumps({"video": video, **asdict(result)}), file=file, flush=True)
+        mark = str(Mark.of(model, [result.caption]))
+        fields = {"video": video, **asdict(result), "drafted_by": mark}
+        print(json.dumps(fields), file=file, flush=True)
 
 
-def write_csv(captions: Captions, file: TextIO) -> None:
-    """A spreadsheet would run `=a.mp4` or `-a.mp4` as a formula, but not `./-a.mp4`."""
-    writer = csv.writer(file)
-    header = ["video", "caption", "confidence"]
-    for number, (video, result) in enumerate(captions):
-        expected = [] if result.expected_cider is None else [f"{result.expected_cider:.1f}"]
-        if number == 0:
-            writer.writerow(header + ["expected_cider"] * len(expected))
-        texts = as_cell_text(video, "./"), as_cell_text(result.caption)
-        writer.writerow([*texts, f"{result.confidence:.4f}", *expected])
+def write_csv(captions: Captions, file: TextIO, model: str, separator: str = ",") -> None:
+    writer = csv.writer(file, delimiter=separator)
+    for row in _sheet_rows(captions, model):
+        writer.writerow(row)
         file.flush()
 
 
-def write_srt(cues: Iterable[Cue], file: TextIO) -> None:
+def write_workbook(captions: Captions, file: TextIO, model: str) -> None:
+    import openpyxl  # slow to import
+
+    def cell(value: str | float) -> str | float:
+        """XML can hold neither control characters nor the bytes of a name that is not UTF-8."""
+        if isinstance(value, str):
+            return value.translate(CONTROLS).encode(errors="backslashreplace").decode()
+        return value
+
+    workbook = openpyxl.Workbook(write_only=True)
+    sheet = workbook.create_sheet("captions")
+    for row in _sheet_rows(captions, model):
+        sheet.append(list(map(cell, row)))
+    workbook.save(file.buffer)
+
+
+def _sheet_rows(captions: Captions, model: str) -> Iterator[Sequence[str | float]]:
+    """A spreadsheet would run `=a.mp4` or `-a.mp4` as a formula, but not `./-a.mp4`."""
+    for number, (video, result) in enumerate(captions):
+        row: dict[str, str | float] = {
+            "video": as_cell_text(video, "./"),
+            "caption": as_cell_text(result.caption),
+            "confidence": round(result.confidence, 4),
+        }
+        if result.expected_cider is not None:
+            row["expected_cider"] = round(result.expected_cider, 1)
+        row |= {"reason": result.reason or "", "drafted_by": str(Mark.of(model, [result.caption]))}
+        if number == 0:
+            yield list(row)
+        yield list(row.values())
+
+
+def write_srt(cues: Sequence[Cue], file: TextIO, model: str) -> None:
     for number, cue in enumerate(cues, 1):
         text = " ".join(cue.caption.split()).translate(SRT_MARKS)
         print(f"{number}\n{_times(cue, ',')}\n{text}\n", file=file, flush=True)
 
 
-def write_vtt(cues: Iterable[Cue], file: TextIO) -> None:
+def write_vtt(cues: Sequence[Cue], file: TextIO, model: str) -> None:
     print("WEBVTT\nKind: descriptions\nLanguage: en\n", file=file)
+    if cues:
+        print(f"{VTT_NOTE}{Mark.of(model, (cue.caption for cue in cues))}\n", file=file)
     for cue in cues:
         text = html.escape(" ".join(cue.caption.split()), quote=False)
         print(f"{_times(cue, '.')}\n{text}\n", file=file, flush=True)
@@ -63,12 +99,14 @@ def _times(cue: Cue, point: str) -> str:
     return f"{clock(cue.start)} --> {clock(cue.end)}"
 
 
-CLIP_WRITERS: dict[str, Callable[[Captions, TextIO], None]] = {
+CLIP_WRITERS: dict[str, Callable[[Captions, TextIO, str], None]] = {
     "text": write_text,
     "json": write_json,
     "csv": write_csv,
+    "tsv": partial(write_csv, separator="\t"),
+    "xlsx": write_workbook,
 }
-SUBTITLE_WRITERS: dict[str, Callable[[Iterable[Cue], TextIO], None]] = {
+SUBTITLE_WRITERS: dict[str, Callable[[Sequence[Cue], TextIO, str], None]] = {
     "srt": write_srt,
     "vtt": write_vtt,
 }

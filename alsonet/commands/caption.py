@@ -1,29 +1,30 @@
 """`alsonet caption`: from the command line's words to a written output."""
 
-import io
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
 from alsonet.captioning.results import Result
-from alsonet.captioning.writers import CLIP_WRITERS, SUBTITLE_WRITERS
+from alsonet.captioning.writers import CLIP_WRITERS, MAX_WORKBOOK_VIDEOS, SUBTITLE_WRITERS
 from alsonet.commands.journal import Journal
+from alsonet.commands.outputs import check_output, choose_format, opened, require_nothing_lost
 from alsonet.common.errors import InputError, print_error, print_warning
-from alsonet.common.files import atomic
+from alsonet.common.files import sole_writer, write_text
 from alsonet.common.pictures import is_picture
-from alsonet.datasets.names import VIDEO_SUFFIXES
+from alsonet.datasets.authorship import Mark, mark_file, model_name
 from alsonet.datasets.sources import clips_under, passed_over
 from alsonet.decoding.settings import DecoderName
 from alsonet.store.streams import Precision
 
-FORMAT_BY_SUFFIX = {".json": "json", ".jsonl": "json", ".csv": "csv", ".srt": "srt", ".vtt": "vtt"}
+if TYPE_CHECKING:
+    from alsonet.captioning.captioner import Captioner
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,7 @@ class Options:
 
 def run_caption(names: Sequence[str], options: Options) -> bool:
     """Whether every video got its caption. Mistakes in the options are found before slow work."""
-    suffix = options.output.suffix.lower() if options.output else ""
-    form = options.format or FORMAT_BY_SUFFIX.get(suffix, "text")
+    form = choose_format(options.format, options.output)
     videos, failures = find_videos(names)
     features = dict(map(_stream_and_path, options.features))
     _check(options, form, videos)
@@ -53,26 +53,54 @@ def run_caption(names: Sequence[str], options: Options) -> bool:
         print_error(error)
     if not videos:
         return False
+    with sole_writer(options.output, wait=False) if options.output else nullcontext():
+        from alsonet.captioning.captioner import Captioner
 
-    from alsonet.captioning.captioner import Captioner
-
-    captioner = Captioner(
-        options.model, device=options.device, int8=options.int8, precision=options.precision
-    )
-    verbs, decoder = options.verbs, options.decoder
-    if form in SUBTITLE_WRITERS:
-        cues = captioner.describe(
-            videos[0], max_span=options.max_span, verbs=verbs, decoder=decoder, progress=True
+        captioner = Captioner(
+            options.model, device=options.device, int8=options.int8, precision=options.precision
         )
-        with _output(options.output) as file:
-            SUBTITLE_WRITERS[form](cues, file)
-        return not failures
+        if form in SUBTITLE_WRITERS:
+            _write_subtitles(captioner, videos[0], form, options)
+        else:
+            _write_captions(captioner, names, videos, features, form, options, failures)
+    return not failures
 
+
+def _write_subtitles(captioner: "Captioner", video: str, form: str, options: Options) -> None:
+    cues = captioner.describe(
+        video,
+        max_span=options.max_span,
+        verbs=options.verbs,
+        decoder=options.decoder,
+        progress=True,
+    )
+    if not cues:
+        print(f"note: {video}: no cue, because none of its scenes shows anything", file=sys.stderr)
+    model = model_name(options.model)
+    with opened(options.output) as file:
+        SUBTITLE_WRITERS[form](cues, file, model)
+        if options.output:  # a file may have come there meanwhile
+            check_output(options.output, [], options.overwrite)
+    if options.output and form == "srt" and cues:
+        write_text(mark_file(options.output), str(Mark.of(model, (cue.caption for cue in cues))))
+
+
+def _write_captions(
+    captioner: "Captioner",
+    names: Sequence[str],
+    videos: Sequence[str],
+    features: dict[str, Path],
+    form: str,
+    options: Options,
+    failures: list[InputError],
+) -> None:
+    """Adds to `failures`."""
+    verbs, decoder, output = options.verbs, options.decoder, options.output
     caption = partial(captioner.caption_each, verbs=verbs, decoder=decoder, features=features)
-    journal = None
-    if options.output and len(videos) > 1:
+    journal, done = None, set[str]()
+    if output and len(videos) > 1:
         settings = repr(replace(options, overwrite=False))
-        journal = Journal(options.output, settings, [Path(options.model), *features.values()])
+        journal = Journal(output, settings, [captioner.folder, *features.values()])
     outcomes = journal.outcomes(videos, caption) if journal else caption(videos)
     if picture := options.explain:
         result = captioner.explain(
@@ -87,16 +115,22 @@ def run_caption(names: Sequence[str], options: Options) -> bool:
             if isinstance(outcome, InputError):
                 print_error(outcome)
                 failures.append(outcome)
-            else:
-                yield video, outcome
+                continue
+            if outcome.reason:
+                print(f"note: {video}: no caption, because {outcome.reason}", file=sys.stderr)
+            done.add(video)
+            yield video, outcome
 
     results = captioned()
     if first := next(results, None):  # with no caption, an earlier output is left as it is
-        with _output(options.output) as file:
-            CLIP_WRITERS[form](chain([first], results), file)
-    if journal:
+        with opened(output) as file:
+            CLIP_WRITERS[form](chain([first], results), file, model_name(options.model))
+            if output:  # a file may have come there meanwhile
+                check_output(output, [], options.overwrite)
+                require_nothing_lost(output, names, done, bool(failures))
+    # Videos that have vanished may come back, and the others then need no second captioning.
+    if journal and all(video in done or Path(video).exists() for video in videos):
         journal.discard()
-    return not failures
 
 
 def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
@@ -144,29 +178,7 @@ def _check(options: Options, form: str, videos: Sequence[str]) -> None:
         raise InputError(f"--explain and --features are for whole clips, not the format {form}")
     if options.explain and options.explain == options.output:
         raise InputError(f"{options.output}: named by both --explain and --output")
+    if form == "xlsx" and len(videos) > MAX_WORKBOOK_VIDEOS:
+        raise InputError(f"{options.output}: holds at most {MAX_WORKBOOK_VIDEOS} videos; take .csv")
     for path in filter(None, [options.output, options.explain]):
-        if path.exists() and not path.is_file():
-            raise InputError(f"{path}: not a plain file, so it cannot be an output")
-        inputs = {Path(video).resolve() for video in videos}
-        is_input = path.resolve() in inputs or (
-            is_picture(path) and path.parent.resolve() in inputs
-        )
-        if is_input or path.suffix.lower() in VIDEO_SUFFIXES:
-            raise InputError(f"{path}: a video, so it cannot be an output")
-        if path.exists() and not options.overwrite:
-            raise InputError(f"{path}: exists; add --overwrite to replace it")
-
-
-@contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    """UTF-8, except that a file name in another encoding keeps its bytes."""
-    if path is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
-        yield sys.stdout
-        return
-    with (
-        atomic(path) as scratch,
-        scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
-    ):
-        yield file
+        check_output(path, videos, options.overwrite)

@@ -9,6 +9,8 @@ from tqdm import tqdm
 
 from alsonet.commands.caption import find_videos
 from alsonet.common.errors import InputError, print_error
+from alsonet.common.files import sole_writer
+from alsonet.datasets.authorship import model_name
 from alsonet.drafting.sheet import DraftSheet
 from alsonet.store.streams import Precision
 
@@ -27,51 +29,56 @@ class Options:
 
 def run_draft(names: Sequence[str], options: Options) -> bool:
     """Whether every video that was tried got its rows."""
-    sheet, (ids, failures) = DraftSheet(options.output), _ids(names)
+    videos, failures = _usable_videos(names)
     for error in failures:
         print_error(error)
-    done = [video for video in ids if sheet.has(video)]
-    videos = [video for video in ids if not sheet.has(video)]
-    count = min(len(videos), max(0, (options.limit or len(ids)) - len(done)))
+    with sole_writer(options.output, wait=True):
+        return _draft(videos, DraftSheet(options.output), options) and not failures
+
+
+def _draft(found: Sequence[Path], sheet: DraftSheet, options: Options) -> bool:
+    done = [video for video in found if sheet.has(video)]
+    videos = [video for video in found if not sheet.has(video)]
+    count = min(len(videos), max(0, (options.limit or len(found)) - len(done)))
     if done:
-        print(f"{options.output}: has {len(done)} of these videos already", file=sys.stderr)
+        already = f"{len(done)} of these videos have rows or subtitles already"
+        print(f"{options.output}: {already}", file=sys.stderr)
     if not count:
-        return not failures
+        return True
 
     from alsonet.common.devices import usable_device
     from alsonet.drafting.drafter import Drafter
     from alsonet.drafting.variety import varied
     from alsonet.video.arithmetic import Compute
+    from alsonet.video.emptiness import judge, why_empty
     from alsonet.video.frames import even_frames
 
     device = str(usable_device(options.device))
     drafter = Drafter(options.model, options.prompt, Compute.choose(device, options.precision))
-    signature = (
-        Path(options.model).resolve().name if Path(options.model).exists() else options.model
-    )
-    progress = tqdm(varied(videos, done, count, device), "drafting", unit="clip")
+    progress, failures = tqdm(varied(videos, done, count, device), "drafting", unit="clip"), 0
     for video in progress:
         try:
             frames = list(even_frames(video, options.frames))
         except InputError as error:
             progress.clear()
             print_error(error)
-            failures.append(error)
-        else:
-            sheet.add(ids[video], drafter.draft(frames, options.captions), signature)
+            failures += 1
+            continue
+        if reason := why_empty(map(judge, frames)):
+            progress.write(f"note: {video}: no caption, because {reason}", sys.stderr)
+        captions = [] if reason else drafter.draft(frames, options.captions)
+        sheet.add(video, captions, model_name(options.model))
     return not failures
 
 
-def _ids(names: Sequence[str]) -> tuple[dict[Path, str], list[InputError]]:
-    """Each video's path below the one folder that was named, or else its path as it was found."""
+def _usable_videos(names: Sequence[str]) -> tuple[list[Path], list[InputError]]:
     found, failures = find_videos(names)
-    root, ids = Path(names[0]), {}
+    videos: dict[Path, Path] = {}
     for video in map(Path, found):
-        key = video.relative_to(root) if len(names) == 1 and video != root else video
         if not video.exists():
             failures.append(InputError(f"{video}: no such file"))
-        elif not str(key).isprintable():
+        elif not str(video.resolve() / video).isprintable():
             failures.append(InputError(f"{video!a}: a sheet cannot hold this name; rename it"))
         else:
-            ids[video] = key.as_posix()
-    return ids, failures
+            videos.setdefault(video.resolve(), video)
+    return list(videos.values()), failures

@@ -8,14 +8,19 @@ from pathlib import Path
 from tqdm import tqdm
 
 from alsonet.captioning.captioner import Captioner
+from alsonet.captioning.hub import find_model
 from alsonet.commands.score import print_comparison, require_scorer
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, print_warning
 from alsonet.datasets.clip import Annotations, Clip, labelling_notes
+from alsonet.datasets.copies import Prints, prints_to_seek, separate, with_splits
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources
+from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import clip_sources, match_clips
+from alsonet.store.clip_scores import handful_note
+from alsonet.store.texts import learned_by
 from alsonet.video.reading import Part
 
 
@@ -35,21 +40,40 @@ def run_evaluate(
     annotations = read_annotations(folder, columns)
     if any(clip.paragraphs for clip in annotations.clips):
         raise InputError(f"{folder}: describes long videos event by event, and not short clips")
-    wanted = [clip for clip in annotations.clips if split in ("all", clip.split)]
+    prints = clip_prints(folder, annotations)
+    placed = with_splits(annotations.clips, separate(annotations, prints).moved)
+    wanted = [clip for clip in placed if split in ("all", clip.split)]
     captioners = {model: Captioner(model, device=device) for model in models}
     inputs = {model: _inputs(folder, annotations, model, c) for model, c in captioners.items()}
-    clips = [clip for clip in wanted if all(clip.name in found for found, _ in inputs.values())]
+    usable = [clip for clip in wanted if all(clip.name in found for found, _ in inputs.values())]
+    clips = _not_learned(usable, prints, models)
     kind = "clip(s)" if split == "all" else f"{split} clip(s)"
+    others = {"were learned in training": len(usable) - len(clips)}
+    others["have no input"] = len(wanted) - len(usable)
+    left_out = "".join(f"; {count} more {why}" for why, count in others.items() if count)
     if len(clips) < 2:
         hint = "" if split == "all" else f"; --split all takes all {len(annotations.clips)}"
-        raise InputError(f"{folder}: has {len(clips)} usable {kind}, and CIDEr needs 2{hint}")
-    lacking = f"; {len(wanted) - len(clips)} more have no input" if len(clips) < len(wanted) else ""
-    print(f"{folder}: scoring {len(clips)} {kind}{lacking}", file=sys.stderr)
-    for note in labelling_notes(clips):
+        raise InputError(
+            f"{folder}: has {len(clips)} usable {kind}, and CIDEr needs 2{left_out or hint}"
+        )
+    print(f"{folder}: scoring {len(clips)} {kind}{left_out}", file=sys.stderr)
+    for note in filter(None, [*labelling_notes(clips), handful_note(len(clips))]):
         print(f"note: {note}", file=sys.stderr)
     systems = {model: _caption(model, captioners[model], clips, *inputs[model]) for model in inputs}
     references = {clip.name: clip.references for clip in clips}
-    print_comparison(compare_systems(systems, references), as_json)
+    counts = {"clips": len(clips), "learned_clips": len(usable) - len(clips)}
+    results = compare_systems(systems, references)
+    print_comparison({model: scores | counts for model, scores in results.items()}, as_json)
+
+
+def _not_learned(clips: list[Clip], prints: Prints, models: Sequence[str]) -> list[Clip]:
+    """By any of the models, so that all are scored on the same clips."""
+    for model in models:
+        if (learned := learned_by(find_model(model, whole=True))) is None:
+            print_warning(f"{model}: does not record its training clips, so none can be left out")
+        else:
+            clips = [clip for clip in clips if not learned.knows(prints_to_seek(clip, prints))]
+    return clips
 
 
 def _inputs(

@@ -12,11 +12,13 @@ from tqdm import tqdm
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Annotations, Clip
+from alsonet.datasets.copies import separate, with_splits
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.sentences import SENTENCES
 from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources, passed_over
 from alsonet.extraction.extract import choose_recipes, shortfalls
+from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
@@ -36,7 +38,9 @@ def run_inspect(folder: Path, columns: Columns, as_json: bool) -> None:
 def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
     """A clip is usable if the default settings would find every stream for it."""
     annotations, settings = read_annotations(folder, columns), ExtractSettings()
-    clips = annotations.clips
+    separation = separate(annotations, clip_prints(folder, annotations))
+    clips = with_splits(annotations.clips, separation.moved)
+    copies = [name for names in separation.unscored.values() for name in names]
     on_disk = dataset_sources(folder / "videos", clips)
     videos = {c.name: on_disk[name] for c in clips for name in c.names[::-1] if name in on_disk}
     unreadable = _unreadable(videos, {clip.name: clip.span for clip in clips if clip.span})
@@ -54,6 +58,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
             source, (found, width) = path.name, _imported(path, annotations, settings)
         streams[stream] = {"source": source, "width": width, "clips": len(found)}
         usable.intersection_update(found)
+    usable.difference_update(copies)
 
     lengths = [len(tokenise(caption)) for clip in clips for caption in clip.captions]
     too_few = [
@@ -78,7 +83,8 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         ],
         "unreadable_videos": unreadable,
         "videos_without_captions": sorted(on_disk.keys() - {n for c in clips for n in c.names}),
-        "notes": [*annotations.notes, *filter(None, [not_taken]), *too_few],
+        "copies": copies,
+        "notes": [*annotations.notes, *separation.notes, *filter(None, [not_taken]), *too_few],
     }
 
 

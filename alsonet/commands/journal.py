@@ -10,6 +10,9 @@ from pathlib import Path
 from alsonet.captioning.results import Result
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, naming
+from alsonet.datasets.listing import files_under
+
+VERSION = "2"  # raise it when the same model and video get another result
 
 Outcomes = Iterator[Result | InputError]
 
@@ -19,7 +22,7 @@ class Journal:
 
     def __init__(self, output: Path, settings: str, sources: Sequence[Path]) -> None:
         self._path = output.with_name(f".{output.name}.progress")
-        self._job = digest((), settings, *map(_stamp, sources))
+        self._job = digest((), VERSION, settings, *map(_stamp, sources))
 
     def outcomes(self, videos: Sequence[str], caption: Callable[[list[str]], Outcomes]) -> Outcomes:
         keys, done = [digest((), self._job, _stamp(Path(v))) for v in videos], self._read()
@@ -56,7 +59,7 @@ class Journal:
 
 
 def _stamp(path: Path) -> str:
-    """Changes with a file, or with the files directly in a folder."""
-    files = sorted(path.iterdir()) if path.is_dir() else [path]
+    """Changes with a file, or with any file in a folder."""
+    files = files_under(path) if path.is_dir() else [path]
     stats = [(file.name, file.stat()) for file in files if file.is_file()]
     return ascii([path.resolve(), *((name, s.st_size, s.st_mtime_ns) for name, s in stats)])

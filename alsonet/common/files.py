@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -26,20 +27,54 @@ SCRATCH = re.compile(r"\.(.+)\.(\d{1,9})\.partial", re.DOTALL)  # a file's name,
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path, which becomes the file or folder `path` if the block succeeds."""
+    """Yield a scratch path, which becomes the file or folder `path` if the block succeeds.
+
+    A file that it replaces keeps its mode, its owner, and any link that leads to it.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    for leftover in _abandoned(path.parent.absolute()).pop(path.name, ()):
+    target = path.resolve() if path.is_symlink() and not path.is_dir() else path
+    for leftover in _abandoned(target.parent.absolute()).pop(target.name, ()):
         with suppress(OSError):
             _remove(leftover)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:
         with naming(path):
+            if target.is_file():
+                scratch.touch(0o600)  # so that a private file's new text is never open to others
             yield scratch
-        if scratch.is_dir() and path.is_dir():
-            shutil.rmtree(path)
-        scratch.replace(path)
+        if scratch.is_dir() and target.is_dir():
+            shutil.rmtree(target)
+        elif target.is_file():
+            with suppress(OSError, AttributeError):  # some disks and systems have no such rights
+                shutil.copymode(target, scratch)
+                os.chown(scratch, -1, target.stat().st_gid)
+                os.chown(scratch, target.stat().st_uid, -1)
+        scratch.replace(target)
     finally:
         _remove(scratch)
+
+
+@contextmanager
+def sole_writer(path: Path, wait: bool) -> Iterator[None]:
+    """Keep other runs of alsonet from writing `path`. A killed run's claim ends with it."""
+    from filelock import FileLock, Timeout  # slow to import
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    target = path.resolve()
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        if not wait:
+            raise InputError(f"{path}: another run of alsonet is writing it") from None
+        print(f"{path}: waiting for another run of alsonet to finish it", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 @contextmanager

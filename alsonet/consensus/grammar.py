@@ -20,9 +20,16 @@ class Grammar:
     kinds: np.ndarray  # [tokens]: FUNCTION_WORD, or one of KINDS
     patterns: np.ndarray  # sorted: each sentence's sequence of classes, hashed
     trigrams: np.ndarray  # sorted and hashed, a sentence's edges included
+    trusted: np.ndarray  # sorted and hashed: the sentences that have no fault, whatever they say
 
     @classmethod
-    def of(cls, sentences: np.ndarray, tags: Sequence[str], size: int) -> Self:
+    def of(
+        cls,
+        sentences: np.ndarray,
+        tags: Sequence[str],
+        size: int,
+        trusted: np.ndarray | None = None,
+    ) -> Self:
         """From padded tokens below `size`, and the tags of all their words, end to end."""
         counts = Counter(zip(sentences[sentences != PAD].tolist(), tags, strict=True))
         tag_of = dict(reversed([pair for pair, _ in counts.most_common()]))
@@ -31,8 +38,9 @@ class Grammar:
         for token, tag in tag_of.items():
             classes[token] = 1 + names.index(tag)
             kinds[token] = KINDS.get(tag[:2], FUNCTION_WORD)
-        trigrams = _trigrams(sentences)
-        return cls(classes, kinds, np.unique(_hashed(classes[sentences])), np.unique(trigrams))
+        exempt = sentences[:0] if trusted is None else trusted
+        hashes = _hashed(classes[sentences]), _trigrams(sentences), _hashed(exempt)
+        return cls(classes, kinds, *map(np.unique, hashes))
 
     def faults(self, sentences: np.ndarray) -> np.ndarray:
         """One for each unseen trigram, for an unseen pattern, and for naming something twice."""
@@ -40,7 +48,10 @@ class Grammar:
         twice = (named[:, 1:] == named[:, :-1]) & (named[:, 1:] != PAD)
         unseen = (~_among(self.trigrams, _trigrams(sentences))).sum(-1)
         unlike = ~_among(self.patterns, _hashed(self.classes[sentences]))
-        return np.asarray(unseen + unlike + twice.any(-1))
+        faults = unseen + unlike + twice.any(-1)
+        if len(self.trusted):
+            faults[_among(self.trusted, _hashed(sentences))] = 0
+        return np.asarray(faults)
 
 
 def _hashed(rows: np.ndarray) -> np.ndarray:

@@ -15,9 +15,9 @@ from alsonet.consensus.grammar import Grammar
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.ngrams import Agreement, padded, sparse_product
 from alsonet.consensus.text_match import TextMatch
-from alsonet.consensus.texts import Texts
 from alsonet.model.weights import load_tensors, save_tensors
 from alsonet.store.features import Features
+from alsonet.store.texts import Texts
 from alsonet.store.vocabulary import PAD, Vocabulary
 
 LONG_LIST = 256  # sentences that are chosen by their words, and then scored by all n-grams
@@ -49,7 +49,8 @@ class Phrasebook:
 
         tags = [each for clip in texts.clips for each in clip.classes]
         whole = tokens[[each is not None for each in tags]]
-        grammar = Grammar.of(whole, " ".join(filter(None, tags)).split(), len(vocabulary))
+        trusted = tokens[[n in c.trusted for c in texts.clips for n in range(len(c.captions))]]
+        grammar = Grammar.of(whole, " ".join(filter(None, tags)).split(), len(vocabulary), trusted)
         whole, match = np.unique(whole, axis=0), None
         if width := texts.vectors.shape[1]:  # of the appearance stream, which comes first
             centre = neighbours.centre[:width].clone()
@@ -127,7 +128,7 @@ class Phrasebook:
 
     @classmethod
     def load(cls, path: Path, vocabulary: Vocabulary, neighbours: Neighbours) -> Self:
-        stored = load_tensors(path)
+        stored = {"trusted": torch.zeros(0, dtype=torch.int64)} | load_tensors(path)  # format 2
         if not _fits(stored, len(vocabulary), neighbours):
             raise InputError(f"{path}: does not fit the model's other files")
         grammar = Grammar(*(stored[field.name].numpy() for field in fields(Grammar)))

@@ -9,9 +9,9 @@ import torch
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.ngrams import NGrams, RepeatedAgreement, padded, sparse_product
 from alsonet.consensus.phrasebook import Phrasebook
-from alsonet.consensus.texts import Texts
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
+from alsonet.store.texts import Texts
 from alsonet.store.vocabulary import PAD, UNK
 
 CLIPS_AT_ONCE = 32

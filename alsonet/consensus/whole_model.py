@@ -33,7 +33,10 @@ class WholeModel(TrainedModel):
         if model.card.phrasebook_words is None:
             return model.with_neighbours(neighbours)
         vocabulary = Vocabulary([*model.card.words, *model.card.phrasebook_words])
-        return model.with_phrasebook(Phrasebook.load(folder / PHRASEBOOK, vocabulary, neighbours))
+        book = Phrasebook.load(folder / PHRASEBOOK, vocabulary, neighbours)
+        if any(recipe.from_text for recipe in model.card.features.values()):
+            book = replace(book, cider_scale=1)  # format 2 holds a scale that no video measured
+        return model.with_phrasebook(book)
 
     @property
     def decode(self) -> DecodeSettings:

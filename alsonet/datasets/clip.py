@@ -33,6 +33,7 @@ class Clip:
     span: tuple[float, float] | None = None  # its part of a video, in seconds on a player's clock
     video: str | None = None  # that video's name, if it has several clips
     drafted_by: tuple[str, ...] = ()  # a name for each of its captions that a model wrote
+    corrected: tuple[str, ...] = ()  # its captions that a person wrote in a model's sheet
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -51,6 +52,7 @@ class Annotations:
     clips: list[Clip]
     notes: list[str] = field(default_factory=list)  # what the reader decided for the user
     name_map: Mapping[str, str] = field(default_factory=dict)  # numbered id -> name
+    movable: frozenset[str] = frozenset()  # the clips whose split the reader chose, not the files
 
 
 def labelling_notes(clips: Iterable[Clip]) -> list[str]:

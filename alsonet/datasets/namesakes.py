@@ -41,11 +41,13 @@ def videos_by_clip(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
     for path in files_under(folder, VIDEO_SUFFIXES):
         namesakes.setdefault(clip_name(path.stem), []).append(path)
     claimed: dict[Path, str] = {}
+    indexes: dict[str, PathIndex] = {}
     for clip in clips:
         ids = clip.ids or (clip.name,)
-        paths = namesakes.get("".join(path_parts(ids[0])[-1:]), [])
+        paths = namesakes.get(bare := "".join(path_parts(ids[0])[-1:]), [])
         if len(paths) > 1 or (paths and "/" in clip.name):
-            found = set(filter(None, (_meant(key, paths, folder) for key in ids)))
+            index = indexes.get(bare) or indexes.setdefault(bare, PathIndex(paths, folder))
+            found = set(filter(None, (_meant(key, index, folder) for key in ids)))
             if len(found) > 1:
                 raise _ambiguous(clip.name, sorted(found), folder)
             for path in found:
@@ -61,17 +63,36 @@ def videos_by_clip(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
     }
 
 
-def _meant(key: str, paths: Sequence[Path], folder: Path) -> Path | None:
+class PathIndex:
+    """Finds paths by how they end, in a time that does not grow with their number."""
+
+    def __init__(self, paths: Iterable[Path], folder: Path) -> None:
+        self.by_end: dict[tuple[str, ...], list[Path]] = {}
+        self.below: dict[tuple[str, ...], list[Path]] = {}  # by its whole path below `folder`
+        for path in paths:
+            parts = path_parts(str(path))
+            self.below.setdefault(parts[-len(path.relative_to(folder).parts) :], []).append(path)
+            for end in ends_of(parts):
+                self.by_end.setdefault(end, []).append(path)
+
+
+def ends_of(parts: tuple[str, ...]) -> list[tuple[str, ...]]:
+    return [parts[start:] for start in range(len(parts))]
+
+
+def _meant(key: str, index: PathIndex, folder: Path) -> Path | None:
     """The video whose folders agree best with those of an id, as far as both go."""
-    wanted, ranks = path_parts(key), {}
-    for path in paths:
-        depth, shared = (
-            len(path.relative_to(folder).parts),
+    wanted = path_parts(key)
+    shorter = (path for end in ends_of(wanted) for path in index.below.get(end, ()))
+    ranks = {
+        path: (
             _shared_end(wanted, path_parts(str(path))),
+            len(path.relative_to(folder).parts) == len(wanted),
         )
-        if shared >= min(len(wanted), depth):
-            ranks[path] = shared, depth == len(wanted)
-    best = [path for path, rank in ranks.items() if rank == max(ranks.values())]
+        for path in (*index.by_end.get(wanted, ()), *shorter)
+    }
+    highest = max(ranks.values(), default=None)
+    best = [path for path, rank in ranks.items() if rank == highest]
     if len(best) > 1:
         raise _ambiguous(key, best, folder)
     return best[0] if best else None

@@ -8,11 +8,11 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations, Clip, Split
 from alsonet.datasets.language import language_notes
-from alsonet.datasets.names import clip_name, path_parts
+from alsonet.datasets.names import path_parts
 from alsonet.datasets.namesakes import known_name, names_apart
 from alsonet.datasets.settings import Columns
-from alsonet.datasets.spans import read_cues, span_of, subtitles_under
-from alsonet.datasets.splits import HELD_OUT_SHARE, SPLIT_WORDS, hashed_split
+from alsonet.datasets.spans import read_cues, span_of, subtitles_under, why_no_description
+from alsonet.datasets.splits import HELD_OUT_SHARE, SPLIT_WORDS, splits_by_name
 from alsonet.datasets.tables import Pair, read_sheet
 
 SHEET_NAMES = tuple(f"captions.{suffix}" for suffix in ("csv", "tsv", "xlsx", "json", "jsonl"))
@@ -26,28 +26,53 @@ def read_own(path: Path, columns: Columns) -> Annotations:
             f"{path}: {timed} row(s) are of a span of their video; if they are not, set"
             " columns.start to none in params.yaml"
         )
-    named = {"/".join(path_parts(pair.key)) for pair in pairs}
-    return _annotations(path, pairs + _cues(path.parent / "videos", named, notes), notes)
+    written = {"/".join(path_parts(pair.key)) for pair in pairs if not pair.drafted_by}
+    cues, _ = _cues(path.parent / "videos", written, notes)
+    return _annotations(path, _with_cues(pairs, cues), notes)
 
 
 def read_subtitled(folder: Path) -> Annotations | None:
     """Of videos that have no sheet. None if none has subtitles."""
     notes: list[str] = []
-    pairs = _cues(folder, set(), notes)
-    return _annotations(folder, pairs, notes) if pairs else None
+    cues, refused = _cues(folder, set(), notes)
+    if refused and not cues:
+        raise InputError(f"{refused[0]}; write captions.csv, or let `alsonet draft` write it")
+    return _annotations(folder, cues, notes) if cues else None
 
 
-def _cues(folder: Path, named: set[str], notes: list[str]) -> list[Pair]:
-    """A video that the sheet names has no use for subtitles, which may be dialogue."""
-    files = subtitles_under(folder, lambda video: not known_name(str(video.absolute()), named))
-    pairs = [
-        pair
-        for video, file in files.items()
-        for pair in read_cues(file, video.relative_to(folder).as_posix())
-    ]
+def _cues(folder: Path, written: set[str], notes: list[str]) -> tuple[list[Pair], list[str]]:
+    """Those of the videos that no person has `written` about; and why other files are refused."""
+    files = subtitles_under(folder, lambda video: not known_name(str(video.absolute()), written))
+    pairs, refused = [], []
+    for video, file in files.items():
+        cues = read_cues(file, video.relative_to(folder).as_posix())
+        if kind := why_no_description(cues):
+            refused.append(f"{file}: holds {kind}, and no description of the picture")
+        else:
+            pairs += cues
     if pairs:
-        notes.append(f"{folder}: the {len(pairs)} cues of {len(files)} subtitle file(s) are clips")
-    return pairs
+        used = len(files) - len(refused)
+        notes.append(f"{folder}: the {len(pairs)} cues of {used} subtitle file(s) are clips")
+    if refused:
+        notes.append(f"{len(refused)} subtitle file(s) are not used, such as {refused[0]}")
+    return pairs, refused
+
+
+def _with_cues(rows: list[Pair], cues: list[Pair]) -> list[Pair]:
+    """Subtitles that a person has written or corrected outrank a video's drafts, and else yield."""
+    if not cues:
+        return rows
+    cues = [cue._replace(key=f"videos/{cue.key}") for cue in cues] if _has_top(rows) else cues
+    names = names_apart(pair.key for pair in (*rows, *cues))
+    described = {names[cue.key] for cue in cues if not cue.drafted_by}
+    rows = [row for row in rows if names[row.key] not in described or not row.drafted_by]
+    drafted = {names[row.key] for row in rows}
+    return rows + [cue for cue in cues if names[cue.key] not in drafted]
+
+
+def _has_top(rows: Iterable[Pair]) -> bool:
+    """Whether the sheet writes paths from `videos/` on, which tells any two namesakes apart."""
+    return any(path_parts(row.key)[:1] == ("videos",) for row in rows)
 
 
 def _annotations(path: Path, pairs: list[Pair], notes: list[str]) -> Annotations:
@@ -59,8 +84,7 @@ def _annotations(path: Path, pairs: list[Pair], notes: list[str]) -> Annotations
     names = names_apart(pair.key for pair in pairs)
     for key, name in names.items():
         ids.setdefault(name, []).append(key)
-    # By the bare name, so that a clip stays in its split when it gets a namesake.
-    hashed = {name: hashed_split(clip_name(ids[name][0])) for name in captions}
+    hashed = splits_by_name({name: ids[name][0] for name in captions})
     splits = {name: given.get(name) or hashed[name] for name in captions}
 
     notes += language_notes(path, [pair.text for pair in pairs])
@@ -82,7 +106,8 @@ def _annotations(path: Path, pairs: list[Pair], notes: list[str]) -> Annotations
     ]
     if any(clip.video for clip in clips):
         clips = _with_both_splits(clips, given, notes)
-    return Annotations("own", clips, notes)
+    chosen = {c.name for c in clips if given.get(c.video or c.name) != c.split}
+    return Annotations("own", clips, notes, movable=frozenset(chosen))
 
 
 def _clips(video: Clip, pairs: Iterable[Pair], path: Path) -> list[Clip]:
@@ -94,7 +119,9 @@ def _clips(video: Clip, pairs: Iterable[Pair], path: Path) -> list[Clip]:
     for span in sorted(by_span, key=lambda span: span or ()):
         captions = tuple(pair.text for pair in by_span[span])
         drafters = tuple(pair.drafted_by for pair in by_span[span] if pair.drafted_by)
+        corrected = tuple(pair.text for pair in by_span[span] if pair.is_correction)
         clip = replace(video, captions=captions, span=span, drafted_by=drafters)
+        clip = replace(clip, corrected=corrected)
         if span and len(by_span) > 1:
             name = f"{video.name}@{span[0]:09.3f}-{span[1]:09.3f}"
             clip = replace(clip, name=name, video=video.name)
@@ -115,7 +142,8 @@ def _with_both_splits(
     videos = [list(own) for _, own in groupby(of("train"), lambda clip: clip.video or clip.name)]
     if len(of("val")) >= 2 or not videos:
         return list(clips)
-    if small := [own for own in videos if 2 <= len(own) <= len(of("train")) / 3]:
+    spare = len(of("train")) / 3
+    if small := [own for own in videos if 2 <= len(own) <= spare]:
         moved = min(small, key=len)
         notes.append(f"the spans of {moved[0].video} serve as val")
     else:
@@ -123,9 +151,10 @@ def _with_both_splits(
         moved = longest[-max(2, round(HELD_OUT_SHARE * len(longest))) :]
         notes.append(
             f"no whole video can be spared, so the last {len(moved)} spans of"
-            f" {moved[0].video or moved[0].name} serve as val, and its scores will flatter"
+            f" {moved[0].video or moved[0].name} serve as val; they measure that video alone"
         )
-    return [replace(clip, split="val") if clip in moved else clip for clip in clips]
+    names = {clip.name for clip in moved}
+    return [replace(clip, split="val") if clip.name in names else clip for clip in clips]
 
 
 def captions_by_clip(pairs: Iterable[Pair]) -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from alsonet.common.pictures import PICTURE_SUFFIXES, is_picture, numbered_frame
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.listing import files_under
 from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, clip_name, path_parts
-from alsonet.datasets.namesakes import videos_by_clip
+from alsonet.datasets.namesakes import ends_of, videos_by_clip
 
 
 def clips_under(folder: Path) -> list[Path]:
@@ -80,15 +80,15 @@ def _still_clips(folder: Path) -> Iterator[Path]:
 
 def _match(names: list[str], spellings: list[tuple[str, Path]], root: Path) -> dict[str, Path]:
     """A name ends in a path's spelling, after as many of its folders as tell it from others."""
-    by_spelling: dict[str, list[Path]] = {}
+    by_end: dict[tuple[str, ...], list[Path]] = {}
     for spelling, path in spellings:
-        by_spelling.setdefault(_spelt(spelling), []).append(path)
+        for end in ends_of((*_parts(str(path))[:-1], _spelt(spelling))):
+            by_end.setdefault(end, []).append(path)
     found = {}
     for name in names:
-        *parents, last = _parts(name) or ("",)
-        paths = sorted(by_spelling.get(last, []))
-        if len(paths) > 1 and parents:
-            paths = [p for p in paths if list(_parts(str(p))[-1 - len(parents) : -1]) == parents]
+        paths = by_end.get(_parts(name)[-1:], [])
+        if len(paths) > 1:
+            paths = sorted(by_end.get(_parts(name), []))
         if len(paths) > 1:
             raise InputError(
                 f"{paths[1]}: the clip '{name}' could also be {paths[0].relative_to(root)};"

@@ -2,19 +2,23 @@
 
 import html
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text
+from alsonet.datasets.authorship import VTT_NOTE, Mark, mark_file
 from alsonet.datasets.listing import files_under, only_one
 from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
-from alsonet.datasets.tables import MAX_TEXT_LENGTH, Pair, clean_text
+from alsonet.datasets.tables import MAX_TEXT_LENGTH, TIME, Pair, clean_text, with_author
 
-TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):(?=[0-5]\d(?!\d)))?(\d{1,6}(?:[.,]\d*)?)")
 TWO_TIMES = re.compile(r"\s*\d+:[\d:]+[.,]\d+\W+\d+:\d")
 MARKUP = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
 ENGLISH = re.compile(r"\.(en|eng|english)([-_][a-z]+)?$", re.IGNORECASE)  # as in film.en-GB.srt
+# People who talk ask, exclaim, and say "I" and "you". A description seldom does.
+SPEECH = re.compile(r"^-|[?!]|\b(i|me|my|we|our|you|your|oh|yeah|okay)\b", re.IGNORECASE)
+MOST_SPEECH = 0.3  # the share of a description's cues that may look like speech
+READING = re.compile(r"^[\W\d]*$|(\d\D+){5}\d|\w ?[:=(] ?-?\d.*\w ?[:=(] ?-?\d")
 
 
 def span_of(pair: Pair, path: Path) -> tuple[float, float] | None:
@@ -63,7 +67,25 @@ def read_cues(path: Path, video: str) -> list[Pair]:
         span_of(pairs[-1], path)
     if not any(pair.text for pair in pairs):
         raise InputError(f"{path}: holds no cue with a text")
-    return [pair for pair in pairs if pair.text]
+    pairs = [pair for pair in pairs if pair.text]
+    mark = _mark(path, everything)
+    return [with_author(pair, mark) for pair in pairs] if mark else pairs
+
+
+def _mark(path: Path, lines: list[str]) -> Mark | None:
+    if note := next((line for line in lines if line.startswith(VTT_NOTE)), None):
+        return Mark.parse(note.removeprefix(VTT_NOTE))
+    return Mark.parse(read_text(mark_file(path))) if mark_file(path).is_file() else None
+
+
+def why_no_description(cues: Sequence[Pair]) -> str | None:
+    """What subtitles plainly are, if they do not describe the picture."""
+    texts = [cue.text for cue in cues]
+    if sum(bool(READING.search(text)) for text in texts) > len(texts) / 2:
+        return "a camera's readings"
+    if sum(bool(SPEECH.search(text)) for text in texts) > MOST_SPEECH * len(texts):
+        return "dialogue"
+    return None
 
 
 def _cues(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES
+from alsonet.datasets.authorship import Mark
 from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
 from alsonet.datasets.headers import (
     USUAL_COLUMNS,
@@ -21,6 +22,7 @@ from alsonet.datasets.rows import Rows, header_number, read_rows
 from alsonet.datasets.settings import Columns
 
 MAX_TEXT_LENGTH = 5000
+TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):(?=[0-5]\d(?!\d)))?(\d{1,6}(?:[.,]\d*)?)")
 TIMING = re.compile(r"(start|begin|end|stop)(time|s|sec|seconds|ms|frame)?|from|offset|timestamp")
 
 OnNote = Callable[[str], object]
@@ -34,13 +36,10 @@ class Pair(NamedTuple):
     start: str = ""
     end: str = ""
     drafted_by: str = ""
+    is_correction: bool = False  # a person's text, in a file that a model began
 
 
-DETAILS = Pair._fields[3:]  # each is named as its column is
-
-
-def _ignore(note: str) -> None:
-    pass
+DETAILS = Pair._fields[3:-1]  # each is named as its column is
 
 
 def read_pairs(path: Path, columns: Columns = USUAL_COLUMNS) -> list[Pair]:
@@ -53,7 +52,7 @@ def read_pairs(path: Path, columns: Columns = USUAL_COLUMNS) -> list[Pair]:
 
 
 def read_sheet(
-    path: Path, columns: Columns, needs_header: bool, on_note: OnNote = _ignore
+    path: Path, columns: Columns, needs_header: bool, on_note: OnNote | None = None
 ) -> list[Pair]:
     """Blank rows and `#` comments are skipped. So are a header and any title above it."""
     if path.suffix.lower() in DOCUMENT_SUFFIXES:
@@ -64,7 +63,7 @@ def read_sheet(
 
 
 def row_pairs(
-    rows: Rows, path: Path, columns: Columns, needs_header: bool, on_note: OnNote = _ignore
+    rows: Rows, path: Path, columns: Columns, needs_header: bool, on_note: OnNote | None = None
 ) -> list[Pair]:
     top = header_number(rows, partial(is_header, columns=columns))
     first = next(iter(rows.values()), [])
@@ -79,12 +78,6 @@ def row_pairs(
         if role in DETAILS and chosen not in (None, "none") and role not in places:
             raise InputError(f"{path}: has no column '{chosen}'")
 
-    timing = [cell for cell in header if TIMING.fullmatch(plain_name(cell))]
-    if timing and "start" not in places and columns.start is None:
-        on_note(
-            f"{path}: the column '{timing[0]}' is not used, so each row is of a whole video;"
-            " a span needs the columns start and end"
-        )
     captions = caption_columns(header, places["caption"], columns)
 
     def pairs(number: int, cells: list[str]) -> list[Pair]:
@@ -96,14 +89,43 @@ def row_pairs(
         cells = cells + [""] * (len(header) - len(cells))
         key, *details = (cells[places[r]] if r in places else "" for r in ("video", *DETAILS))
         texts = [cells[place] for place in captions if cells[place]] or [""]
-        return [Pair(f"row {number}", key, text, *details) for text in texts]
+        return [_pair(f"row {number}", key, text, details) for text in texts]
 
     body = {n: cells for n, cells in rows.items() if n > (top or 0) and cells != header}
     checked = _checked((pair for row in body.items() for pair in pairs(*row)), path)
-    if (after := max(captions) + 1) < len(header) and after not in places.values():
+    if on_note and "start" not in places and columns.start is None:
+        _check_unused_times(path, header, places["video"], body, on_note)
+    if on_note and (after := max(captions) + 1) < len(header) and after not in places.values():
         column = {number: cells[after] for number, cells in body.items() if after < len(cells)}
         _note_spills(path, header[after], column, on_note)
     return checked
+
+
+def _pair(place: str, key: str, text: str, details: Iterable[str]) -> Pair:
+    split, start, end, drafted_by = map(str.strip, details)
+    return Pair(place, key, text, split, start, end, drafted_by)
+
+
+def _check_unused_times(
+    path: Path, header: list[str], video_column: int, body: Rows, on_note: OnNote
+) -> None:
+    """Rows of one video at different times describe its parts, and never the whole."""
+    for column in (n for n, cell in enumerate(header) if TIMING.fullmatch(plain_name(cell))):
+        times: dict[str, str] = {}
+        for number, cells in body.items():
+            if max(column, video_column) < len(cells) and TIME.fullmatch(time := cells[column]):
+                video = cells[video_column]
+                if times.setdefault(video, time) != time:
+                    raise InputError(
+                        f"{path}: row {number}: {video} has rows at several times in the column"
+                        f" '{header[column]}', but a span needs the columns start and end; give"
+                        " both, or rename the column if each row describes the whole video"
+                    )
+        on_note(
+            f"{path}: the column '{header[column]}' is not used, so each row is of a whole video;"
+            " a span needs the columns start and end"
+        )
+        return
 
 
 def _note_spills(path: Path, name: str, column: dict[int, str], on_note: OnNote) -> None:
@@ -144,7 +166,7 @@ def _pairs_of(document: Document, columns: Columns) -> Iterator[Pair]:
         key, *details = ("" if value is None else str(value) for value in found)
         cells = [values[n] for n in caption_columns(list(record), places["caption"], columns)]
         for text in [t for cell in cells if cell for t in _texts(cell, path, number)] or [""]:
-            yield Pair(f"entry {number}", key, text, *details)
+            yield _pair(f"entry {number}", key, text, details)
 
 
 def _is_record(content: dict[str, Any], columns: Columns) -> bool:
@@ -163,7 +185,8 @@ def _texts(value: Any, path: Path, entry: object) -> list[str]:
 
 def _checked(pairs: Iterable[Pair], path: Path) -> list[Pair]:
     checked = []
-    for place, key, text, *details in pairs:
+    for pair in pairs:
+        place, key, text = pair[:3]
         key, text = clean_text(key) if not key.isprintable() else key.strip(), clean_text(text)
         if not key and not text:
             continue
@@ -176,10 +199,17 @@ def _checked(pairs: Iterable[Pair], path: Path) -> list[Pair]:
             )
         if len(text) > MAX_TEXT_LENGTH:
             raise InputError(f"{path}: {place} is over the limit of {MAX_TEXT_LENGTH} characters")
-        checked.append(Pair(place, key, text, *map(str.strip, details)))
+        checked.append(pair._replace(key=key, text=text))
     if not checked:
         raise InputError(f"{path}: holds no rows of an id and a text")
-    return checked
+    if not any(pair.drafted_by for pair in checked):
+        return checked
+    return [with_author(pair, Mark.parse(pair.drafted_by)) for pair in checked]
+
+
+def with_author(pair: Pair, mark: Mark) -> Pair:
+    model = mark.author_of(pair.text)
+    return pair._replace(drafted_by=model, is_correction=not model)
 
 
 def _no_columns(

@@ -2,15 +2,20 @@
 
 import csv
 import io
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import as_cell_text, naming, write_text
+from alsonet.datasets.authorship import Mark
+from alsonet.datasets.clip import Clip
 from alsonet.datasets.headers import USUAL_COLUMNS, find_columns, is_header
 from alsonet.datasets.names import path_parts
-from alsonet.datasets.namesakes import known_name
+from alsonet.datasets.namesakes import known_name, names_apart
 from alsonet.datasets.rows import header_number, read_rows, read_separator
+from alsonet.datasets.sources import dataset_sources
+from alsonet.datasets.spans import read_cues, subtitles_under, why_no_description
 from alsonet.datasets.tables import row_pairs
 
 HEADER = ["video", "caption", "drafted_by"]
@@ -22,15 +27,30 @@ class DraftSheet:
             raise InputError(f"{path}: a sheet of drafts must end in .csv or .tsv")
         self._path, self._separator = path, "\t" if path.suffix.lower() == ".tsv" else ","
         self._is_new = not (path.exists() and path.stat().st_size)
-        self._header, self._known = HEADER, set[str]()
+        self._header, self._videos = HEADER, path.parent / "videos"
+        self._known: set[Path] = set()  # the videos that have a text
+        self._unplaced: set[str] = set()  # the ids that lead to no file
         if not self._is_new:
             self._read()
+        for video, file in subtitles_under(self._videos, lambda each: not self.has(each)).items():
+            if not why_no_description(read_cues(file, video.name)):
+                self._known.add(video.resolve())
 
     def has(self, video: Path) -> bool:
-        """Also if its caption was deleted, which is how to keep a video from being drafted."""
-        return known_name(str(video.absolute()), self._known) is not None
+        """Whether it has subtitles that describe it, or a row, even one with an empty caption."""
+        is_named = known_name(str(video.absolute()), self._unplaced) is not None
+        return is_named or video.resolve() in self._known
 
-    def add(self, video: str, captions: Sequence[str], drafter: str) -> None:
+    def id_of(self, video: Path) -> str:
+        """Its path from the sheet's folder, or else its whole path. No other video has it."""
+        for spell in (os.path.abspath, os.path.realpath):
+            path = Path(spell(video))
+            for root, start in ((self._videos, "videos"), (self._path.parent, "")):
+                if path.is_relative_to(spell(root)):
+                    return Path(start, path.relative_to(spell(root))).as_posix()
+        return video.resolve().as_posix()
+
+    def add(self, video: Path, captions: Sequence[str], drafter: str) -> None:
         """In one write, so that a kill leaves all of a video's rows or none."""
         places = find_columns(self._header, USUAL_COLUMNS) or {}
         text = io.StringIO()
@@ -38,9 +58,9 @@ class DraftSheet:
         writer.writerows([HEADER] * self._is_new)
         for caption in captions or [""]:
             cells = {
-                places["video"]: as_cell_text(video, "./"),
+                places["video"]: as_cell_text(self.id_of(video), "./"),
                 places["caption"]: as_cell_text(caption),
-                places["drafted_by"]: as_cell_text(drafter),
+                places["drafted_by"]: str(Mark.of(drafter, [caption])),
             }
             writer.writerow(cells.get(place, "") for place in range(len(self._header)))
         if self._is_new:
@@ -64,4 +84,20 @@ class DraftSheet:
         self._header, self._separator = rows[top], read_separator(path, is_header)
         if max(rows) > top:
             pairs = row_pairs(rows, path, USUAL_COLUMNS, needs_header=True)
-            self._known = {"/".join(path_parts(pair.key)) for pair in pairs}
+            self._place({pair.key for pair in pairs})
+
+    def _place(self, ids: set[str]) -> None:
+        """An id is a path, or else it means the video that training would take for it."""
+        roots = self._videos, self._path.parent, Path()
+        exact = {
+            key: path for root in roots[::-1] for key in ids if os.path.lexists(path := root / key)
+        }
+        clips: dict[str, list[str]] = {}
+        for key, name in names_apart(sorted(ids - exact.keys())).items():
+            clips.setdefault(name, []).append(key)
+        others = [Clip(name, "train", (), ids=tuple(keys)) for name, keys in clips.items()]
+        found = dataset_sources(self._videos, others) if others else {}
+        paths = [*exact.values(), *(found[name] for name in clips if name in found)]
+        self._known = {path.resolve() for path in paths}
+        lost = (key for name, keys in clips.items() if name not in found for key in keys)
+        self._unplaced = {"/".join(path_parts(key)) for key in lost}

@@ -10,9 +10,10 @@ from alsonet.datasets.msvd import ids_by_name, read_name_map
 from alsonet.datasets.namesakes import known_name
 from alsonet.datasets.references import read_references
 from alsonet.datasets.settings import Columns
-from alsonet.datasets.tables import read_pairs
+from alsonet.datasets.tables import read_sheet
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
+from alsonet.store.clip_scores import handful_note
 
 
 def score_files(
@@ -66,7 +67,9 @@ def _match(
     for clip in clips:
         references.setdefault(known[clip.name], []).extend(clip.references)
 
-    pairs = read_pairs(predictions)
+    pairs = read_sheet(predictions, USUAL_COLUMNS, needs_header=False)
+    if not any(pair.text for pair in pairs):
+        raise InputError(f"{predictions}: {pairs[0].place} is not an id and a text")
     if any(known_name(pair.key, known) is None for pair in pairs):
         for folder in {path.parent for path in files}:
             known = _through_name_map(folder, known) | known
@@ -104,5 +107,9 @@ def _warn_of_gaps(predictions: Path, clips: dict[str, Clip], captions: dict[str,
             f"{predictions}: no caption for {len(missing)} of {len(expected)} clips, such as"
             f" '{missing[0]}'; scoring the other {len(captions)}"
         )
+    if empty := [name for name, caption in captions.items() if not caption]:
+        print_warning(f"{predictions}: {len(empty)} empty caption(s) score 0, such as '{empty[0]}'")
     if len(captions) == 1:
         print_warning("CIDEr is 0 on one clip, because it weighs words by how few clips use them")
+    elif note := handful_note(len(captions)):
+        print_warning(note)

@@ -1,17 +1,17 @@
 """What the caption metrics do not show: diversity, and how well verbs are predicted."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 
-def diversity(captions: Sequence[Sequence[str]], vocabulary_words: int) -> dict[str, float]:
+def diversity(captions: Sequence[Sequence[str]], vocabulary: Collection[str]) -> dict[str, float]:
     """Words a caption, and the percentage of the vocabulary that the captions use."""
-    used = {word for caption in captions for word in caption}
+    used = {word for caption in captions for word in caption}.intersection(vocabulary)
     return {
         "average_length": sum(map(len, captions)) / len(captions),
-        "vocabulary_usage": 100 * len(used) / vocabulary_words,
+        "vocabulary_usage": 100 * len(used) / len(vocabulary),
     }
 
 

@@ -11,6 +11,7 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_buffered
 from alsonet.common.pictures import numbered_frames
+from alsonet.common.versions import versions
 from alsonet.store.features import Recipe
 from alsonet.video import embedding
 from alsonet.video.embedding import Outcome
@@ -102,7 +103,9 @@ def _unfinished(
 
 def _key(stream: str, recipe: Recipe, code: Sequence[Path]) -> str:
     weights = Path(str(recipe.backbone))
-    return digest([*code, weights] if weights.exists() else code, stream, recipe.model_dump_json())
+    libraries = versions("av", "pillow", "torch", "transformers", "onnxruntime")
+    files = [*code, weights] if weights.exists() else code
+    return digest(files, stream, recipe.model_dump_json(), libraries)
 
 
 def save_vectors(path: Path, vectors: np.ndarray) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.clip import Annotations, Clip
+from alsonet.datasets.copies import separate
 from alsonet.datasets.sentences import SENTENCES
 from alsonet.datasets.sources import dataset_sources, passed_over
 from alsonet.extraction.claims import check_claim
 from alsonet.extraction.computed import Helpers, compute_streams
+from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import clip_sources, match_clips
 from alsonet.extraction.settings import AUTO, ExtractSettings
@@ -43,7 +46,28 @@ def extract(
             f"{folder}: {annotations.format} describes long videos event by event,"
             " so list it under `paragraph_datasets`, or use `make paragraph`"
         )
-    start = start or StartingPoint()
+    start, prints = start or StartingPoint(), clip_prints(folder, annotations)
+    separation = separate(annotations, prints, start.learned)
+    annotations = replace(annotations, clips=separation.apply(clips))
+    if separation.unscored:
+        require_enough(annotations.clips, folder, f" ({separation.notes[0]})")
+    found = _extract(folder, annotations, clips, settings, store, cache, helpers, start)
+    known = {"prints": prints, "moved": separation.moved}
+    return found.model_copy(update=known | {"left_out": found.left_out | separation.unscored})
+
+
+def _extract(
+    folder: Path,
+    annotations: Annotations,
+    annotated: Sequence[Clip],
+    settings: ExtractSettings,
+    store: Path,
+    cache: Path,
+    helpers: Helpers | None,
+    start: StartingPoint,
+) -> Inventory:
+    """`annotated` also has the copies that are left out."""
+    clips = annotations.clips
     if settings.from_text or annotations.format == SENTENCES:
         from alsonet.extraction.stand_ins import extract_from_text  # transformers is slow to import
 
@@ -51,7 +75,7 @@ def extract(
         recipe = _computed("appearance", name, settings)
         start.require_alike({"appearance": recipe})
         return extract_from_text(folder, annotations, recipe, store, cache)
-    videos = dataset_sources(folder / "videos", clips)
+    videos = dataset_sources(folder / "videos", annotated)
     if note := passed_over(folder / "videos", videos.values()):
         print_warning(note)
     recipes = choose_recipes(folder, settings, videos.values())
@@ -66,7 +90,7 @@ def extract(
         if len(imports) < len(recipes):
             keys = {"video": match_clips(annotations, videos, folder / "videos"), **keys}
         on_disk = set(videos).union(*(found.entries for found in imports.values()))
-        left_out = {"no captions": sorted(on_disk - {n for clip in clips for n in clip.names})}
+        left_out = {"no captions": sorted(on_disk - {n for c in annotated for n in c.names})}
         for source, found in keys.items():
             left_out[f"no {source}"] = [clip.name for clip in clips if clip.name not in found]
             clips = [clip for clip in clips if clip.name in found]
@@ -173,10 +197,10 @@ def shortfalls(clips: Sequence[Clip]) -> list[tuple[str, int, int]]:
     ]
 
 
-def require_enough(clips: Sequence[Clip], folder: Path) -> None:
+def require_enough(clips: Sequence[Clip], folder: Path, because: str = "") -> None:
     if short := shortfalls(clips):
         split, count, fewest = short[0]
         raise InputError(
-            f"{folder}: {count} {split} clip(s) have both captions and every stream, but"
+            f"{folder}: {count} {split} clip(s) have both captions and every stream{because}, but"
             f" training needs {fewest}; add clips, or mark some as {split} in a split column"
         )

@@ -3,6 +3,7 @@
 Frames and text lie apart in SigLIP's space, so the text is moved to where frames lie.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -11,16 +12,17 @@ from PIL import Image
 
 from alsonet.common.errors import InputError
 from alsonet.common.thinning import evenly_spaced
-from alsonet.datasets.clip import Annotations
+from alsonet.datasets.clip import Annotations, Clip
 from alsonet.extraction.clip_text import clip_vectors
 from alsonet.extraction.text_tower import TextTower
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
 from alsonet.text.tokens import tokenise
+from alsonet.text.variety import most_varied
 from alsonet.video.backbone import Backbone
 from alsonet.video.loading import load_backbone, pin_revision
 
-MAX_CLIPS = {"train": 10_000, "val": 200}  # more are thinned evenly
+MAX_CLIPS = {"train": 10_000, "val": 200}
 # Beside the length of a blur's vector: where the mean of real frames lies, and a frame from there.
 CENTRE, RADIUS = 0.5, 0.65
 
@@ -33,13 +35,22 @@ def extract_from_text(
     if (tower := TextTower.of(recipe)) is None:
         raise InputError(f"{folder}: has only text, so {recipe.source} would need SigLIP's tower")
     vectors: dict[str, np.ndarray] = {}
+    left_out = {
+        "no video, which a test clip needs": [
+            c.name for c in annotations.clips if c.split == "test"
+        ],
+        "no word in its captions": [
+            c.name for c in annotations.clips if not any(map(tokenise, c.captions))
+        ],
+    }
     for split in ("val", "train"):
         clips = [clip for clip in annotations.clips if clip.split == split]
-        captions = {
-            clip.name: words
-            for clip in evenly_spaced(clips, MAX_CLIPS[split])
-            if (words := list(filter(None, map(tokenise, clip.captions))))
-        }
+        worded = [clip for clip in clips if any(map(tokenise, clip.captions))]
+        kept, how = _within_limit(worded, split)
+        captions = {clip.name: list(filter(None, map(tokenise, clip.captions))) for clip in kept}
+        left_out[f"no room: {how} {len(kept):,} {split} clips are kept"] = [
+            clip.name for clip in worded if clip.name not in captions
+        ]
         if len(captions) < 2:
             raise InputError(f"{folder}: has {len(captions)} {split} clip(s), but training needs 2")
         found = clip_vectors(captions, partial(tower.embed, cache=cache))
@@ -55,10 +66,16 @@ def extract_from_text(
     usable = [clip.name for clip in annotations.clips if clip.name in vectors]
     used = recipe.model_copy(update={"arithmetic": backbone.arithmetic, "from_text": True})
     write_features(store, usable, {"appearance": used}, stand_in)
-    unused = [clip.name for clip in annotations.clips if clip.name not in vectors]
-    return Inventory(
-        usable=usable, left_out={"no use without video": unused} if unused else {}, videos={}
-    )
+    left_out = {reason: names for reason, names in left_out.items() if names}
+    return Inventory(usable=usable, left_out=left_out, videos={})
+
+
+def _within_limit(clips: Sequence[Clip], split: str) -> tuple[list[Clip], str]:
+    """Validation clips must stand for all, and training clips should differ."""
+    if split == "val":
+        return evenly_spaced(clips, MAX_CLIPS[split]), "an even spread of"
+    places = most_varied([clip.captions for clip in clips], MAX_CLIPS[split])
+    return [clips[place] for place in places], "the most varied"
 
 
 def blur_vector(backbone: Backbone) -> np.ndarray:

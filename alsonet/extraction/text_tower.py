@@ -12,8 +12,9 @@ import torch
 import transformers
 from tqdm import tqdm
 
-from alsonet.common.errors import InputError, print_warning
+from alsonet.common.errors import InputError
 from alsonet.common.files import digest
+from alsonet.common.versions import versions
 from alsonet.store.features import Recipe
 from alsonet.video.arithmetic import Compute
 from alsonet.video.pretrained import disk_first, load_tokenizing, loading
@@ -42,13 +43,13 @@ class TextTower:
                 tokenizer = load_tokenizing(transformers.AutoTokenizer, name, recipe.revision)
                 return cls(recipe, config.text_config, tokenizer)
         except InputError as error:
-            print_warning(f"{error}; alsonet-plus does without the text tower")
-            return None
+            raise InputError(f"{error}; alsonet-plus needs its tokenizer") from None
 
     def embed(self, sentences: Sequence[str], cache: Path) -> np.ndarray:
         """[sentences, width]. Each is computed once, also across runs that were killed."""
         folder = [Path(self._name)] if Path(self._name).exists() else []
-        key = digest(folder, self._name, str(self._revision), self._compute.arithmetic)
+        network = self._name, str(self._revision), self._compute.arithmetic
+        key = digest(folder, *network, versions("torch", "transformers", "tokenizers"))
         cache.mkdir(parents=True, exist_ok=True)
         file = cache / f"text-{key}.sqlite"
         try:

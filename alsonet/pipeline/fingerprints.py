@@ -1,19 +1,25 @@
-"""A hash of each file of a dataset. DVC watches these in place of the folder.
+"""A hash of each file of a dataset, and of its backbones. DVC watches these in their place.
 
 DVC would not follow a link inside the folder, and would need the videos on every machine.
 """
 
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from platformdirs import user_cache_path
-from tqdm import tqdm
-
+from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_json
+from alsonet.common.hashes import file_hashes
 from alsonet.datasets.listing import files_under
+from alsonet.extraction.settings import AUTO, ExtractSettings
+from alsonet.pipeline.paragraph_params import resolve_paragraphs
+from alsonet.pipeline.params import Params
+from alsonet.pipeline.stage_files import SAMPLES, Paths
+from alsonet.store.streams import NONE
+from alsonet.video.revisions import revision_of
 
 
 def update_fingerprints(folder: Path, output: Path) -> None:
@@ -31,19 +37,47 @@ def update_fingerprints(folder: Path, output: Path) -> None:
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    """A file is read again only if its size or times have changed."""
-    cache = user_cache_path("alsonet") / "hashes" / f"{digest([], str(folder.resolve()))}.json"
-    known, seen, hashes = {}, {}, {}
-    with suppress(OSError, ValueError):
-        known = json.loads(cache.read_bytes())
-    for path in tqdm(list(files_under(folder)), "hashing", unit="file", leave=False, delay=1):
-        name = quote(os.fsencode(path.relative_to(folder).as_posix()))  # it need not be UTF-8
-        with suppress(OSError):  # extraction reports a file that it needs and cannot read
-            if path.is_file():
-                stat = path.stat()
-                key = f"{name} {stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-                hashes[name] = seen[key] = known.get(key) or digest([path])
-    if seen != known:
-        with suppress(OSError):
-            write_json(cache, seen)
-    return hashes
+    hashes = file_hashes(folder, list(files_under(folder)))
+    # A name need not be UTF-8.
+    return {quote(os.fsencode(p.relative_to(folder).as_posix())): h for p, h in hashes.items()}
+
+
+def update_backbones(params: Params, paths: Paths) -> None:
+    """Without the videos, no feature can be made again, so what the file says still stands."""
+    has_videos = paths.dataset in SAMPLES or (paths.data / "videos").exists()
+    has_made = paths.backbone_hashes.exists() and paths.fingerprints.exists()
+    if has_made and not has_videos and (not paths.data.exists() or _had_videos(paths)):
+        return
+    earlier = json.loads(paths.backbone_hashes.read_bytes()) if has_made else {}
+    hashes: dict[str, str | None] = {}
+    for role, name in _backbones(params, paths):
+        if (path := Path(name).expanduser()).exists():  # also its settings and its tokenizer
+            files = list(files_under(path)) or [path]
+            hashes[role] = digest((), *file_hashes(path / "*", files).values())
+            continue
+        hashes[role] = earlier.get(role)
+        with suppress(InputError):  # extraction says so, if it needs this backbone
+            hashes[role] = revision_of(name)
+    write_json(paths.backbone_hashes, hashes)
+
+
+def _had_videos(paths: Paths) -> bool:
+    return any(name.startswith("videos/") for name in json.loads(paths.fingerprints.read_bytes()))
+
+
+def _backbones(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
+    """Each setting's that the dataset would use."""
+    if paths.dataset in params.paragraph_datasets:
+        values = dict(resolve_paragraphs(params, paths.dataset)["extract"])
+        chosen = {key: values[key] for key in ("appearance", "motion", "detector", "image_text")}
+    else:
+        from alsonet.extraction.imported import find_import  # h5py is slow to import
+
+        settings, chosen = params.resolve(paths.dataset)["extract"], {}
+        assert isinstance(settings, ExtractSettings)
+        imported = [stream for stream in settings.choices if find_import(paths.data, stream)]
+        for stream, (choice, fallback) in settings.choices.items():
+            if stream in imported or (imported and not (paths.data / "videos").exists()):
+                fallback = getattr(settings, f"imported_{stream}") or NONE
+            chosen[stream] = fallback if choice == AUTO else choice
+    return [(role, name) for role, name in chosen.items() if name != NONE]

@@ -11,8 +11,9 @@ from alsonet.model.folder import ModelCard, TrainedModel
 from alsonet.model.network import Network
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
+from alsonet.store.validation_score import ValidationScore
 from alsonet.text.tokens import tokenise
-from alsonet.training.loop import History, Validation, train
+from alsonet.training.loop import History, Validation, train, validation_captions
 from alsonet.training.settings import Job
 from alsonet.training.trainer import Trainer
 from alsonet.training.validation import caption_clips
@@ -28,8 +29,11 @@ def fit(
     resume_file: Path | None = None,
     on_epoch: Callable[[History], object] = lambda _: None,
     start: TrainedModel | None = None,
-) -> tuple[TrainedModel, History]:
-    """The model, and each epoch's losses."""
+) -> tuple[TrainedModel, History, ValidationScore | None]:
+    """The model, each epoch's losses, and the score of the weights that were kept.
+
+    There is no score without video, where a clip's own references stand in for its frames.
+    """
     references = [
         [" ".join(tokenise(text)) for text in clip.references] for clip in corpus.val.values()
     ]
@@ -45,6 +49,15 @@ def fit(
     trainer = Trainer(job, corpus, features, accelerator, teacher, earlier)
     validation = Validation(list(corpus.val), caption, score)
     history = train(trainer, validation, resume_file, name, on_epoch)
+    cider = max(entry["validation_cider"] for entry in history)
+    if trainer.averaged_epochs:  # no epoch had these weights
+        cider = score(validation_captions(trainer, validation))
+    measured = ValidationScore(
+        cider=cider,
+        clips=len(corpus.val),
+        decoding=f"`{'beam' if job.autoregressive else 'npd'}` at its default settings",
+        chose_epoch=not trainer.averaged_epochs,
+    )
     card = ModelCard(
         architecture=trainer.network.architecture,
         teacher_architecture=teacher.architecture if teacher else None,
@@ -54,4 +67,5 @@ def fit(
         verbs=corpus.verbs,
         verb_forms=corpus.verb_forms,
     )
-    return TrainedModel(card, trainer.network, teacher or trainer.network), history
+    model = TrainedModel(card, trainer.network, teacher or trainer.network)
+    return model, history, None if features.is_from_text else measured

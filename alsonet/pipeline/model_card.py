@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from alsonet.common.files import write_text
+from alsonet.store.clip_scores import handful_note
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Recipe
-from alsonet.store.model_files import CARD, README
+from alsonet.store.model_files import CARD, README, VALIDATION
 from alsonet.store.streams import CATEGORY
+from alsonet.store.validation_score import ValidationScore
 
 SPAN_NAME = re.compile(r"(.+)@[\d.]+-[\d.]+")
 HEAD = """\
@@ -29,6 +31,7 @@ A video captioner, made with alsonet, an implementation of ALSO-Net (Chen et al.
 alsonet caption --model THIS_FOLDER_OR_REPOSITORY clip.mp4
 ```
 """
+SPEED = "The backbones take most of a video's time; `alsonet bench --videos` measures the whole."
 LIMITS = [
     "It writes one English sentence, and hears no sound.",
     "It knows only the subjects of its training captions, and repeats their biases. For any other"
@@ -41,32 +44,42 @@ def write_model_card(
     folder: Path,
     title: str,
     corpus: Corpus,
-    score: str,
     data: Sequence[str] = (),
-    speed: Sequence[str] = (),
 ) -> None:
-    """`score` is of the validation clips. `data` and `speed` add to those sections."""
+    """`data` adds to that section. The card holds no timing, so that it repeats exactly."""
     stored = json.loads((folder / CARD).read_bytes())["features"]
     recipes = {s: Recipe.model_validate(each) for s, each in stored.items() if s != CATEGORY}
-    scores = [f"On its {len(corpus.val):,} validation clips: {score}."]
     if any(recipe.from_text for recipe in recipes.values()):
         data = ["Its clips have no video: their captions stood in for frames.", *data]
-        scores += ["It has seen no video, and that score is from text, so expect less on video."]
-    if _videos(corpus.train) & _videos(corpus.val):
-        scores += ["They are spans of a video that it also trained on, so that score flatters."]
-    if corpus.drafted.get("val"):
-        scores += ["Those references are model-labelled, so they measure agreement with a model."]
+    scores = ["It has seen no video, so it has no score yet."]
+    if (folder / VALIDATION).exists():
+        scores = _scores(ValidationScore.load(folder / VALIDATION), corpus)
     scores += ["`alsonet evaluate --model` scores it on captioned video, with intervals."]
-    rest = "The backbones take most of a video's time; `alsonet bench --videos` measures the whole."
     sections = {
         "Data": [*_data(corpus), *data],
         "Backbones": [_backbone(stream, recipe) for stream, recipe in recipes.items()],
         "Scores": scores,
-        "Speed": [*speed, rest],
+        "Speed": [SPEED],
         "Limits": LIMITS,
     }
     body = (f"\n## {name}\n\n" + "".join(f"- {x}\n" for x in own) for name, own in sections.items())
     write_text(folder / README, HEAD.format(title=title) + "".join(body))
+
+
+def _scores(score: ValidationScore, corpus: Corpus) -> list[str]:
+    lines = [f"On {score.clips:,} validation clips: CIDEr {score.cider:.1f}, by {score.decoding}."]
+    lines += filter(None, [handful_note(score.clips)])
+    if copies := corpus.copies.get("val"):
+        lines += [f"{copies:,} more are copies of clips that it learned, and were left out."]
+    if score.chose_epoch:
+        lines += ["Those clips also chose the epoch that was kept, so new clips may score less."]
+    if _videos(corpus.train) & _videos(corpus.val):
+        lines += [
+            "They are other spans of a video that it trained on, and measure only that video."
+        ]
+    if corpus.drafted.get("val"):
+        lines += ["Those references are model-labelled, so they measure agreement with a model."]
+    return lines
 
 
 def _data(corpus: Corpus) -> list[str]:
@@ -90,7 +103,7 @@ def _videos(clips: Iterable[str]) -> set[str]:
 def _backbone(stream: str, recipe: Recipe) -> str:
     if recipe.backbone is None:
         return f"{stream}: {_code(recipe.source)}, so it must be passed with `--features`."
-    commit = f", commit {recipe.revision[:7]}" if recipe.revision else ""
+    commit = f", revision {recipe.revision[:7]}" if recipe.revision else ""
     return f"{stream}: {_code(recipe.source)}{commit}, at {recipe.rows} place(s) in a clip."
 
 

@@ -1,20 +1,20 @@
 """Make `alsonet-plus` from `alsonet`, whole or without one of its ingredients."""
 
-import time
 from dataclasses import replace
-from statistics import median
 
+from alsonet.common.thinning import evenly_spaced
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.consensus.settings import Ingredient
-from alsonet.consensus.texts import Texts
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
+from alsonet.store.texts import Texts
+from alsonet.store.validation_score import ValidationScore
 from alsonet.text.tokens import tokenise
 
-MAX_CALIBRATION_CLIPS, TIMED_CLIPS = 500, 60
+MAX_CALIBRATION_CLIPS = 500
 
 
 def make_plus(
@@ -35,24 +35,24 @@ def make_plus(
     return model.with_phrasebook(book)
 
 
-def calibrated(model: WholeModel, corpus: Corpus, features: Features) -> tuple[WholeModel, float]:
-    """With `expected_cider` scaled so that its mean is the validation clips' CIDEr; and that."""
+def calibrated(
+    model: WholeModel, corpus: Corpus, features: Features, chose_epoch: bool = False
+) -> tuple[WholeModel, ValidationScore | None]:
+    """With `expected_cider` scaled so that its mean is the validation clips' CIDEr; and that.
+
+    Clips whose own references stand in for their frames measure nothing.
+    """
     assert model.phrasebook is not None
-    clips = list(corpus.val)[:MAX_CALIBRATION_CLIPS]
     book = replace(model.phrasebook, cider_scale=1)
+    if features.is_from_text:
+        return model.with_phrasebook(book), None
+    clips = evenly_spaced(list(corpus.val), MAX_CALIBRATION_CLIPS)
     captions = list(model.with_phrasebook(book).generator().generate_stored(features, clips))
     references = [[" ".join(tokenise(text)) for text in corpus.val[c].references] for c in clips]
     earned = cider_by_clip([caption.text for caption in captions], references).sum()
     expected = sum(caption.expected_cider or 0 for caption in captions)
     scale = round(float(earned / expected), 4) if earned and expected else 1
-    return model.with_phrasebook(replace(book, cider_scale=scale)), float(earned / len(clips))
-
-
-def decoding_seconds(model: WholeModel, corpus: Corpus, features: Features) -> float:
-    """The median for a clip that comes alone."""
-    generator, seconds = model.generator(), []
-    for clip in (list(corpus.val) * TIMED_CLIPS)[:TIMED_CLIPS]:
-        start = time.perf_counter()
-        next(generator.generate_stored(features, [clip]))
-        seconds.append(time.perf_counter() - start)
-    return median(seconds)
+    score = ValidationScore(
+        cider=earned / len(clips), clips=len(clips), decoding="`consensus`", chose_epoch=chose_epoch
+    )
+    return model.with_phrasebook(replace(book, cider_scale=scale)), score

@@ -12,6 +12,7 @@ from dvc.api import exp_show
 from alsonet.common.errors import InputError
 from alsonet.common.files import write_json
 from alsonet.evaluation.intervals import intervals
+from alsonet.pipeline.outdated_page import mark_outdated
 from alsonet.pipeline.paragraph_params import PARAGRAPH_TABLE
 from alsonet.pipeline.params import PARAMS, Params
 from alsonet.pipeline.revisions import reader_of
@@ -69,6 +70,7 @@ def write_seeds(paths: Paths, params: Params, runs: Mapping[str, Sequence[Run]])
             if "skipped" not in values:
                 rows.setdefault(f"{name}/{row}" if name in params.extra_tables else row, values)
     write_json(paths.metrics / "seeds.json", rows)
+    mark_outdated(paths)
     return rows
 
 

@@ -39,6 +39,7 @@ class Paths:
         self.examples = shared / "examples"
         self.thumbnails = shared / "thumbnails.json"
         self.fingerprints = shared / "fingerprints" / "data.json"
+        self.backbone_hashes = shared / "fingerprints" / "backbones.json"
         self.start = shared / "fingerprints" / "start.json"
         self.generated = shared / "fingerprints" / "generated.json"
 

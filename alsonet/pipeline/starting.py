@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
 from alsonet.pipeline.stage_files import Paths
-from alsonet.store.model_files import CARD, TEACHER_WEIGHTS, TEXTS, WEIGHTS
+from alsonet.store.learned import Learned
+from alsonet.store.model_files import CARD, LEARNED, TEACHER_WEIGHTS, TEXTS, WEIGHTS
 from alsonet.store.starting_point import StartingPoint
+from alsonet.store.texts import learned_by
 
 
 def find_starting_point(params: Mapping[str, Any], paths: Paths) -> StartingPoint:
@@ -22,11 +24,13 @@ def find_starting_point(params: Mapping[str, Any], paths: Paths) -> StartingPoin
     from alsonet.model.folder import read_card
 
     name = str(names[-1])
-    folder = find_model(name, with_texts=True)
+    folder = find_model(name, whole=True)
     if any(folder.resolve().is_relative_to(own.resolve()) for own in (paths.models, paths.work)):
         raise InputError(f"{name}: training would replace this model; start from a copy of it")
     card = read_card(folder)
-    files = [folder / file for file in (CARD, WEIGHTS, TEACHER_WEIGHTS, TEXTS)]
+    files = [folder / file for file in (CARD, WEIGHTS, TEACHER_WEIGHTS, TEXTS, LEARNED)]
+    if (learned := learned_by(folder)) is None:
+        print_warning(f"{name}: does not record its training clips, so none can be recognised")
     return StartingPoint(
         folder=folder,
         name="/".join(Path(name).parts[-2:]),
@@ -35,4 +39,5 @@ def find_starting_point(params: Mapping[str, Any], paths: Paths) -> StartingPoin
         verbs=card.verbs,
         verb_forms=card.verb_forms,
         features={stream: card.features[stream] for stream in card.architecture.streams},
+        learned=learned or Learned(),
     )

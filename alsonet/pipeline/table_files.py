@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from alsonet.common.files import write_json
+from alsonet.pipeline.outdated_page import mark_outdated
 from alsonet.pipeline.stage_files import Paths, write_csv
 
 ROW_METRICS = ("bleu4", "meteor", "rouge_l", "cider")
@@ -21,3 +22,4 @@ def write_table(
     write_json(paths.table(table), results)
     scored = [{"row": row, **values} for row, values in results.items() if "skipped" not in values]
     write_csv(paths.plots / f"{table}.csv", scored)
+    mark_outdated(paths)

@@ -9,7 +9,6 @@ import torch
 from tqdm import tqdm
 
 from alsonet.consensus.retrieval import commonest, retrieval, retrieval_by_text
-from alsonet.consensus.texts import Texts
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.generator import BATCH_CLIPS
 from alsonet.evaluation.intervals import intervals
@@ -23,7 +22,8 @@ from alsonet.pipeline.stage_files import Paths
 from alsonet.pipeline.table_plan import COMMONEST, RETRIEVAL, RETRIEVAL_TEXT, Row, TablePlan
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from alsonet.store.model_files import SKIPPED
+from alsonet.store.model_files import SKIPPED, TEXTS
+from alsonet.store.texts import Texts
 
 Results = dict[str, dict[str, float | str]]
 BASELINES = {COMMONEST: commonest, RETRIEVAL: retrieval}
@@ -33,6 +33,13 @@ class Decoded(NamedTuple):
     words: list[tuple[str, ...]]  # each test clip's
     statistics: dict[str, float]
     expected_ciders: Sequence[float] = ()
+    texts: Texts | None = None
+
+    @property
+    def further_captions(self) -> set[tuple[str, ...]]:
+        """What it learned that the corpus lacks: rare words, and the extra text."""
+        clips = self.texts.clips if self.texts else ()
+        return {tuple(caption.split()) for clip in clips for caption in clip.captions}
 
 
 class Rows:
@@ -62,7 +69,7 @@ class Rows:
             return Decoded(list(map(corpus.vocabulary.decode, chosen)), {})
         if row.model == RETRIEVAL_TEXT:
             words = retrieval_by_text(self._texts, corpus, features, clips)
-            return Decoded(words, _extra_text(self._texts.extra_clips))
+            return Decoded(words, _extra_text(self._texts.extra_clips), (), self._texts)
         model = WholeModel.load(self._paths.models / row.model)
         if row.without:
             model = make_plus(model, self._texts, corpus, features, row.without)
@@ -72,9 +79,12 @@ class Rows:
         statistics: dict[str, float] = {}
         if model.network.action_predictor is not None:
             statistics |= verb_statistics(model.network, corpus, features)
+        texts = None
         if model.phrasebook and expected:
             statistics |= _extra_text(model.phrasebook.extra_clips)
-        return Decoded([each.words for each in captions], statistics, expected)
+            texts = Texts.load(self._paths.models / row.model / TEXTS)
+            texts = texts if model.phrasebook.extra_clips else texts.without_extra()
+        return Decoded([each.words for each in captions], statistics, expected, texts)
 
 
 def _extra_text(clips: int) -> dict[str, float]:
@@ -106,12 +116,15 @@ def run_table(
         baseline = plan.baseline_of(name)
         compared = scores[baseline].by_clip if baseline in scores.keys() - {name} else None
         values = own.summary | intervals(own.by_clip, compared) | decoded[name].statistics
-        values |= diversity(words[name], len(corpus.words)) | originality(words[name], seen)
+        known = seen | decoded[name].further_captions
+        values |= diversity(words[name], corpus.words) | originality(words[name], known)
         values |= reading[name] | rank_correlation(decoded[name].expected_ciders, own.by_clip[:, 0])
         if share := corpus.drafted.get("test"):
             values["model_labelled"] = 100 * share
+        if copies := corpus.copies.get("test"):
+            values["copies_left_out"] = copies
         results[name] = {metric: round(value, 2) for metric, value in values.items()}
-        results[name]["seed"] = plan.seed
+        results[name] |= {"clips": len(clips), "seed": plan.seed}
     return {name: results[name] for name in plan.rows}, captions, scores
 
 

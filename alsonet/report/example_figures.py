@@ -1,4 +1,7 @@
-"""Figures of single clips: attention, captions beside frames, and templates."""
+"""Figures of single clips: attention, captions beside frames, and templates.
+
+Figures go into git, so they number their clips. Only Fig. 8, which git ignores, names them.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +22,7 @@ def attention_figure(examples: Sequence[Example]) -> Figure:
     """Fig. 7: for each word, the share of cross-attention on each stream."""
     figure, rows = new_figure(3.6), -(-len(examples) // 2)
     for number, example in enumerate(examples, 1):
-        axes = figure.add_subplot(rows, 2, number, title=example.clip, ylim=(0, 1))
+        axes = figure.add_subplot(rows, 2, number, title=f"Clip {number}", ylim=(0, 1))
         trace = example.traces["alsonet"]
         places, width = np.arange(len(trace.words)), 0.8 / len(trace.attention)
         for order, (stream, shares) in enumerate(trace.attention.items()):
@@ -35,10 +38,10 @@ def captions_figure(examples: Sequence[Example], frames_folder: Path) -> Figure:
     """Fig. 8: frames, with each model's caption and two references."""
     figure = new_figure(0.95 * len(examples))
     grid = figure.subplots(len(examples), 2, squeeze=False, width_ratios=(1, 1.15))
-    for example, (picture, text) in zip(examples, grid, strict=True):
+    for place, (example, (picture, text)) in enumerate(zip(examples, grid, strict=True), 1):
         picture.axis("off")
         text.axis("off")
-        picture.set_title(example.clip, loc="left", color=GREY, fontsize=7)
+        picture.set_title(f"Clip {place}: {example.clip}", loc="left", color=GREY, fontsize=7)
         if example.frames:
             with Image.open(frames_folder / example.frames) as frames:
                 picture.imshow(frames)
@@ -57,7 +60,7 @@ def template_figure(examples: Sequence[Example]) -> Figure:
     """Fig. 9: each word's confidence. Under each word of the caption stands the template's."""
     figure = new_figure(0.3 + 1.3 * len(examples))
     grid = figure.subplots(len(examples), 2, squeeze=False, sharey=True)
-    for example, row in zip(examples, grid, strict=True):
+    for number, (example, row) in enumerate(zip(examples, grid, strict=True), 1):
         for (model, colour), axes in zip(TEMPLATE_MODELS.items(), row, strict=True):
             trace = example.traces[model]
             places = np.arange(len(trace.words))
@@ -66,7 +69,7 @@ def template_figure(examples: Sequence[Example]) -> Figure:
             template = ["_" if word == "<mask>" else word for word in trace.template]
             labels = [f"{word}\n{slot}" for word, slot in zip(trace.words, template, strict=True)]
             axes.set_xticks(places, labels, fontsize=min(7, 55 / len(places)))
-            axes.set(title=f"{model}: {example.clip}", ylim=(0, 1.08))
+            axes.set(title=f"{model}: clip {number}", ylim=(0, 1.08))
     figure.supylabel("Confidence", fontsize="medium")
     figure.supxlabel("Upper line: the caption. Lower line: its template.", fontsize="medium")
     return figure

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from alsonet.store.clip_scores import handful_note
 from alsonet.store.examples import Examples
 
 Results = Mapping[str, Mapping[str, Any]]
@@ -87,7 +88,11 @@ def features_note(backbones: Mapping[str, str]) -> str:
 
 def row_notes(results: Results) -> list[str]:
     """What a reader must know of the references, and of the rows' training data."""
-    rows, notes = results.values(), []
+    rows, notes = results.values(), list[str]()
+    if sizes := [row["clips"] for row in rows if "clips" in row]:
+        notes += filter(None, [handful_note(sizes[0])])
+    if copies := [row["copies_left_out"] for row in rows if "copies_left_out" in row]:
+        notes.append(f"{copies[0]:.0f} test clip(s) are left out, as copies of clips seen earlier.")
     if shares := [row["model_labelled"] for row in rows if "model_labelled" in row]:
         notes.append(f"The references are model-labelled: a model wrote {shares[0]:.0f}% of them.")
     if shares := [row["reference_fragments"] for row in rows if "fragments" in row]:

@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from alsonet.common.files import atomic
 from alsonet.sample.drawing import FRAME_RATE, SIDE, draw_frames
+from alsonet.sample.placing import generating
 from alsonet.sample.scenes import SCENES, describe, draw_scene
 from alsonet.sample.settings import SampleSettings
 
@@ -22,7 +22,7 @@ def generate_sample(folder: Path, settings: SampleSettings) -> None:
     splits += ["test"] * settings.test_clips
     files: dict[str, list[str]] = {}
     scenes = {}
-    with atomic(folder) as scratch:
+    with generating(folder) as scratch:
         (scratch / "videos").mkdir(parents=True)
         for number, split in enumerate(tqdm(splits, "drawing", unit="clip", mininterval=1), 1):
             name, rng = f"clip{number:04}", Random(f"{settings.seed} {number}")

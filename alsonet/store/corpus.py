@@ -20,7 +20,7 @@ class HeldOutClip(Record):
 
 
 class Corpus(StoredRecord):
-    VERSION = 2  # version 1 ends with `test`
+    VERSION = 3  # version 1 ends with `test`, and version 2 with `start_digest`
 
     words: list[str]
     verbs: list[str]
@@ -34,6 +34,8 @@ class Corpus(StoredRecord):
     drafted: dict[str, float] = Field(default_factory=dict)  # their share of each split's captions
     started_from: str = ""  # the model whose words and verbs come first
     start_digest: str = ""  # so that a change to that model changes the corpus
+    learned: list[str] = Field(default_factory=list)  # the prints of that model's clips and these
+    copies: dict[str, int] = Field(default_factory=dict)  # each split's, left out of its scores
 
     @property
     def vocabulary(self) -> Vocabulary:

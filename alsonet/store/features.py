@@ -31,7 +31,7 @@ class Recipe(Record):
     rows: int = Field(ge=1, le=4096)  # the most vectors that a clip has
     image_size: int | None = Field(default=None, ge=16, le=1024)
     file: str | None = None  # what it was imported from
-    revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # a hub's commit
+    revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # of the weights
     merge_tokens: float = Field(default=0, ge=0, le=0.5)  # a share, in a SigLIP's late layers
     precision: Precision = "auto"
     arithmetic: Arithmetic | None = None  # what the stored features were computed in
@@ -102,6 +102,10 @@ class Features:
     @property
     def category_count(self) -> int:
         return self.streams[CATEGORY].vectors.shape[1] if CATEGORY in self.streams else 0
+
+    @property
+    def is_from_text(self) -> bool:
+        return any(recipe.from_text for recipe in self.recipes.values())
 
     @property
     def sources(self) -> dict[str, str]:

@@ -9,9 +9,12 @@ from pydantic import Field
 from alsonet.common.errors import InputError
 from alsonet.common.records import StoredRecord
 from alsonet.store.features import Recipe
+from alsonet.store.learned import Learned
 
 
 class StartingPoint(StoredRecord):
+    VERSION = 2  # version 1 lacks `learned`
+
     folder: Path | None = None  # None: training starts from nothing
     name: str = ""  # for results, which are shared, so never a whole path
     digest: str = ""
@@ -19,6 +22,7 @@ class StartingPoint(StoredRecord):
     verbs: list[str] = Field(default_factory=list)
     verb_forms: dict[str, list[str]] = Field(default_factory=dict)
     features: dict[str, Recipe] = Field(default_factory=dict)
+    learned: Learned = Learned()
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Clip
+from alsonet.datasets.copies import Prints, prints_to_keep
 from alsonet.store.corpus import Corpus, HeldOutClip, TrainingClip
 from alsonet.store.starting_point import StartingPoint
 from alsonet.store.vocabulary import UNK, Vocabulary
@@ -15,7 +16,10 @@ from alsonet.text.tokens import tokenise
 
 
 def build_corpus(
-    clips: Sequence[Clip], settings: CorpusSettings, start: StartingPoint | None = None
+    clips: Sequence[Clip],
+    settings: CorpusSettings,
+    start: StartingPoint | None = None,
+    prints: Prints | None = None,
 ) -> Corpus:
     """The words and verbs of `start` keep their numbers."""
     start = start or StartingPoint()
@@ -63,6 +67,7 @@ def build_corpus(
             if clip.split == split
         }
 
+    learned = (prints_to_keep(clip, prints or {}) for clip in clips if clip.split == "train")
     return Corpus(
         words=list(vocabulary.words),
         verbs=verbs,
@@ -78,6 +83,7 @@ def build_corpus(
         },
         started_from=start.name,
         start_digest=start.digest,
+        learned=sorted({*start.learned.prints, *chain.from_iterable(learned)}),
     )
 
 

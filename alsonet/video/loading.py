@@ -2,20 +2,25 @@
 
 from pathlib import Path
 
+from alsonet.common.errors import InputError
 from alsonet.store.features import Recipe
 from alsonet.video.backbone import Backbone
 from alsonet.video.motion.flow import FlowBackbone
-from alsonet.video.revisions import find_revision
-
-FLOW = "flow"
+from alsonet.video.revisions import FLOW as FLOW
+from alsonet.video.revisions import is_weights_file, revision_of
 
 
 def pin_revision(recipe: Recipe) -> Recipe:
-    """The same, with the commit that a hub's backbone has here."""
+    """The same, with the revision that its backbone has here. Local weights must still have it."""
     name = str(recipe.backbone)
-    if recipe.revision or name == FLOW or _is_weights_file(name) or Path(name).exists():
-        return recipe
-    return recipe.model_copy(update={"revision": find_revision(name)})
+    if recipe.revision is None:
+        return recipe.model_copy(update={"revision": revision_of(name)})
+    if Path(name).is_absolute() and Path(name).exists() and revision_of(name) != recipe.revision:
+        raise InputError(
+            f"{name}: its weights have changed since the model's features were made; bring the"
+            " old ones back, or train again"
+        )
+    return recipe
 
 
 def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Backbone:
@@ -35,14 +40,10 @@ def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Bac
         from alsonet.video.appearance.image_model import ImageBackbone
 
         return ImageBackbone(recipe, compute)
-    if _is_weights_file(name):
+    if is_weights_file(name):
         from alsonet.video.motion.resnext import ResNeXtBackbone
 
         return ResNeXtBackbone(Path(name), recipe.rows, compute)
     from alsonet.video.motion.video_model import VideoModelBackbone
 
     return VideoModelBackbone(recipe, compute)
-
-
-def _is_weights_file(name: str) -> bool:
-    return name.lower().endswith((".pth", ".pt")) or Path(name).is_file()

@@ -23,7 +23,6 @@ from alsonet.consensus.grammar import DETERMINER, VERB, Grammar
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.ngrams import RepeatedAgreement, padded
 from alsonet.consensus.retrieval import retrieval_by_text
-from alsonet.consensus.texts import ClipText, Texts
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import rank_correlation
@@ -32,6 +31,7 @@ from alsonet.pipeline.plus import calibrated, make_plus
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.store.features import Stream
 from alsonet.store.model_files import PHRASEBOOK
+from alsonet.store.texts import ClipText, Texts
 from alsonet.store.vocabulary import Vocabulary
 
 CORPUS, FEATURES = synthetic_dataset(SHAPE)

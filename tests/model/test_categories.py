@@ -43,7 +43,7 @@ def trained(tmp_path_factory):
     settings, teacher = TrainSettings(epochs=3, learning_rate=0.01), None
     for job in (TEACHER_JOB, job_with()):
         job = job.model_copy(update={"train": settings})
-        model, _ = fit("x", job, corpus, features, teacher, Accelerator(cpu=True))
+        model, *_ = fit("x", job, corpus, features, teacher, Accelerator(cpu=True))
         teacher = model.network
     folder = tmp_path_factory.mktemp("categories") / "model"
     model.save(folder)

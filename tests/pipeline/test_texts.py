@@ -12,12 +12,12 @@ import transformers
 from hub import local_hub
 
 from alsonet.common.errors import InputError
-from alsonet.consensus.texts import Texts
 from alsonet.datasets.clip import Clip
 from alsonet.extraction.text_tower import TextTower
 from alsonet.pipeline import texts as module
 from alsonet.pipeline.texts import gather_texts, with_inherited
 from alsonet.store.features import Recipe
+from alsonet.store.texts import Texts
 
 CLIPS = [
     Clip("unseen", "train", ("A rhinoceros is walking.", "a rhinoceros")),

@@ -51,7 +51,7 @@ def train_toy(folder, image_model):
     settings, teacher = TrainSettings(epochs=1, min_epoch_steps=80, learning_rate=0.01), None
     for name, job in [("ar", TEACHER_JOB), ("model", job_with())]:
         job = job.model_copy(update={"train": settings})
-        model, _ = fit("x", job, corpus, features, teacher, Accelerator(cpu=True))
+        model, *_ = fit("x", job, corpus, features, teacher, Accelerator(cpu=True))
         if teacher is not None:
             neighbours = Neighbours.fit(corpus, features, job.network.frames)
             model = WholeModel(model.card, model.network, teacher).with_neighbours(neighbours)

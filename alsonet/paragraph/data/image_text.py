@@ -12,9 +12,11 @@ from tqdm import tqdm
 
 from alsonet.common.devices import default_device
 from alsonet.common.files import digest
+from alsonet.common.versions import versions
 from alsonet.extraction.computed import save_vectors
 from alsonet.store.features import FEATURE_TYPE
 from alsonet.video.pretrained import load_model, load_tokenizing, loading
+from alsonet.video.revisions import revision_of
 
 BATCH_TEXTS = 64
 PROMPT = "a photo of {}"
@@ -24,9 +26,13 @@ class TextEncoder:
     """Its vectors are cached a batch at a time, so that a killed run goes on."""
 
     def __init__(self, name: str, cache: Path) -> None:
-        self.name = name
-        sources = [Path(__file__), *([Path(name)] if Path(name).exists() else [])]
-        self._cache = cache / digest(sources, name)
+        self.name, self._root = name, cache
+
+    @cached_property
+    def _cache(self) -> Path:
+        sources = [Path(__file__), *([Path(self.name)] if Path(self.name).exists() else [])]
+        libraries = versions("torch", "transformers", "tokenizers")
+        return self._root / digest(sources, self.name, str(revision_of(self.name)), libraries)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:

@@ -9,10 +9,11 @@ from random import Random
 import numpy as np
 from tqdm import tqdm
 
-from alsonet.common.files import atomic, write_json
+from alsonet.common.files import write_json
 from alsonet.paragraph.settings import ParagraphSampleSettings
 from alsonet.sample.drawing import FRAME_RATE, FRAMES, draw_frames
 from alsonet.sample.generate import write_video
+from alsonet.sample.placing import generating
 from alsonet.sample.scenes import VERBS, Scene, draw_scene
 
 ACTIONS = ("rise", "fall", "grow", "shrink")
@@ -24,7 +25,7 @@ def generate_paragraph_sample(folder: Path, settings: ParagraphSampleSettings) -
     splits = ["train"] * settings.train_videos + ["val"] * settings.val_videos
     splits += ["test"] * settings.test_videos
     files: dict[str, dict[str, object]] = {}
-    with atomic(folder) as scratch:
+    with generating(folder) as scratch:
         (scratch / "videos").mkdir(parents=True)
         for number, split in enumerate(tqdm(splits, "drawing", unit="video", mininterval=1), 1):
             name, scenes = f"v_story{number:06}", draw_story(Random(f"{settings.seed} {number}"))

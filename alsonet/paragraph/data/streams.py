@@ -9,6 +9,7 @@ import numpy as np
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations
+from alsonet.datasets.copies import separate
 from alsonet.datasets.listing import files_by_clip
 from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.extraction.computed import (
@@ -21,6 +22,7 @@ from alsonet.extraction.computed import (
     compute_streams,
 )
 from alsonet.extraction.extract import check_failures, require_enough
+from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.matching import match_clips
 from alsonet.paragraph.data import people, published
 from alsonet.paragraph.data.corpus import build_paragraph_corpus
@@ -32,6 +34,7 @@ from alsonet.store.inventory import Inventory
 from alsonet.store.streams import NONE
 from alsonet.store.vocabulary import FIRST_WORD
 from alsonet.video.embedding import Outcome
+from alsonet.video.loading import pin_revision
 
 Reader = Callable[[str], np.ndarray]
 
@@ -59,6 +62,8 @@ class ParagraphStreams:
             f"no {source}": [clip.name for clip in annotations.clips if clip.name not in files]
             for source, files in sources.items()
         }
+        separation = separate(annotations, clip_prints(self.folder, annotations))
+        left_out |= separation.unscored
         absent = set().union(*left_out.values())
         clips = [clip for clip in annotations.clips if clip.name not in absent]
         require_enough(clips, self.folder)
@@ -128,6 +133,7 @@ class ParagraphStreams:
                 detector = people.PersonDetector(str(recipe.backbone))
                 return _named(stream, detector.embed_videos(paths, snippets))
 
+            recipe = pin_revision(recipe)  # which the cache goes by
             return cached(detect, *SHARED_CODE, Path(people.__file__))
         kind = "appearance" if stream == SCENE_WORDS else stream
         used, found, failures = compute_streams({kind: recipe}, files, self.cache, self.helpers)

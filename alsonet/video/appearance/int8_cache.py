@@ -3,13 +3,16 @@
 from contextlib import suppress
 from pathlib import Path
 
+import onnxruntime
 from platformdirs import user_cache_path
 
 from alsonet.common.errors import print_warning
 from alsonet.common.files import atomic, digest
 from alsonet.common.records import StoredRecord
+from alsonet.common.versions import versions
 from alsonet.store.features import Recipe
 from alsonet.video.appearance.int8_backbone import Int8Backbone
+from alsonet.video.arithmetic import cpu_has_vnni
 from alsonet.video.preparation import Preparation
 
 CONVERTING_CODE = ("image_model.py", "int8_conversion.py", "merging.py", "../preparation.py")
@@ -27,9 +30,13 @@ def load_int8_backbone(recipe: Recipe) -> Int8Backbone | None:
         preparation = Conversion.load(record).preparation
         return Int8Backbone(graph_file, preparation, recipe.rows) if preparation else None
 
-    from alsonet.video.appearance.int8_conversion import convert
+    from alsonet.video.appearance.int8_conversion import ConversionError, convert
 
-    graph, preparation = convert(recipe) or (b"", None)
+    try:
+        graph, preparation = convert(recipe) or (b"", None)
+    except ConversionError as error:  # its cause may pass, so it is not remembered
+        print_warning(f"{recipe.source}: not converted to int8 ({error}), so this run is slower")
+        return None
     try:
         if preparation:
             with atomic(graph_file) as scratch:
@@ -47,4 +54,5 @@ def _cache_key(recipe: Recipe) -> str:
     files = [(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()]
     code = [Path(__file__).parent / name for name in CONVERTING_CODE]
     network = recipe.backbone, recipe.revision, recipe.image_size, recipe.merge_tokens
-    return digest(code, repr((network, files)))
+    libraries = versions("torch", "transformers", "onnx", "pillow"), onnxruntime.__version__
+    return digest(code, repr((network, files, libraries, cpu_has_vnni())))

@@ -15,6 +15,7 @@ import torch
 from PIL import Image, ImageDraw, ImageFilter
 from torch import Tensor, nn
 
+from alsonet.common.errors import first_line
 from alsonet.store.features import Recipe
 from alsonet.video.appearance.image_model import ImageBackbone
 from alsonet.video.appearance.int8_backbone import Int8Backbone
@@ -25,6 +26,10 @@ RANGE_PICTURES, TRIAL_PICTURES = 4, 4
 MIN_COSINE = 0.99  # with float32, as the mean over the trial pictures
 MIN_LINEAR_SHARE = 0.5  # of the weights; a convolutional network would gain nothing
 MAX_WEIGHTS = 1.5e9  # an ONNX file holds 2 GB
+
+
+class ConversionError(Exception):
+    """The exporter or ONNX Runtime failed, which says nothing of whether int8 would suit."""
 
 
 def convert(recipe: Recipe) -> tuple[bytes, Preparation] | None:
@@ -48,8 +53,8 @@ def convert(recipe: Recipe) -> tuple[bytes, Preparation] | None:
     try:
         graph = _export(_FromBytes(network, preparation), frames[:1])
         found = Int8Backbone(graph, preparation, recipe.rows).embed(frames)
-    except Exception:  # the exporter and ONNX Runtime each refuse some architectures
-        return None
+    except Exception as error:  # the exporter and ONNX Runtime each raise many kinds
+        raise ConversionError(first_line(error)[:160]) from None
     cosines = torch.cosine_similarity(torch.from_numpy(found), torch.from_numpy(expected))
     return (graph, preparation) if cosines.mean() >= MIN_COSINE else None
 

@@ -39,8 +39,9 @@ def merge(x: Tensor, sizes: Tensor, keys: Tensor, count: int) -> tuple[Tensor, T
 
     `x` and `keys` are [frames, tokens, width], and `sizes` [frames, tokens, 1].
     """
-    keys = F.normalize(keys.float(), dim=-1)
-    likeness, matches = (keys[:, ::2] @ keys[:, 1::2].transpose(1, 2)).max(-1)
+    with torch.autocast(x.device.type, enabled=False):  # in half precision, many likenesses tie
+        keys = F.normalize(keys.float(), dim=-1)
+        likeness, matches = (keys[:, ::2] @ keys[:, 1::2].transpose(1, 2)).max(-1)
     order = likeness.argsort(dim=-1, descending=True)[..., None]
     totals = torch.cat([x * sizes, sizes], dim=-1)
     even = totals[:, ::2].gather(1, order.expand(-1, -1, totals.shape[-1]))

@@ -7,19 +7,24 @@ from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
+from pydantic import Field
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import write_buffered
 from alsonet.common.records import Record, check_version
+from alsonet.store.learned import Learned, caption_prints
+from alsonet.store.model_files import LEARNED, TEXTS
 
-VERSION = 1
+VERSION = 2  # version 1 names its clips in a model's folder too, and lacks `prints` and `trusted`
 
 
 class ClipText(Record):
-    name: str
+    name: str = ""  # in the feature store; a model's folder leaves it out
     has_input: bool
     captions: list[str]  # tokenised
     classes: list[str | None]  # a caption's tags; None if it is not fit to be written
+    prints: list[str] = Field(default_factory=list)  # as `store.learned` makes them
+    trusted: list[int] = Field(default_factory=list)  # the captions that no test of grammar bars
 
 
 class _Stored(Record):
@@ -34,6 +39,14 @@ class Texts:
     @property
     def extra_clips(self) -> int:
         return sum(not clip.has_input for clip in self.clips)
+
+    @property
+    def prints(self) -> list[str]:
+        return [each for clip in self.clips for each in clip.prints]
+
+    def without_names(self) -> Self:
+        clips = [clip.model_copy(update={"name": ""}) for clip in self.clips]
+        return type(self)(clips, self.vectors)
 
     def without_extra(self) -> Self:
         count = len(self.clips) - self.extra_clips
@@ -53,9 +66,19 @@ class Texts:
     def load(cls, path: Path) -> Self:
         try:
             with np.load(path) as stored:  # never unpickles
-                check_version(path, int(stored["format_version"]), VERSION)
-                return cls(
-                    _Stored.model_validate_json(stored["clips"].tobytes()).clips, stored["vectors"]
-                )
+                check_version(path, version := int(stored["format_version"]), VERSION)
+                clips = _Stored.model_validate_json(stored["clips"].tobytes()).clips
+                vectors = stored["vectors"]
         except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
             raise InputError(f"{path}: damaged ({first_line(error)})") from None
+        if version == 1:
+            prints = (caption_prints([clip.name], clip.captions) for clip in clips)
+            clips = [c.model_copy(update={"prints": p}) for c, p in zip(clips, prints, strict=True)]
+        return cls(clips, vectors)
+
+
+def learned_by(model: Path) -> Learned | None:
+    """None if the folder does not say. In a model of format 2, only the texts do."""
+    if (model / LEARNED).exists():
+        return Learned.load(model / LEARNED)
+    return Learned.of(Texts.load(model / TEXTS).prints) if (model / TEXTS).exists() else None

@@ -1,0 +1,92 @@
+"""Where `alsonet caption` writes, and what it must never replace."""
+
+import io
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import TextIO
+
+from alsonet.common.errors import InputError
+from alsonet.common.files import atomic
+from alsonet.common.pictures import is_picture
+from alsonet.datasets.headers import USUAL_COLUMNS
+from alsonet.datasets.names import VIDEO_SUFFIXES
+from alsonet.datasets.tables import read_sheet
+
+SHEETS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
+FORMAT_BY_SUFFIX = SHEETS | {".json": "json", ".jsonl": "json", ".srt": "srt", ".vtt": "vtt"}
+OTHER_SHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".tab")
+
+
+def choose_format(asked: str | None, output: Path | None) -> str:
+    """A file that opens in a spreadsheet always holds what its extension promises."""
+    suffix = output.suffix.lower() if output else ""
+    form = asked or FORMAT_BY_SUFFIX.get(suffix, "text")
+    if suffix in OTHER_SHEETS:
+        raise InputError(f"{output}: this kind of spreadsheet is not written; take .xlsx or .csv")
+    if form == "xlsx" and suffix != ".xlsx":
+        raise InputError("the format xlsx needs an --output that ends in .xlsx")
+    if SHEETS.get(suffix, form) != form:
+        raise InputError(f"{output}: its extension contradicts the format {form}")
+    return form
+
+
+def check_output(path: Path, videos: Sequence[str], overwrite: bool) -> None:
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: not a plain file, so it cannot be an output")
+    inputs, target = {Path(video).resolve() for video in videos}, path.resolve()
+    is_input = target in inputs or (is_picture(target) and target.parent in inputs)
+    if is_input or VIDEO_SUFFIXES & {path.suffix.lower(), target.suffix.lower()}:
+        raise InputError(f"{path}: a video, so it cannot be an output")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path}: exists; add --overwrite to replace it")
+
+
+def require_nothing_lost(
+    path: Path, names: Sequence[str], captioned: Collection[str], has_failed: bool
+) -> None:
+    """Refuse to replace captions of videos that were asked for again, but are out of reach.
+
+    A video that was deleted from among others is no such loss. One whose whole folder is gone or
+    empty is, because an unplugged disk looks like that.
+    """
+    if not path.exists():
+        return
+    mend = "so it is left as it is; bring the videos back, or move this file away, and run again"
+    try:
+        earlier = [Path(p.key) for p in read_sheet(path, USUAL_COLUMNS, False) if p.text]
+    except InputError:
+        if has_failed:
+            raise InputError(f"{path}: some videos got no caption, {mend}") from None
+        return
+    asked, found = set(map(Path, names)), set(map(Path, captioned))
+    is_deserted = cache(lambda folder: not (folder.is_dir() and any(folder.iterdir())))
+
+    def is_lost(video: Path) -> bool:
+        if video in found or asked.isdisjoint([video, *video.parents]):
+            return False
+        is_there = video.is_symlink() or video.exists()
+        return video in asked or (has_failed and is_there) or is_deserted(video.parent)
+
+    if lost := list(filter(is_lost, earlier)):
+        raise InputError(
+            f"{path}: has captions of {len(lost)} video(s) that cannot be read now, such as"
+            f" {lost[0]}, {mend}"
+        )
+
+
+@contextmanager
+def opened(path: Path | None) -> Iterator[TextIO]:
+    """UTF-8, except that a file name in another encoding keeps its bytes."""
+    if path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")
+        yield sys.stdout
+        return
+    with (
+        atomic(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
+    ):
+        yield file

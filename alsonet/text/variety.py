@@ -1,0 +1,39 @@
+"""Choose the clips whose captions say the most different things."""
+
+import heapq
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from tqdm import tqdm
+
+from alsonet.text.tokens import tokenise
+
+
+def most_varied(captions: Sequence[Iterable[str]], count: int) -> list[int]:
+    """The places of `count` clips, in order. Each next one adds most to the words that are covered.
+
+    A word is worth less each time that it is covered, and little if it is so rare that it may be
+    a slip. It goes by words, because embedding every caption would take hours.
+    """
+    if not 0 < count < len(captions):
+        return list(range(len(captions) if count > 0 else 0))
+    words = [tuple(sorted(set(tokenise(" ".join(own))))) for own in captions]
+    weights = {word: math.log1p(n) for word, n in Counter(chain.from_iterable(words)).items()}
+    worth, covered = dict(weights), Counter[str]()
+
+    def loss(clip: int) -> float:
+        return -sum(map(worth.__getitem__, words[clip])) / math.sqrt(1 + len(words[clip]))
+
+    waiting, chosen = sorted((loss(clip), clip) for clip in range(len(words))), []
+    for _ in tqdm(range(count), "choosing captions", unit="clip", leave=False, delay=1):
+        # Gains only ever fall, so a clip that is still nearly the best needs no rival checked.
+        clip = heapq.heappop(waiting)[1]
+        while waiting and (own := loss(clip)) > 0.9 * waiting[0][0]:
+            clip = heapq.heapreplace(waiting, (own, clip))[1]
+        chosen.append(clip)
+        for word in words[clip]:
+            covered[word] += 1
+            worth[word] = weights[word] / (1 + covered[word]) ** 2
+    return sorted(chosen)
