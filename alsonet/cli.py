@@ -26,6 +26,9 @@ Column = Annotated[str | None, typer.Option(metavar="NAME", help="Its name in th
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="cpu, cuda, ... By default a GPU, if any.")
 ]
+FrameFolders = Annotated[
+    bool, typer.Option("--frame-folders", help="Take any folder of numbered pictures as one clip.")
+]
 BackbonePrecision = Annotated[
     Precision | None,
     typer.Option(help="Of the backbones: auto is the fastest. By default the model's own."),
@@ -66,6 +69,7 @@ def caption(
     device: Device = None,
     int8: Annotated[bool, typer.Option("--int8", help="Decode in int8 on the CPU.")] = False,
     precision: BackbonePrecision = None,
+    frame_folders: FrameFolders = False,
 ) -> None:
     """Caption videos, one line each; or write subtitles for a long one."""
     from alsonet.commands.caption import Options, run_caption
@@ -86,6 +90,7 @@ def caption(
             device=device,
             int8=int8,
             precision=precision,
+            frame_folders=frame_folders,
         )
         raise typer.Exit(0 if run_caption(videos, options) else 1)
 
@@ -103,12 +108,15 @@ def draft(
     ] = None,
     device: Device = None,
     precision: Annotated[Precision, typer.Option(help="auto is the fastest.")] = "auto",
+    frame_folders: FrameFolders = False,
 ) -> None:
     """Have a slow general model draft captions, for `make model` to learn from."""
     from alsonet.commands.draft import Options, run_draft
 
     with one_line_errors():
-        options = Options(output, model, prompt, captions, frames, limit, device, precision)
+        options = Options(
+            output, model, prompt, captions, frames, limit, device, precision, frame_folders
+        )
         raise typer.Exit(0 if run_draft(videos, options) else 1)
 
 

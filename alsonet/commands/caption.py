@@ -17,7 +17,6 @@ from alsonet.commands.journal import Journal
 from alsonet.commands.outputs import check_output, choose_format, opened, require_nothing_lost
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.files import sole_writer, write_text
-from alsonet.common.pictures import is_picture
 from alsonet.datasets.authorship import Mark, mark_file, model_name
 from alsonet.datasets.sources import clips_under, passed_over
 from alsonet.decoding.settings import DecoderName
@@ -41,12 +40,13 @@ class Options:
     device: str | None
     int8: bool
     precision: Precision | None = None
+    frame_folders: bool = False
 
 
 def run_caption(names: Sequence[str], options: Options) -> bool:
     """Whether every video got its caption. Mistakes in the options are found before slow work."""
     form = choose_format(options.format, options.output)
-    videos, failures = find_videos(names)
+    videos, failures = find_videos(names, options.frame_folders)
     features = dict(map(_stream_and_path, options.features))
     _check(options, form, videos)
     for error in failures:
@@ -133,7 +133,9 @@ def _write_captions(
         journal.discard()
 
 
-def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
+def find_videos(
+    names: Sequence[str], frame_folders: bool = False
+) -> tuple[list[str], list[InputError]]:
     videos: list[str] = []
     failures = []
     for name in names:
@@ -141,26 +143,17 @@ def find_videos(names: Sequence[str]) -> tuple[list[str], list[InputError]]:
             raise InputError(f"{name}: no such option or file; see `alsonet caption --help`")
         if not (name and Path(name).is_dir()):
             videos.append(name)
-        elif found := clips_under(Path(name)):
+        elif found := clips_under(Path(name), frame_folders):
             videos += map(str, found)
-            _say_how_pictures_were_taken(name, found)
+            if not frame_folders and (framed := [clip for clip in found if clip.is_dir()]):
+                how = f"consecutive frames are taken as one clip, in {len(framed)} folder(s)"
+                print(f"note: {framed[0]}: {how}", file=sys.stderr)
             if note := passed_over(Path(name), found):
                 print_warning(note)
         else:
             cause = passed_over(Path(name), ()) or f"{name}: it is empty"
             failures.append(InputError(f"{cause}, so the folder holds no videos or pictures"))
     return videos, failures
-
-
-def _say_how_pictures_were_taken(folder: str, clips: Sequence[Path]) -> None:
-    """Numbered photos look like frames, and one stray copy makes frames look like photos."""
-    if framed := [clip for clip in clips if clip.is_dir()]:
-        print_warning(
-            f"{framed[0]}: numbered pictures are taken as the frames of one clip, in"
-            f" {len(framed)} folder(s); name the files to caption each"
-        )
-    if singles := sum(map(is_picture, clips)):
-        print_warning(f"{folder}: {singles} picture(s) are not numbered alike, so each is a clip")
 
 
 def _stream_and_path(text: str) -> tuple[str, Path]:

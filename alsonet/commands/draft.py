@@ -25,11 +25,12 @@ class Options:
     limit: int | None
     device: str | None
     precision: Precision
+    frame_folders: bool = False
 
 
 def run_draft(names: Sequence[str], options: Options) -> bool:
     """Whether every video that was tried got its rows."""
-    videos, failures = _usable_videos(names)
+    videos, failures = _usable_videos(names, options.frame_folders)
     for error in failures:
         print_error(error)
     with sole_writer(options.output, wait=True):
@@ -71,8 +72,10 @@ def _draft(found: Sequence[Path], sheet: DraftSheet, options: Options) -> bool:
     return not failures
 
 
-def _usable_videos(names: Sequence[str]) -> tuple[list[Path], list[InputError]]:
-    found, failures = find_videos(names)
+def _usable_videos(
+    names: Sequence[str], frame_folders: bool
+) -> tuple[list[Path], list[InputError]]:
+    found, failures = find_videos(names, frame_folders)
     videos: dict[Path, Path] = {}
     for video in map(Path, found):
         if not video.exists():

@@ -19,7 +19,6 @@ from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.extraction.matching import clip_sources, match_clips
-from alsonet.store.clip_scores import handful_note
 from alsonet.store.texts import learned_by
 from alsonet.video.reading import Part
 
@@ -57,7 +56,7 @@ def run_evaluate(
             f"{folder}: has {len(clips)} usable {kind}, and CIDEr needs 2{left_out or hint}"
         )
     print(f"{folder}: scoring {len(clips)} {kind}{left_out}", file=sys.stderr)
-    for note in filter(None, [*labelling_notes(clips), handful_note(len(clips))]):
+    for note in labelling_notes(clips):
         print(f"note: {note}", file=sys.stderr)
     systems = {model: _caption(model, captioners[model], clips, *inputs[model]) for model in inputs}
     references = {clip.name: clip.references for clip in clips}

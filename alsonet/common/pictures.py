@@ -1,10 +1,18 @@
 """Which files are pictures, and which folders hold the numbered frames of one clip."""
 
 import re
+from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
+from statistics import StatisticsError, correlation
+
+from alsonet.common.thinning import evenly_spaced
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff"})
+PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 NUMBERED = re.compile(r"(|.*[^0-9])([0-9]+)([^0-9]*)", re.DOTALL)  # around a name's last number
+PAIRS_TRIED, PAIRS_ALIKE, MIN_CORRELATION = 8, 0.7, 0.7  # a cut or two may lie among the pairs
+CAMERA_MAKE = 0x010F  # in EXIF
 
 
 def is_picture(path: Path) -> bool:
@@ -19,3 +27,31 @@ def numbered_frames(folder: Path) -> list[Path]:
     if len({(match[1], match[3]) for match in parts.values()}) > 1:
         return []
     return sorted(parts, key=lambda path: (int(parts[path][2]), path.name))
+
+
+def are_consecutive(frames: Sequence[Path]) -> bool:
+    """Whether pictures of one size, which no camera has signed, nearly all look like the next."""
+    from PIL import Image
+
+    def glance(path: Path) -> tuple[tuple[int, int], bytes]:
+        with Image.open(path, formats=PICTURE_FORMATS) as picture:
+            if CAMERA_MAKE in picture.getexif():
+                raise ValueError("a photo")
+            size = picture.size
+            picture.draft("RGB", (64, 64))
+            return size, picture.convert("RGB").resize((8, 8), Image.Resampling.BOX).tobytes()
+
+    def are_alike(first: bytes, second: bytes) -> bool:
+        try:
+            return first == second or correlation(first, second) > MIN_CORRELATION
+        except StatisticsError:  # one is blank
+            return False
+
+    pairs = evenly_spaced(list(pairwise(frames)), PAIRS_TRIED)
+    try:
+        glances = [(glance(first), glance(second)) for first, second in pairs]
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return False  # a bad picture is then named on its own
+    alike = sum(are_alike(first[1], second[1]) for first, second in glances)
+    sizes = {size for pair in glances for size, _ in pair}
+    return len(sizes) == 1 and alike >= PAIRS_ALIKE * len(pairs)

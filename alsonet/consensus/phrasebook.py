@@ -119,7 +119,7 @@ class Phrasebook:
     def save(self, path: Path) -> None:
         """All but the vocabulary and the neighbours."""
         arrays = vars(self.grammar) | {"tokens": self.tokens, "sizes": self.sizes}
-        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items() if array.size}
         tensors["extra_clips"] = torch.tensor(self.extra_clips)
         tensors["cider_scale"] = torch.tensor(self.cider_scale, dtype=torch.float64)
         if self.match:
@@ -128,7 +128,7 @@ class Phrasebook:
 
     @classmethod
     def load(cls, path: Path, vocabulary: Vocabulary, neighbours: Neighbours) -> Self:
-        stored = {"trusted": torch.zeros(0, dtype=torch.int64)} | load_tensors(path)  # format 2
+        stored = {"trusted": torch.zeros(0, dtype=torch.int64)} | load_tensors(path)
         if not _fits(stored, len(vocabulary), neighbours):
             raise InputError(f"{path}: does not fit the model's other files")
         grammar = Grammar(*(stored[field.name].numpy() for field in fields(Grammar)))

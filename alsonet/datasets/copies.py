@@ -45,7 +45,7 @@ def separate(annotations: Annotations, prints: Prints, start: Learned | None = N
         seen = Learned.of(each for clip in earlier for each in prints_to_keep(clip, prints))
         for clip in own:
             sought = prints_to_seek(clip, prints)
-            if seen.knows(sought):
+            if clip.name in prints and seen.knows(sought):
                 unscored.setdefault(COPIED, []).append(clip.name)
             elif start.knows(sought) and clip.name in annotations.movable:
                 moved[clip.name] = "train"

@@ -7,16 +7,19 @@ from itertools import groupby
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.common.pictures import PICTURE_SUFFIXES, is_picture, numbered_frames
+from alsonet.common.pictures import PICTURE_SUFFIXES, are_consecutive, is_picture, numbered_frames
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.listing import files_under
 from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, clip_name, path_parts
 from alsonet.datasets.namesakes import ends_of, videos_by_clip
 
 
-def clips_under(folder: Path) -> list[Path]:
-    """Its videos at any depth. Pictures count only if it has none: else they are thumbnails."""
-    return list(files_under(folder, VIDEO_SUFFIXES)) or list(_still_clips(folder))
+def clips_under(folder: Path, frame_folders: bool = False) -> list[Path]:
+    """Its videos at any depth. Pictures count only if it has none: else they are thumbnails.
+
+    Numbered pictures are one clip if they plainly follow each other, or with `frame_folders`.
+    """
+    return list(files_under(folder, VIDEO_SUFFIXES)) or list(_still_clips(folder, frame_folders))
 
 
 def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
@@ -45,7 +48,7 @@ def _whole_sources(folder: Path, clips: list[Clip]) -> dict[str, Path]:
     if videos:
         return videos | named
     claimed = taken | {*named.values(), *(p.parent for p in named.values() if p.is_file())}
-    stills = _still_clips(folder)
+    stills = _still_clips(folder, frame_folders=True)
     others = (p for p in stills if p != folder and p not in claimed and p.parent not in taken)
     return {clip_name(p.name if p.is_dir() else p.stem): p for p in others} | named
 
@@ -73,9 +76,10 @@ def _first_word(path: Path) -> Path:
     return path.parent / path.name.split(".")[0]
 
 
-def _still_clips(folder: Path) -> Iterator[Path]:
+def _still_clips(folder: Path, frame_folders: bool) -> Iterator[Path]:
     for parent, pictures in groupby(files_under(folder, PICTURE_SUFFIXES), lambda p: p.parent):
-        yield from [parent] if numbered_frames(parent) else pictures
+        frames = numbered_frames(parent)
+        yield from [parent] if frames and (frame_folders or are_consecutive(frames)) else pictures
 
 
 def _match(names: list[str], spellings: list[tuple[str, Path]], root: Path) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """Score files of predictions against files of references."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -21,7 +22,9 @@ def score_files(
 ) -> dict[str, float]:
     """Score the predicted clips. `columns` are those of the references."""
     captions, references = _match(predictions, reference_files, columns)
-    return score_systems({"predictions": captions}, references)["predictions"].summary
+    scores = score_systems({"predictions": captions}, references)["predictions"]
+    _say_if_rough(len(references))
+    return scores.summary
 
 
 def compare_files(
@@ -48,10 +51,16 @@ def compare_systems(
     """Each system's scores with intervals, and its paired difference from the first."""
     scores = score_systems(systems, references)
     first = next(iter(scores.values()))
+    _say_if_rough(len(references))
     return {
         name: own.summary | intervals(own.by_clip, None if own is first else first.by_clip)
         for name, own in scores.items()
     }
+
+
+def _say_if_rough(clips: int) -> None:
+    if note := handful_note(clips):
+        print(f"note: {note}", file=sys.stderr)
 
 
 def _match(
@@ -111,5 +120,3 @@ def _warn_of_gaps(predictions: Path, clips: dict[str, Clip], captions: dict[str,
         print_warning(f"{predictions}: {len(empty)} empty caption(s) score 0, such as '{empty[0]}'")
     if len(captions) == 1:
         print_warning("CIDEr is 0 on one clip, because it weighs words by how few clips use them")
-    elif note := handful_note(len(captions)):
-        print_warning(note)

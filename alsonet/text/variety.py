@@ -14,13 +14,14 @@ from alsonet.text.tokens import tokenise
 def most_varied(captions: Sequence[Iterable[str]], count: int) -> list[int]:
     """The places of `count` clips, in order. Each next one adds most to the words that are covered.
 
-    A word is worth less each time that it is covered, and little if it is so rare that it may be
-    a slip. It goes by words, because embedding every caption would take hours.
+    A word is worth less each time that it is covered, and less if only one or two clips have it,
+    since it may be a slip. It goes by words, because embedding every caption would take hours.
     """
     if not 0 < count < len(captions):
         return list(range(len(captions) if count > 0 else 0))
     words = [tuple(sorted(set(tokenise(" ".join(own))))) for own in captions]
-    weights = {word: math.log1p(n) for word, n in Counter(chain.from_iterable(words)).items()}
+    counts = Counter(chain.from_iterable(words))
+    weights = {word: (0.5, 1.4, 1.7)[min(count, 3) - 1] for word, count in counts.items()}
     worth, covered = dict(weights), Counter[str]()
 
     def loss(clip: int) -> float:

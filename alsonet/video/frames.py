@@ -1,5 +1,6 @@
 """RGB pictures of a video's frames, as a player shows them."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from av.video.reformatter import VideoReformatter
 from PIL import Image, ImageOps
 
 from alsonet.video.files import Footage, read_footage
+from alsonet.video.hdr import HLG, PQ, tone_map
 from alsonet.video.seeking import find_frames
 
 NEARLY_SQUARE = 0.02  # scaling a video to even sides leaves its pixels this far from square
+MAX_HDR_SIDE = 720  # pixels; tone-mapping is slow, and backbones read less than that
 
 
 def even_frames(
@@ -34,7 +37,7 @@ def film_strip(
 
 
 class AsShown:
-    """Turns, mirrors and stretches one video's frames, as a player does."""
+    """Turns, mirrors, stretches and tone-maps one video's frames, as a player does."""
 
     def __init__(self, footage: Footage) -> None:
         self._converter = VideoReformatter()  # slow to set up
@@ -43,7 +46,13 @@ class AsShown:
 
     def __call__(self, frame: VideoFrame) -> Image.Image:
         width = max(1, round(frame.width * self._stretch))
-        pixels = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
+        if frame.color_trc in (PQ, HLG):
+            step = math.ceil(max(width, frame.height) / MAX_HDR_SIDE)
+            size = width // step, frame.height // step
+            signal = self._converter.reformat(frame, *size, "rgb48le", threads=1).to_ndarray()
+            pixels = tone_map(signal, frame.color_trc)
+        else:
+            pixels = self._converter.reformat(frame, width, format="rgb24", threads=1).to_ndarray()
         if frame.rotation not in self._matrices:
             self._matrices[frame.rotation] = _display_matrix(frame)
         (across, x_to_y), (y_to_x, down) = self._matrices[frame.rotation]

@@ -8,9 +8,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from alsonet.common.errors import InputError
+from alsonet.common.pictures import PICTURE_FORMATS
 from alsonet.video.limits import check_file, check_size, too_large
-
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF")
 
 
 @contextmanager
@@ -18,7 +17,7 @@ def open_picture(path: Path) -> Iterator[Image.Image]:
     """Only its header is read until its pixels are asked for."""
     check_file(path)
     try:
-        with Image.open(path, formats=FORMATS) as picture:
+        with Image.open(path, formats=PICTURE_FORMATS) as picture:
             check_size(path, *picture.size)
             yield picture
     except Image.DecompressionBombError:

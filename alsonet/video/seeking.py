@@ -1,7 +1,7 @@
 """Decode the wanted frames of a video, and as few others as its format allows."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import chain, groupby, pairwise
 from math import inf
@@ -29,7 +29,6 @@ class _Request(NamedTuple):
     places: np.ndarray
     numbered: np.ndarray
     wishes: np.ndarray  # the indexes of the places that still lack their frame
-    is_needed: Callable[[int], bool]
 
 
 def find_frames(
@@ -39,17 +38,16 @@ def find_frames(
     threads: int = 1,
     *,
     rough: bool = False,
-    is_needed: Callable[[int], bool] = lambda _: True,
 ) -> Iterator[Found]:
     """The frames at `places`, as they come in the video, each with its indexes in `places`.
 
     A place is a time, or a frame's number from 0 where `numbered` is true. The first and last
     frames stand for any place beyond them. `rough` leaves out deblocking, which a thumbnail does
-    not miss. Through `is_needed`, a caller can drop places on the way.
+    not miss.
     """
     numbered = np.zeros(len(places), bool) if numbered is None else numbered
     if footage.pictures:
-        everything = _Request(footage, places, numbered, np.arange(len(places)), is_needed)
+        everything = _Request(footage, places, numbered, np.arange(len(places)))
         for number, met in _by_frame(everything, _wanted_stamps(everything)):
             pixels = np.asarray(read_picture(footage.pictures[number]))
             yield VideoFrame.from_ndarray(pixels, format="rgb24"), met
@@ -59,13 +57,13 @@ def find_frames(
         numbered = np.ones_like(numbered)
     waiting = dict.fromkeys(range(len(places)))
     for method in (_by_seeking, _by_playing) if footage.seekable else (_by_playing,):
-        if not (wishes := np.fromiter(filter(is_needed, waiting), int)).size:
+        if not (wishes := np.fromiter(waiting, int)).size:
             return
         with open_video(footage.path) as (container, stream):
             codec = stream.codec_context
             codec.thread_count, codec.thread_type = threads, "AUTO"
             codec.options = codec.options | ({"skip_loop_filter": "all"} if rough else {})
-            request = _Request(footage, places, numbered, wishes, is_needed)
+            request = _Request(footage, places, numbered, wishes)
             for frame, met in method(container, stream, request):
                 check_frame(footage.path, frame)
                 for wish in met:
@@ -80,11 +78,10 @@ def frame_numbers(footage: Footage, times: np.ndarray) -> np.ndarray:
 
 
 def _by_frame(request: _Request, stamps: list[int]) -> Iterator[tuple[int, list[int]]]:
-    """Each wanted frame's stamp, ascending, with the wishes that are still needed by then."""
+    """Each wanted frame's stamp, ascending, with the wishes that it answers."""
     in_order = sorted(request.wishes.tolist(), key=stamps.__getitem__)
     for stamp, group in groupby(in_order, stamps.__getitem__):
-        if met := list(filter(request.is_needed, group)):
-            yield stamp, met
+        yield stamp, list(group)
 
 
 def _wanted_stamps(request: _Request) -> list[int]:
@@ -155,7 +152,7 @@ def _by_playing(
     container: InputContainer, stream: VideoStream, request: _Request
 ) -> Iterator[Found]:
     """Decodes every frame up to the last place, and trusts only what the decoder gives."""
-    footage, places, numbered, wishes, is_needed = request
+    footage, places, numbered, wishes = request
     order = wishes[np.argsort(places[wishes], kind="stable")]
     by_time, by_number = (deque(order[numbered[order] == kind].tolist()) for kind in (False, True))
     frames = chain(good_frames(container, stream, footage), [None])
@@ -166,7 +163,7 @@ def _by_playing(
             met.append(by_time.popleft())
         while by_number and places[by_number[0]] <= until_number:
             met.append(by_number.popleft())
-        if (met := list(filter(is_needed, met))) and frame is not None:
+        if met and frame is not None:
             yield frame, met
         if not by_time and not by_number:
             return

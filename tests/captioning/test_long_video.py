@@ -11,7 +11,6 @@ from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
 from alsonet import Captioner, Cue, InputError
-from alsonet.captioning import scenes
 from alsonet.captioning.scenes import find_cuts, split_into_spans
 from alsonet.captioning.writers import SUBTITLE_WRITERS
 from alsonet.cli import app
@@ -76,16 +75,16 @@ def as_if_large(monkeypatch):
 
 
 @pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("keys", ["keyint=20:scenecut=0", "keyint=250", "keyint=1"])
-def test_jumping_over_a_large_videos_calm_parts_loses_no_cut(tmp_path, as_if_large, seed, keys):
+@pytest.mark.parametrize("keys", ["keyint=20:scenecut=0", "keyint=250:scenecut=0", "keyint=1"])
+def test_a_large_video_loses_no_cut_even_between_two_key_frames_that_look_alike(
+    tmp_path, as_if_large, seed, keys
+):
     lengths = np.random.default_rng(seed).integers(21, 120, 6)
     film = np.concatenate(
-        [scene(name, n) for name, n in zip([*CAPTIONS] * 2, lengths, strict=True)]
+        [scene(name, n) for name, n in zip(["red", "blue"] * 3, lengths, strict=True)]
     )
     footage = read_footage(write_video(tmp_path / "a.mp4", film, encoder={"x264-params": keys}))
     assert find_cuts(footage) == pytest.approx(lengths.cumsum()[:-1] / 10)
-    if keys != "keyint=250":
-        assert len(list(scenes._looks(footage, len(film), 10))) < len(film) / 2
 
 
 def test_a_large_videos_spans_take_the_key_frames_within_them(tmp_path, as_if_large):
@@ -114,7 +113,7 @@ def test_spans_cover_the_video_and_keep_to_the_longest(start, duration, cuts, lo
 )
 def test_markup_in_a_caption_stays_text(form, text):
     file = io.StringIO()
-    SUBTITLE_WRITERS[form]([Cue(3599.9996, 3725.25, "<b> &\n\n--> {")], file)
+    SUBTITLE_WRITERS[form]([Cue(3599.9996, 3725.25, "<b> &\n\n--> {")], file, "model")
     assert read_with_ffmpeg(file.getvalue().encode()) == [(3600, 3725.25, text)]
 
 

@@ -4,16 +4,20 @@ import json
 import shutil
 import socket
 import wave
+from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
-from media import write_video
+from media import bars, grey_frames, noisy_frames, textured_frames, write_video
 from PIL import Image
 from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
 from alsonet import Captioner
 from alsonet.cli import app
+from alsonet.common.files import sole_writer
+from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.tables import read_pairs
 
 RED = CAPTIONS["red"]
@@ -113,6 +117,9 @@ def test_verbs_features_and_an_explanation_go_together(caption, toy, tmp_path):
         ("--jsno", "--jsno: no such option"),
         ("--json --format csv", "contradicts"),
         ("--output a.mp4 --overwrite", "a video, so it cannot be an output"),
+        ("--output x.xls", "take .xlsx or .csv"),
+        ("--output x.tsv --format text", "contradicts the format text"),
+        ("--format xlsx", "needs an --output"),
         ("--output .", "not a plain file"),
         ("--format srt a.mp4", "takes one video"),
         ("--format vtt --max-span 0", "1 s or more"),
@@ -155,7 +162,7 @@ def test_a_folder_of_frames_is_one_clip_and_says_so(caption, tmp_path):
     result = caption("frames", "frames/0.png")
     assert result.stdout.splitlines()[0] == f"frames\t{RED}"
     assert result.stdout.splitlines()[1].startswith("frames/0.png\t")
-    assert "frames: numbered pictures are taken as the frames of one clip" in result.stderr
+    assert "frames: consecutive frames are taken as one clip" in result.stderr
     assert "cannot be an output" in caption("frames", "--explain", "frames/1.png").stderr
 
 
@@ -184,9 +191,131 @@ def test_an_interrupted_output_goes_on_where_it_stopped(caption, toy, tmp_path, 
 
 
 @pytest.mark.parametrize("count", [1, 2])
-@pytest.mark.parametrize("output", ["out.json", "out.jsonl", "out.csv", "out.txt"])
+@pytest.mark.parametrize(
+    "output", ["out.json", "out.jsonl", "out.csv", "out.tsv", "out.xlsx", "out.txt"]
+)
 def test_whatever_is_written_is_read_as_predictions(caption, tmp_path, output, count):
     shutil.copy("a.mp4", "b c.mp4")
     names = ["a.mp4", "b c.mp4"][:count]
     caption("--output", output, *names)
     assert [(p.key, p.text) for p in read_pairs(tmp_path / output)] == [(n, RED) for n in names]
+
+
+def test_a_workbook_and_a_tsv_are_real_ones_with_no_formula(caption, tmp_path):
+    names = ["=1+1.mp4", "@a\t=2.mp4", "bell\a.mp4"]
+    for name in names:
+        shutil.copy("a.mp4", name)
+    caption("--output", "out.tsv", *names)
+    caption("--output", "out.xlsx", *names)
+    with (tmp_path / "out.tsv").open(newline="") as file:
+        rows = list(csv.DictReader(file, delimiter="\t"))
+    assert [row["video"] for row in rows] == ["./=1+1.mp4", "./@a\t=2.mp4", names[2]]
+    header, *cells = openpyxl.load_workbook("out.xlsx").active.rows
+    assert [cell.value for cell in header] == list(rows[0])
+    assert [[cell.data_type for cell in row[:3]] for row in cells] == [["s", "s", "n"]] * 3
+
+
+@pytest.mark.parametrize(
+    ("frames", "reason"),
+    [(grey_frames([0] * 5), "blank"), (noisy_frames(5), "noise"), ([bars()] * 5, "colour bars")],
+)
+def test_a_video_of_nothing_gets_a_reason_and_no_caption_or_cue(caption, toy, frames, reason):
+    write_video(Path("b.mp4"), frames)
+    result = caption("--model", str(toy.plus), "--format", "csv", "b.mp4", "a.mp4")
+    empty, full = csv.DictReader(io.StringIO(result.stdout))
+    assert (empty["caption"], empty["reason"]) == ("", f"the picture is {reason}")
+    assert (empty["expected_cider"], full["caption"], full["reason"]) == ("0.0", RED, "")
+    assert result.exit_code == 0 and reason in result.stderr
+    assert "-->" not in caption("--format", "vtt", "b.mp4").stdout
+    assert "no caption to explain" in caption("--explain", "why.png", "b.mp4").stderr
+
+
+@pytest.mark.parametrize("form", ["srt", "vtt"])
+def test_a_black_stretch_gets_no_cue_and_the_others_come_back_model_labelled(caption, form):
+    Path("videos").mkdir()
+    write_video(
+        Path("videos/f.mp4"), [*scene("red", 20), *grey_frames([0] * 20), *scene("red", 20)]
+    )
+    caption("--output", f"videos/f.{form}", "videos/f.mp4")
+    found = [(clip.span, clip.drafted_by) for clip in read_annotations(Path()).clips]
+    assert found == [((0, 2), ("model",)), ((4, 6), ("model",))]
+
+
+@pytest.mark.parametrize("model", ["~/model", "someone/toy"])
+def test_a_resumed_output_never_mixes_two_models(caption, toy, tmp_path, monkeypatch, model):
+    folder, real, asked = shutil.copytree(toy.model, tmp_path / "model"), Captioner.caption_each, []
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setattr("alsonet.captioning.hub._download", lambda _, file, commit: folder / file)
+
+    def interrupted(self, videos, **options):
+        asked.append(len(videos))
+        yield from real(self, videos[:-1], **options)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Captioner, "caption_each", interrupted)
+    shutil.copy("a.mp4", "b.mp4")
+    for is_retrained in (False, False, True):
+        if is_retrained:
+            shutil.copytree(toy.plus, folder, dirs_exist_ok=True)
+        caption("--model", model, "--output", "out.csv", "a.mp4", "b.mp4")
+    assert asked == [2, 1, 2]
+
+
+def test_an_output_has_one_writer_and_a_file_that_came_meanwhile_stays(caption, monkeypatch):
+    with sole_writer(Path("out.csv"), wait=False):
+        assert "another run" in caption("--output", "out.csv", "a.mp4").stderr
+    real = Captioner.caption_each
+    monkeypatch.setattr(
+        Captioner,
+        "caption_each",
+        lambda *a, **k: Path("out.csv").write_text("mine") and real(*a, **k),
+    )
+    assert caption("--output", "out.csv", "a.mp4").exit_code == 1
+    assert Path("out.csv").read_text() == "mine"
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.txt", "out.json"])
+@pytest.mark.parametrize(
+    "names", [["all"], ["all/a.mp4", "all/disk/b.mp4"], ["all/a.mp4", "all/disk"]]
+)
+def test_a_full_output_is_not_replaced_while_a_disk_of_its_videos_is_gone(caption, output, names):
+    Path("all/disk").mkdir(parents=True)
+    for name in ("all/a.mp4", "all/disk/b.mp4"):
+        shutil.copy("a.mp4", name)
+    caption("--output", output, *names)
+    whole = Path(output).read_text()
+    Path("all/disk/b.mp4").unlink()  # an unplugged disk leaves an empty folder
+    result = caption("--output", output, "--overwrite", *names)
+    assert (result.exit_code, Path(output).read_text()) == (1, whole)
+    assert "has captions of 1 video(s) that cannot be read now" in result.stderr
+
+
+def test_a_deleted_video_and_one_that_was_always_bad_do_not_keep_an_output(caption):
+    Path("all").mkdir()
+    Path("all/bad.mp4").touch()
+    for name in ("all/a.mp4", "all/b.mp4"):
+        shutil.copy("a.mp4", name)
+    caption("--output", "out.txt", "all")
+    Path("all/b.mp4").unlink()
+    caption("--output", "out.txt", "--overwrite", "all")
+    assert Path("out.txt").read_text() == f"all/a.mp4\t{RED}\n"
+
+
+def test_namesakes_never_share_imported_features(caption, toy):
+    for folder in ("motion", "other"):
+        Path(folder).mkdir()
+    np.save("motion/a.npy", toy.rows["red"]["motion"])
+    shutil.copy(toy.videos["blue"], "other/a.mp4")
+    result = caption("--features", "motion=motion", "a.mp4", "other/a.mp4")
+    assert (result.stdout, result.stderr.count("another video has its name")) == ("", 2)
+
+
+@pytest.mark.parametrize("is_burst", [False, True])
+def test_numbered_photos_are_captioned_one_by_one_unless_asked(caption, is_burst):
+    Path("photos").mkdir()
+    exif = Image.Exif()
+    exif.update({0x010F: "A camera's maker"} if is_burst else {})
+    for number, pixels in enumerate(scene("red", 6) if is_burst else textured_frames(6)):
+        Image.fromarray(pixels).save(f"photos/IMG_000{number}.jpg", exif=exif)
+    assert len(caption("photos").stdout.splitlines()) == 6
+    assert caption("photos", "--frame-folders").stdout.count("\n") == 1

@@ -8,6 +8,9 @@ from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
 from alsonet.cli import app
+from alsonet.datasets.folder import read_annotations
+from alsonet.extraction.identity import clip_prints
+from alsonet.store.learned import Learned
 
 
 def evaluate(*words):
@@ -51,3 +54,16 @@ def test_an_empty_split_gives_one_line(toy, data):
     result = evaluate(data, "--model", toy.model, "--split", "val")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert "has 0 usable val clip(s)" in result.stderr
+
+
+def test_clips_that_a_model_learned_are_left_out_under_any_name(toy, data, tmp_path_factory):
+    model = shutil.copytree(toy.model, tmp_path_factory.mktemp("learned") / "model")
+    Learned.of(clip_prints(data, read_annotations(data))["red"]).save(model / "learned.json")
+    (data / "videos/red.mp4").rename(data / "videos/absent.mp4")
+    result = evaluate(data, "--model", toy.ar, "--model", model, "--json")
+    assert "scoring 2 test clip(s); 1 more were learned in training" in result.stderr
+    assert [(s["clips"], s["learned_clips"]) for s in json.loads(result.stdout).values()] == [
+        (2, 1)
+    ] * 2
+    (model / "learned.json").unlink()
+    assert "does not record its training clips" in evaluate(data, "--model", model).stderr

@@ -63,3 +63,13 @@ with one_line_errors():
     result = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (1, f"error: {path}: File too large\n")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])
+def test_a_replaced_file_keeps_its_mode_and_the_link_to_it(tmp_path, mode):
+    (real := tmp_path / "real.csv").write_text("old")
+    real.chmod(mode)
+    (link := tmp_path / "link.csv").symlink_to("real.csv")
+    write_text(link, "new")
+    assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (True, "new", mode)
+    assert len(list(tmp_path.iterdir())) == 2

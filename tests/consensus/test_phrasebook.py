@@ -222,7 +222,7 @@ def test_a_trained_model_captions_videos_and_says_what_it_expects(toy, int8, tmp
     results = captioner.caption(toy.videos.values())
     assert [result.caption for result in results] == list(CAPTIONS.values())
     assert all(r.expected_cider > 100 and len(r.probabilities) == len(r.words) for r in results)
-    write_csv(zip("abc", results, strict=True), sheet := io.StringIO())
+    write_csv(zip("abc", results, strict=True), sheet := io.StringIO(), "model")
     rows = list(csv.DictReader(sheet.getvalue().splitlines()))
     assert [float(row["expected_cider"]) for row in rows] == [
         round(result.expected_cider, 1) for result in results

@@ -202,8 +202,8 @@ def test_inspect_says_when_there_are_too_few_clips_to_train(tmp_path, val_clips)
     rows = [[f"clip{number}", "a dog runs", split] for number, split in enumerate(splits)]
     (tmp_path / "captions.csv").write_text(as_text([HEADER, *rows]))
     (tmp_path / "videos").mkdir()
-    for name, *_ in rows:
-        write_video(tmp_path / "videos" / f"{name}.mp4", noisy_frames(3))
+    for number, (name, *_) in enumerate(rows):
+        write_video(tmp_path / "videos" / f"{name}.mp4", noisy_frames(3 + number))
     result = inspect(tmp_path)
     assert result.exit_code == 0
     assert ("too few to train" in result.stdout) == (val_clips < 2)

@@ -49,6 +49,6 @@ def test_a_name_that_fits_two_pictures_is_an_error(tmp_path):
 def test_a_folder_stands_for_its_pictures_only_if_it_has_no_video(tmp_path):
     make(tmp_path, "clip/f1.jpg clip/f2.jpg photos/cat1.png photos/dog2.png")
     names = ["clip", "photos/cat1.png", "photos/dog2.png"]
-    assert clips_under(tmp_path) == [tmp_path / name for name in names]
+    assert clips_under(tmp_path, frame_folders=True) == [tmp_path / name for name in names]
     make(tmp_path, "a.mp4")
     assert clips_under(tmp_path) == [tmp_path / "a.mp4"]

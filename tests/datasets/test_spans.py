@@ -41,7 +41,7 @@ def timed(folder, columns=None):
 def test_the_subtitles_that_we_write_are_read_back(tmp_path_factory, ticks, form):
     times = [tick / 1000 for tick in sorted(ticks)]
     cues = [Cue(a, b, f"rock & roll {n}") for n, (a, b) in enumerate(pairwise(times))]
-    {"vtt": write_vtt, "srt": write_srt}[form](cues, text := io.StringIO())
+    {"vtt": write_vtt, "srt": write_srt}[form](cues, text := io.StringIO(), "model")
     folder = dataset(tmp_path_factory.mktemp("d"), film_mp4="", **{f"film_{form}": text.getvalue()})
     assert timed(folder) == [((cue.start, cue.end), cue.caption) for cue in cues]
 
@@ -111,7 +111,7 @@ def test_there_are_clips_to_train_and_validate_and_a_spare_video_stays_whole(
     splits = [clip.split for clip in found.clips]
     assert len(splits) == sum(sizes) and min(splits.count("train"), splits.count("val")) >= 2
     is_whole = len({(clip.video, clip.split) for clip in found.clips}) == len(sizes)
-    assert is_whole != any("will flatter" in note for note in found.notes)
+    assert is_whole != any("that video alone" in note for note in found.notes)
     assert is_whole or len(sizes) < 3
 
 

@@ -3,24 +3,29 @@
 import csv
 import json
 import shutil
+import threading
+from itertools import permutations
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from media import noisy_frames, write_video
+from media import grey_frames, noisy_frames, textured_frames, write_video
 from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
 from alsonet.cli import app
+from alsonet.commands.draft import Options, run_draft
 from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.sources import dataset_sources
 from alsonet.drafting import drafter, variety
 from alsonet.drafting.drafter import Drafter, first_sentence
 from alsonet.report.tables import row_notes
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
 from alsonet.video.arithmetic import Compute
+from alsonet.video.frames import even_frames
 
 SPECIAL = ["<unk>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
 TEMPLATE = (
@@ -66,7 +71,7 @@ def draft(model, tmp_path, monkeypatch):
     monkeypatch.setattr(drafter, "MAX_TOKENS", 6)
     for number, name in enumerate(["=a.mp4", "cats/1.mp4", "dogs/1.mp4"]):
         (path := tmp_path / "videos" / name).parent.mkdir(exist_ok=True)
-        write_video(path, noisy_frames(6)[2 * number :])
+        write_video(path, textured_frames(4, number))
     usual = ["draft", "videos", "--output", "captions.csv", "--model", str(model)]
     return lambda *more: CliRunner().invoke(app, [*usual, "--captions", "2", *more])
 
@@ -90,10 +95,12 @@ def test_the_first_sentence_is_transformers_own_greedy_one_and_depends_on_the_fr
 def test_the_sheet_is_a_dataset_whose_tables_say_who_wrote_it(draft, tmp_path):
     assert draft().exit_code == 0
     rows = list(csv.DictReader((tmp_path / "captions.csv").open()))
-    assert [row["video"] for row in rows[::2]] == ["./=a.mp4", "cats/1.mp4", "dogs/1.mp4"]
+    assert [row["video"] for row in rows[::2]] == [
+        f"videos/{name}.mp4" for name in ("=a", "cats/1", "dogs/1")
+    ]
     annotations = read_annotations(tmp_path)
     assert [(c.name, c.drafted_by) for c in annotations.clips] == [
-        (name, ("tiny-vlm",) * 2) for name in ("=a", "cats/1", "dogs/1")
+        (name, ("tiny-vlm",) * 2) for name in ("=a", "videos/cats/1", "videos/dogs/1")
     ]
     assert not any("not used" in note for note in annotations.notes)
     corpus = build_corpus(annotations.clips, CorpusSettings())
@@ -138,7 +145,8 @@ def test_a_limit_counts_the_sheets_videos_and_passes_over_a_copy(
     shutil.copy(tmp_path / "videos/=a.mp4", tmp_path / "videos/=b.mp4")
     for limit in 1, 3, 2:
         assert draft("--limit", str(limit)).exit_code == 0
-    assert [clip.name for clip in read_annotations(tmp_path).clips][1:] == ["cats/1", "dogs/1"]
+    names = [clip.name for clip in read_annotations(tmp_path).clips]
+    assert names[1:] == ["videos/cats/1", "videos/dogs/1"]
 
 
 def test_a_varied_choice_takes_one_of_each_kind_and_can_be_resumed():
@@ -186,3 +194,69 @@ def test_a_model_that_writes_no_text_gives_one_line(draft, image_model):
 )
 def test_an_answer_is_cut_to_its_first_sentence(answer, sentence):
     assert first_sentence(answer) == sentence
+
+
+@pytest.fixture
+def by_content(monkeypatch, model):
+    """Drafts any videos with a drafter whose sentence is a frame's first pixel."""
+    monkeypatch.setattr(Drafter, "__init__", lambda *_: None)
+    monkeypatch.setattr(Drafter, "draft", lambda _, frames, count: [first_pixel(frames[0])])
+
+    def run(sheet, *names):
+        return run_draft(
+            list(map(str, names)), Options(sheet, "slow", "", 1, 1, None, "cpu", "auto")
+        )
+
+    return run
+
+
+def first_pixel(frame):
+    return f"a level of {frame.getpixel((0, 0))[0]}"
+
+
+@pytest.mark.parametrize("order", list(permutations(["cats", "old/cats", "1.mp4"])))
+def test_namesakes_get_their_own_drafts_in_any_order_of_folders(by_content, tmp_path, order):
+    for seed, name in enumerate(["cats/1.mp4", "old/cats/1.mp4", "1.mp4"]):
+        (path := tmp_path / "videos" / name).parent.mkdir(parents=True, exist_ok=True)
+        write_video(path, textured_frames(1, seed))
+    for name in (*order, "."):
+        by_content(tmp_path / "captions.csv", tmp_path / "videos" / name)
+    clips = read_annotations(tmp_path).clips
+    videos = dataset_sources(tmp_path / "videos", clips)
+    assert len({clip.captions for clip in clips}) == 3
+    for clip in clips:
+        assert clip.captions == (first_pixel(*even_frames(videos[clip.name], 1)),)
+
+
+def test_drafts_never_displace_subtitles_that_describe(by_content, draft, tmp_path):
+    cues = "WEBVTT\n\n00:00.000 --> 00:00.300\n{}\n"
+    (tmp_path / "videos/cats/1.vtt").write_text(cues.format("a cat sits"))
+    (tmp_path / "videos/=a.vtt").write_text(cues.format("- Where were you?"))
+    by_content(tmp_path / "captions.csv", "videos")
+    assert "cats" not in (tmp_path / "captions.csv").read_text()
+    (tmp_path / "videos/dogs/1.vtt").write_text(cues.format("a dog sits"))  # after its drafts
+    found = [(c.captions[0][:7], c.drafted_by) for c in read_annotations(tmp_path).clips]
+    assert found == [("a level", ("slow",)), ("a cat s", ()), ("a dog s", ())]
+
+
+def test_two_runs_on_one_new_sheet_keep_each_others_rows(by_content, draft, tmp_path, monkeypatch):
+    first_is_drafting, real = threading.Event(), Drafter.draft
+    other = threading.Thread(target=by_content, args=[tmp_path / "captions.csv", "videos/dogs"])
+
+    def slowly(*given):
+        if not first_is_drafting.is_set():
+            first_is_drafting.set()
+            other.start()
+            other.join(1)  # it would finish now, if it did not wait for us
+        return real(*given)
+
+    monkeypatch.setattr(Drafter, "draft", slowly)
+    by_content(tmp_path / "captions.csv", "videos/cats")
+    other.join()
+    assert len(read_annotations(tmp_path).clips) == 2
+
+
+def test_a_blank_video_gets_an_empty_row(by_content, draft, tmp_path):
+    write_video(tmp_path / "videos/black.mp4", grey_frames([0] * 3))
+    by_content(tmp_path / "captions.csv", "videos")
+    assert "videos/black.mp4,," in (tmp_path / "captions.csv").read_text()

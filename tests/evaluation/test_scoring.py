@@ -202,7 +202,7 @@ def test_every_json_form_pairs_each_caption_with_its_references(
         (tmp_path / name).write_text(json.dumps(content))
     found = prediction_files.score_files(tmp_path / "p.json", [tmp_path / "r.json"])
     assert found == [(CAPTIONS[clip], REFERENCES[clip]) for clip in CAPTIONS]
-    assert capsys.readouterr().err == ""
+    assert capsys.readouterr().err == "note: The score rests on only 3 clips, so it is rough.\n"
 
 
 def test_one_clip_is_explained_whatever_the_locale_and_the_folder(tmp_path, monkeypatch):
@@ -248,8 +248,8 @@ def test_verb_ranking_and_diversity():
     labels = np.array([[1, 0, 1, 0, 0, 1], [0] * 6], bool)
     found = verb_ranking(np.array([[6, 5, 4, 3, 2, 1]] * 2), labels)
     assert found == pytest.approx({"verb_p5": 40, "verb_map": 100 * (1 + 2 / 3 + 3 / 6) / 3})
-    found = diversity([["a", "dog"], ["a", "cat", "a", "dog"]], 12)
-    assert found == {"average_length": 3, "vocabulary_usage": 25}
+    found = diversity([["a", "dog"], ["a", "cat", "a", "dog"]], ["a", "dog", *"bcefgh"])
+    assert found == {"average_length": 3, "vocabulary_usage": 25}  # "cat" is not of it
 
 
 def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp_path):
@@ -270,3 +270,11 @@ def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp
     (tmp_path / "none.gz").write_bytes(gzip.compress(b""))
     monkeypatch.setattr(paraphrases, "WHOLE_TABLE", tmp_path / "none.gz")
     assert cut > java.meteor_scores(systems, references)[0][0]
+
+
+def test_an_empty_caption_scores_nothing_and_is_counted(tmp_path):
+    references = write_pairs(tmp_path / "r.tsv", CAPTIONS.items())
+    predictions = write_pairs(tmp_path / "p.tsv", (CAPTIONS | {"vid1": ""}).items())
+    result = score(predictions, "--references", references, "--json")
+    assert json.loads(result.stdout)["rouge_l"] == pytest.approx(200 / 3, abs=0.01)
+    assert "1 empty caption(s) score 0" in result.stderr

@@ -3,6 +3,7 @@
 import numpy as np
 
 from alsonet.datasets.clip import Annotations, Clip
+from alsonet.extraction import stand_ins
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.extraction.text_tower import TextTower
@@ -25,3 +26,23 @@ def test_text_stands_in_for_frames_and_only_training_text_places_it(tmp_path, si
     stored = features.take(list(texts), 1)["appearance"][:, 0].astype(float)
     moved, expected = (each - each[0] for each in (stored, directions))
     np.testing.assert_allclose(moved / moved.std(), expected / expected.std(), atol=0.02)
+
+
+def test_past_the_limit_the_varied_sentences_stay_and_each_reason_is_true(
+    tmp_path, siglip_with_text, monkeypatch
+):
+    monkeypatch.setattr(stand_ins, "MAX_CLIPS", {"train": 3, "val": 2})
+    texts = [*["a man runs"] * 20, "two dogs swim", "the cat sleeps", "?"]
+    clips = [Clip(str(number), "train", (text,)) for number, text in enumerate(texts)]
+    clips += [Clip(name, "test" if name == "z" else "val", ("a dog",)) for name in "wxyz"]
+    settings = ExtractSettings(
+        appearance=str(siglip_with_text), from_text=True, precision="float32"
+    )
+    found = extract(tmp_path, Annotations("own", clips), settings, tmp_path / "f.h5", tmp_path)
+    assert {"20", "21"} < set(found.usable)
+    assert {reason: len(names) for reason, names in found.left_out.items()} == {
+        "no video, which a test clip needs": 1,
+        "no word in its captions": 1,
+        "no room: an even spread of 2 val clips are kept": 1,
+        "no room: the most varied 3 train clips are kept": 19,
+    }

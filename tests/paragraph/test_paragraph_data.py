@@ -115,15 +115,16 @@ def test_a_bad_published_file_is_named(folder, file, content, cause):
 def test_the_environment_comes_from_video_and_a_missing_one_is_listed(folder, image_model):
     shutil.rmtree(folder / "c3d_env")
     (folder / "videos").mkdir()
-    for name in "abcd":
-        write_video(folder / f"videos/{name}.mp4", noisy_frames(6))
-    (folder / "test.json").write_text(json.dumps({"v_e": STORY}))
+    for name, frames in {"a": 6, "b": 7, "c": 8, "d": 9, "f": 6}.items():
+        write_video(folder / f"videos/{name}.mp4", noisy_frames(frames))
+    (folder / "test.json").write_text(json.dumps({"v_e": STORY, "v_f": STORY}))
     _, features, inventory = extract(folder, motion="flow", appearance=str(image_model))
     assert [features.vectors(s, "v_d").shape for s in ("appearance", "motion")] == [
         (4, 24),
         (4, 214),
     ]
     assert inventory.left_out["no video"] == ["v_e"]
+    assert inventory.left_out["a copy in another split"] == ["v_f"]
 
 
 @pytest.mark.slow

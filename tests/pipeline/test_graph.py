@@ -98,7 +98,17 @@ def test_no_output_lies_in_a_users_data_folder(stages):
 
 def test_a_new_clone_lacks_an_output_of_each_table_and_so_runs_it(stages):
     tables = [stage for stage in stages.values() if any(out.plot for out in stage.outs)]
-    assert [stage.name for stage in tables if not any(out.use_cache for out in stage.outs)] == []
+    outside_git = ("work", "models", "reports")
+    assert all(any(out.def_path.startswith(outside_git) for out in s.outs) for s in tables)
+
+
+def test_dvc_neither_uploads_frames_nor_deletes_anything_under_data(stages):
+    outputs = {out.def_path: out for stage in stages.values() for out in stage.outs}
+    with_frames = ["work/mine/examples", "work/mine/thumbnails.json", "reports/mine"]
+    with_frames += ["reports/sample-paragraphs", "plots/mine/figure8.png"]
+    assert [p for p in with_frames if outputs[p].use_cache and outputs[p].can_push] == []
+    under_data = [out for path, out in outputs.items() if path.startswith("data/")]
+    assert under_data and all(out.persist and not out.use_cache for out in under_data)
 
 
 def test_a_table_trains_only_its_own_rows_and_a_shared_model_trains_once(stages):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import yaml
 from huggingface_hub import ModelCard
-from media import noisy_frames, write_video
+from media import textured_frames, write_video
 from project import ROOT, Project, stages_run, warm_python
 
 from alsonet.common.files import digest
@@ -103,7 +103,7 @@ def test_sentences_train_a_model_from_which_subtitled_video_goes_on(project, sig
     film.mkdir(parents=True)
     lines = [f"A {who} runs {n} miles." for who in ("man", "dog") for n in range(2, 14)]
     (words / "sentences.txt").write_text("\n".join(lines))
-    write_video(film / "day.mp4", noisy_frames(80))
+    write_video(film / "day.mp4", textured_frames(80))
     cues = (f"00:0{n}.000 --> 00:0{n + 1}.000\nA zebra is sleeping\n\n" for n in range(8))
     (film / "day.vtt").write_text("WEBVTT\n\n" + "".join(cues))
     extract = {"appearance": str(siglip_with_text), "motion": "none", "precision": "float32"}

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -10,6 +11,8 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
+import transformers
+import yaml
 from project import ROOT, Project, stages_run, warm_python
 
 from alsonet.common.files import digest
@@ -46,11 +49,13 @@ def reproduced(tmp_path_factory, image_model):
 
 
 @pytest.fixture
-def project(reproduced):
+def project(reproduced, tmp_path_factory):
     head = reproduced.run("git rev-parse HEAD").stdout.strip()
+    reports = shutil.copytree(reproduced.folder / "reports", tmp_path_factory.mktemp("kept") / "r")
     yield reproduced
     if reproduced.run(f"git diff --stat {head}; git status --porcelain").stdout:
         reproduced.run(f"git reset -q --hard {head} && git clean -qfd && dvc checkout -f")
+        reproduced.run(f"rm -r reports && cp -r {reports} reports")
 
 
 def test_every_table_has_its_rows_and_intervals(project):
@@ -147,9 +152,70 @@ def test_the_researchers_commands(project):
     assert "sample, training of alsonet" in page
     assert len(list((project.folder / "dvc_plots/static").glob("*.png"))) == 7
 
-    project.run("git stash -q && dvc exp apply trial")
+    project.run("git stash -q && dvc checkout --allow-missing && dvc exp apply trial")
+    assert (project.folder / "reports/sample/index.html").exists()
+    assert (
+        "reports/" not in project.run("git ls-tree -r $(dvc exp list --sha-only | head -1)").stdout
+    )
     assert "rows/alsonet.json" in project.run("git status --short").stdout
     assert project.outdated() == set()
+
+
+def test_a_page_says_when_its_numbers_are_old(project):
+    page = project.folder / "reports/sample/index.html"
+    project.change_params({"defaults": {"decode": {"candidates": 1}}})
+    project.run("make decoding")
+    assert "This page is out of date: decoding changed" in page.read_text()
+    assert [(page.parent / f"{t}.tex").exists() for t in ("decoding", "ablation")] == [False, True]
+
+    # As in a new clone, DVC's cache lacks the commit's version of this model.
+    plus = project.folder / "models/sample/alsonet-plus"
+    project.run("dvc repro plus@sample")
+    lock = yaml.safe_load(project.run("git show HEAD:dvc.lock").stdout)["stages"]["plus@sample"]
+    cached = project.folder / ".dvc/cache/files/md5/{0[0]}{0[1]}/{1}".format(
+        md5 := lock["outs"][0]["md5"], md5[2:]
+    )
+    aside = cached.rename(cached.with_suffix(".aside"))
+    result = project.run("make set-aside")
+    aside.rename(cached)
+    assert "such as models/sample/alsonet-plus, stay" in result.stdout
+    assert project.read(plus / "model.json")["decode"]["candidates"] == 1
+    assert project.read("models/sample/alsonet/model.json")["decode"]["candidates"] == 6
+    assert project.run("git status --porcelain").stdout == ""
+    project.run("git stash drop && dvc repro report@sample")
+    assert "out of date" not in page.read_text() and (page.parent / "decoding.tex").exists()
+
+
+def test_nothing_that_is_shared_holds_a_frame_or_names_a_training_file(project, tmp_path):
+    project.run(f"dvc remote add --local --default store {tmp_path} && dvc push")
+    project.run("dvc remote remove --local store")
+    pushed = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
+    pictures = (b"\xff\xd8\xff\xe0", b"/9j/4AAQ", b"ftypisom")  # JPEG, also in base 64; and MP4
+    assert len(pushed) > 50 and not any(mark in data for data in pushed for mark in pictures)
+    for file in (project.folder / "models/sample/alsonet-plus").iterdir():
+        data = np.load(file)["clips"].tobytes() if file.suffix == ".npz" else file.read_bytes()
+        assert b"clip00" not in data, file
+    result = project.run(
+        "python -m alsonet evaluate data/sample --split all --model models/sample/alsonet"
+    )
+    assert "scoring 16 clip(s); 24 more were learned in training" in result.stderr
+
+
+def test_a_users_file_in_the_sample_and_changed_weights_of_a_backbone(project, image_model):
+    (mine := project.folder / "data/sample/notes.txt").write_text("mine")
+    project.run("dvc repro -f sample && dvc checkout -f")
+    assert mine.read_text() == "mine"
+    mine.unlink()
+    project.run("dvc repro sample")
+
+    backbone = shutil.copytree(image_model, project.folder / "backbone")
+    project.change_params({"dataset": {"sample": {"extract": {"appearance": str(backbone)}}}})
+    project.run("dvc repro extract@sample")
+    before = digest([project.folder / "work/sample/features.h5"])
+    config = transformers.ResNetConfig.from_pretrained(backbone)
+    transformers.ResNetModel(config).save_pretrained(backbone)
+    assert stages_run(project.run("dvc repro extract@sample")) == {"extract@sample"}
+    assert digest([project.folder / "work/sample/features.h5"]) != before
 
 
 TRAINING = {"teacher", "train", "sweep", "paragraph_train"}

@@ -1,23 +1,29 @@
 """Which captions `alsonet-plus` is made from, and their vectors."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 import transformers
 from hub import local_hub
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from alsonet.common.errors import InputError
+from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.datasets.clip import Clip
+from alsonet.datasets.copies import prints_to_seek
 from alsonet.extraction.text_tower import TextTower
 from alsonet.pipeline import texts as module
-from alsonet.pipeline.texts import gather_texts, with_inherited
-from alsonet.store.features import Recipe
-from alsonet.store.texts import Texts
+from alsonet.pipeline.texts import gather_texts, left_out_notes, with_inherited
+from alsonet.store.features import Features, Recipe, Stream
+from alsonet.store.texts import Texts, learned_by
 
 CLIPS = [
     Clip("unseen", "train", ("A rhinoceros is walking.", "a rhinoceros")),
@@ -41,7 +47,7 @@ def test_only_training_clips_count_and_those_with_an_input_come_first(tmp_path):
         ("unseen", False),
     ]
     assert texts.clips[0].captions == ["a man is running", "a man is running with"]
-    assert texts.clips[0].classes == ["DT NN VBZ VBG", None]
+    assert texts.clips[0].classes == ["DT NN VBZ VBG", "DT NN VBZ VBG IN"]
     np.testing.assert_allclose(texts.vectors, [[0.5**0.5] * 2, [1, 0]], atol=1e-3)
     assert (texts.extra_clips, texts.without_extra().clips) == (1, texts.clips[:1])
 
@@ -58,12 +64,61 @@ def test_captions_that_are_not_meant_as_sentences_keep_their_style():
     assert all(clip.classes[0] for clip in texts.clips)
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_CLIPS", 4), ("MAX_CAPTIONS", 8)])
-def test_past_a_limit_clips_are_thinned_evenly_and_extra_text_goes_first(monkeypatch, limit, value):
-    monkeypatch.setattr(module, limit, value)
-    clips = [Clip(str(n), "train", ("a man is running",) * 2) for n in range(12)]
-    texts = gather_texts(clips, set(map(str, range(4, 12))), 20, embed)
-    assert [clip.name for clip in texts.clips] == ["4", "6", "8", "10"]
+@pytest.mark.parametrize("limit", ["MAX_CLIPS", "MAX_CAPTIONS"])
+def test_past_a_limit_the_corrected_and_the_varied_stay_and_the_rest_is_counted(monkeypatch, limit):
+    monkeypatch.setattr(module, limit, 3)
+    texts = [*["a man is running"] * 6, "two dogs swim", "the cat sleeps", "some birds sing"]
+    clips = [Clip(str(n), "train", (text,)) for n, text in enumerate(texts)]
+    clips[2] = replace(clips[2], corrected=clips[2].captions)
+    found = gather_texts(clips, set(map(str, range(8))), 20, embed)
+    assert {"2"} < {clip.name for clip in found.clips} < set(map(str, range(8)))
+    assert {clip.name for clip in found.clips} & {"6", "7"}
+    assert left_out_notes(found, clips, 20)[0].startswith("6 clip(s) are left out, because")
+
+
+WHOLE = [f"a {who} is running" for who in ("man", "dog", "cat", "boy", "cow", "hen")]
+SLIPS = ["sunset over a harbour", "man walks", "a man is running with", "a dog is ride a a dog"]
+
+
+@settings(max_examples=12)
+@given(st.lists(st.lists(st.sampled_from(WHOLE + SLIPS), min_size=1, max_size=8), max_size=5))
+def test_grammar_bars_only_slips_among_many_captions_and_counts_them(captions):
+    clips = [Clip(str(n), "train", tuple(own)) for n, own in enumerate([WHOLE, *captions])]
+    texts, barred = gather_texts(clips, {clip.name for clip in clips}, 20, None), 0
+    for clip in texts.clips:
+        is_crowd = len(clip.captions) >= 5 and not set(WHOLE).isdisjoint(clip.captions)
+        expected = [not is_crowd or caption in WHOLE for caption in clip.captions]
+        assert list(map(bool, clip.classes)) == expected
+        barred += expected.count(False)
+    counts = [int(note.split()[0]) for note in left_out_notes(texts, clips, 20)]
+    assert counts == [barred] * bool(barred)
+
+
+def test_a_correction_is_never_barred_and_replaces_its_clips_drafts():
+    mine = "Man shakes hands with another man"
+    clips = [
+        Clip("a", "train", tuple(WHOLE)),
+        Clip("b", "train", (*WHOLE, mine), corrected=(mine,)),
+    ]
+    texts = gather_texts(clips, {"a", "b"}, 20, None)
+    assert texts.clips[1].captions == [mine.lower()]
+    stream = Stream.of([np.eye(1, 2), np.eye(1, 2, 1)])
+    features = Features({"a": 0, "b": 1}, {"appearance": stream}, {})
+    book = Phrasebook.fit(texts, features, [], 20, 1)
+    assert book.grammar.faults(np.array([book.vocabulary.encode(mine.lower().split())])) == [0]
+    assert (
+        "1 caption(s) are longer" in left_out_notes(gather_texts(clips, "ab", 5, None), clips, 5)[0]
+    )
+
+
+def test_texts_of_version_1_open_whole_and_know_their_clips(tmp_path):
+    clip = {"name": "secret", "has_input": True, "captions": ["a man runs"], "classes": [None]}
+    stored = np.frombuffer(json.dumps({"clips": [clip]}).encode(), np.uint8)
+    np.savez(tmp_path / "texts.npz", format_version=1, clips=stored, vectors=np.ones((1, 2)))
+    assert Texts.load(tmp_path / "texts.npz").clips[0].model_dump().items() >= clip.items()
+    learned = learned_by(tmp_path)
+    assert learned.knows(prints_to_seek(Clip("secret", "test", ("A man runs.",)), {}))
+    assert not learned.knows(prints_to_seek(Clip("other", "test", ("A man runs.",)), {}))
 
 
 def test_an_earlier_models_clips_become_extra_text_within_the_limits(monkeypatch):
@@ -105,14 +160,13 @@ def test_the_tower_gives_siglips_own_vectors_and_computes_each_once(with_tokeniz
     assert (again.embed(["a dog"], tmp_path / "c") == found[1]).all()
 
 
-def test_other_backbones_and_a_siglip_without_its_tokenizer_do_without(
-    image_model, siglip_model, capsys
+def test_other_backbones_have_no_tower_and_a_siglip_without_its_tokenizer_is_an_error(
+    image_model, siglip_model
 ):
     for backbone in None, str(image_model):
         assert TextTower.of(Recipe(backbone=backbone, rows=1)) is None
-    assert capsys.readouterr().err == ""
-    assert TextTower.of(Recipe(backbone=str(siglip_model), rows=1)) is None
-    assert "does without the text tower" in capsys.readouterr().err
+    with pytest.raises(InputError, match="alsonet-plus needs its tokenizer"):
+        TextTower.of(Recipe(backbone=str(siglip_model), rows=1))
 
 
 def test_the_tokenizer_is_fetched_when_only_the_image_tower_is_on_disk(siglip_with_text, tmp_path):
@@ -127,8 +181,8 @@ assert TextTower.of(pin_revision(Recipe(backbone="someone/siglip", rows=1)))
         subprocess.run([sys.executable, "-c", program], env=environment, check=True)
 
 
-def test_a_tokenizer_that_lacks_its_vocabulary_is_not_used(siglip_model, tmp_path, capsys):
+def test_a_tokenizer_that_lacks_its_vocabulary_is_an_error(siglip_model, tmp_path):
     folder = shutil.copytree(siglip_model, tmp_path / "siglip2")
     (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "GemmaTokenizer"}')
-    assert TextTower.of(Recipe(backbone=str(folder), rows=1)) is None
-    assert "its tokenizer has no vocabulary" in capsys.readouterr().err
+    with pytest.raises(InputError, match="its tokenizer has no vocabulary"):
+        TextTower.of(Recipe(backbone=str(folder), rows=1))

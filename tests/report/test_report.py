@@ -89,3 +89,9 @@ def test_figures_draw_any_caption_with_one_stream_and_no_video(tmp_path):
         with Image.open(tmp_path / "figure.png") as picture:
             assert picture.size[0] == 7 * 220
             assert (np.asarray(picture.convert("L")) < 128).mean() > 0.002  # some ink
+
+
+def test_the_figures_that_go_into_git_name_no_clip():
+    shown = [EXAMPLE.model_copy(update={"clip": "our secret party"})]
+    for figure in (attention_figure(shown), template_figure(shown)):
+        assert not any("secret" in text.get_text() for text in figure.findobj(Text))

@@ -40,6 +40,7 @@ def test_features_keep_their_vectors_and_recipes(folder):
 def test_a_corpus_keeps_every_field(folder):
     found = Corpus.load(folder / "corpus.json").model_dump()
     added = {"drafters": [], "drafted": {}, "started_from": "", "start_digest": ""}
+    added |= {"learned": [], "copies": {}}
     assert {"format_version": 1, **found} == FROZEN["json"]["corpus.json"] | added
 
 

@@ -67,3 +67,16 @@ def write_video(
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def textured_frames(count, seed=0):
+    """Coloured blocks, which are neither noise nor blank, and differ in each frame."""
+    blocks = np.random.default_rng(seed).integers(0, 256, (count, 2, 3, 3), np.uint8)
+    return blocks.repeat(16, axis=1).repeat(16, axis=2)
+
+
+def bars(level=191):
+    """A test card of 160 x 90 pixels, as the EBU defines it."""
+    colours = ["111", "110", "011", "010", "101", "100", "001", "000"]
+    line = level * np.array([list(map(int, colour)) for colour in colours], np.uint8)
+    return np.tile(line.repeat(20, axis=0), (90, 1, 1))

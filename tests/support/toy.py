@@ -14,6 +14,8 @@ from alsonet.pipeline.fitting import fit
 from alsonet.pipeline.plus import calibrated, make_plus
 from alsonet.pipeline.texts import gather_texts
 from alsonet.store.features import Features, Recipe, Stream
+from alsonet.store.learned import Learned
+from alsonet.store.model_files import LEARNED
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
 from alsonet.training.settings import TrainSettings
@@ -56,6 +58,7 @@ def train_toy(folder, image_model):
             neighbours = Neighbours.fit(corpus, features, job.network.frames)
             model = WholeModel(model.card, model.network, teacher).with_neighbours(neighbours)
         model.save(folder / name)
+        Learned(prints=corpus.learned).save(folder / name / LEARNED)
         teacher = model.network
     texts = gather_texts(clips, corpus.train, corpus.max_length, None)
     calibrated(make_plus(model, texts, corpus, features), corpus, features)[0].save(folder / "plus")

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ from alsonet.store.features import Recipe
 from alsonet.video.appearance import int8_conversion
 from alsonet.video.arithmetic import Compute
 from alsonet.video.frames import even_frames
-from alsonet.video.loading import load_backbone
+from alsonet.video.loading import load_backbone, pin_revision
 
 
 @pytest.fixture
@@ -82,6 +83,32 @@ def test_a_backbone_that_int8_would_spoil_stays_in_floats(siglip_model, cache, m
     assert load(siglip_model).arithmetic != "int8"
     monkeypatch.setattr(int8_conversion, "convert", None)  # the verdict is remembered
     assert load(siglip_model).arithmetic != "int8"
+
+
+def test_a_failed_conversion_is_tried_again(siglip_model, cache, monkeypatch, capsys):
+    with monkeypatch.context() as patch:
+        patch.setattr(int8_conversion, "_export", Mock(side_effect=MemoryError("no memory")))
+        assert load(siglip_model).arithmetic != "int8"
+    assert "not converted to int8 (no memory)" in capsys.readouterr().err
+    assert load(siglip_model).arithmetic == "int8"
+
+
+def test_another_version_of_a_library_converts_again(siglip_model, cache, monkeypatch):
+    load(siglip_model)
+    monkeypatch.setattr("onnxruntime.__version__", "99")
+    load(siglip_model)
+    assert len(list(cache.glob("*.onnx"))) == 2
+
+
+def test_a_local_backbone_whose_weights_have_changed_is_refused(siglip_model, tmp_path):
+    folder = shutil.copytree(siglip_model, tmp_path / "model")
+    revision = pin_revision(Recipe(backbone=str(folder), rows=1)).revision
+    load(folder.rename(moved := tmp_path / "moved"), revision=revision, precision="float32")
+    transformers.SiglipModel(transformers.SiglipConfig.from_pretrained(moved)).save_pretrained(
+        moved
+    )
+    with pytest.raises(InputError, match="its weights have changed"):
+        load(moved, revision=revision, precision="float32")
 
 
 def test_a_conversion_is_redone_when_it_is_damaged_or_the_weights_change(

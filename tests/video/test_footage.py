@@ -112,3 +112,16 @@ def test_a_span_never_shows_its_neighbours_frames(tmp_path):
     assert first["timed"].tolist() == [5, 7, 9, 9]
     assert second["numbered"].tolist() == [10, 11, 19, 19]
     assert third["even"].tolist() == [22, 27]
+
+
+@pytest.mark.parametrize(
+    ("transfer", "signals"), [(16, [0, 0.38, 0.58, 1]), (18, [0, 0.38, 0.75, 1])], ids=["pq", "hlg"]
+)
+def test_hdr_is_shown_as_an_ordinary_picture(tmp_path, transfer, signals):
+    """BT.2408 gives the signals of black, a grey card of 26 nits, white and the brightest light."""
+    frames = [np.full((32, 48, 3), round(255 * signal), np.uint8) for signal in signals]
+    path = write_video(
+        tmp_path / "a.mkv", frames, codec="ffv1", pix_fmt="yuv444p10le", color_trc=transfer
+    )
+    found = [frame.getpixel((9, 9))[1] for frame in even_frames(path, 4)]
+    assert found == pytest.approx([0, 255 * (26 / 203) ** (1 / 2.4), 250, 255], abs=3)

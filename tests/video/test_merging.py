@@ -51,3 +51,11 @@ def test_int8_merges_as_float32_does(siglip_model, tmp_path, side):
     merged = features(merge_tokens=0.25, precision="float32")
     quick, whole = features(merge_tokens=0.25), features(precision="float32")
     assert np.median(np.abs(quick - merged)) < np.median(np.abs(whole - merged))
+
+
+def test_half_precision_does_not_change_which_tokens_merge():
+    x, keys = torch.randn(2, 2, 40, 8, generator=torch.Generator().manual_seed(0))
+    keys, sizes = 1 + 0.01 * keys, torch.ones(2, 40, 1)  # so alike that bfloat16 sees only ties
+    with torch.autocast("cpu", torch.bfloat16):
+        found, _ = merge(x, sizes, keys, 10)
+    torch.testing.assert_close(found, merge(x, sizes, keys, 10)[0])

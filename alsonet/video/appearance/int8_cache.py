@@ -12,7 +12,6 @@ from alsonet.common.records import StoredRecord
 from alsonet.common.versions import versions
 from alsonet.store.features import Recipe
 from alsonet.video.appearance.int8_backbone import Int8Backbone
-from alsonet.video.arithmetic import cpu_has_vnni
 from alsonet.video.preparation import Preparation
 
 CONVERTING_CODE = ("image_model.py", "int8_conversion.py", "merging.py", "../preparation.py")
@@ -55,4 +54,4 @@ def _cache_key(recipe: Recipe) -> str:
     code = [Path(__file__).parent / name for name in CONVERTING_CODE]
     network = recipe.backbone, recipe.revision, recipe.image_size, recipe.merge_tokens
     libraries = versions("torch", "transformers", "onnx", "pillow"), onnxruntime.__version__
-    return digest(code, repr((network, files, libraries, cpu_has_vnni())))
+    return digest(code, repr((network, files, libraries)))
