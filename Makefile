@@ -21,7 +21,7 @@ setup: $(READY) ## only create .venv; TORCH_INDEX=url takes another build of tor
 
 model: $(READY) ## one captioner, models/<dataset>/alsonet-plus
 	@$(call repro,plus) $$(echo $$targets | sed -E 's|plus@([^ ]+)|assemble@\1-ar|g') && \
-	python -m scripts.show_model $$targets
+	for each in $$targets; do echo "The model is models/$${each#*@}/alsonet-plus (its README.md gives its data, score and limits)"; done
 
 ## comparison, ablation, action_predictor, decoding, lambda2, consensus, latency, paragraph: one table
 $(TABLES): $(READY)
@@ -33,22 +33,18 @@ table: $(READY) ## TABLE=x: one of `extra_tables`, training only its own models
 	python -m scripts.show $$(echo $$targets | sed 's|extra_table@|$(TABLE)@|g')
 
 apply: $(READY) ## NAME=x: `dvc exp apply`, which also works while some stages have never run
-	@$(IN_VENV) python -m scripts.apply $(NAME)
+	@$(IN_VENV) python -m scripts.experiments apply $(NAME)
 
 set-aside: $(READY) ## stash an experiment's settings and results, and bring back the commit's
-	@$(IN_VENV) python -m scripts.set_aside
+	@$(IN_VENV) python -m scripts.experiments set-aside
 
 experiments: $(READY) ## this commit's experiments, in a table that fits the terminal
-	@$(IN_VENV) python -m scripts.experiments
+	@$(IN_VENV) python -m scripts.experiments list
 
 ## seeds: without SEEDS, it gathers the experiments that differ only in their seed
 seeds: $(READY) ## SEEDS=3 [TABLE="x y"]: run what is missing, and write the means and the page
-ifdef SEEDS
 	@$(IN_VENV) targets=$$(python -m scripts.targets report $(DATASETS)) && \
-	python -m scripts.run_seeds "$(SEEDS)" "$(TABLE)" $$targets
-else
-	@$(IN_VENV) python -m scripts.seeds $(DATASETS)
-endif
+	python -m scripts.seeds "$(SEEDS)" "$(TABLE)" $$targets
 
 compare: $(READY) ## [A=HEAD B=workspace TABLE=comparison]: two experiments, clip by clip
 	@$(IN_VENV) python -m scripts.compare "$(or $(A),HEAD)" "$(or $(B),workspace)" "$(or $(TABLE),comparison)" $(DATASETS)

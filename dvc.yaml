@@ -3,7 +3,7 @@
 #   captions ─> corpus ───┘   └─> train ───> assemble ─> table ─> report
 #
 # The file runs from the results back to the data, because `dvc plots show` follows its order.
-# A stage lists the code that it imports; tests/pipeline/test_graph.py checks that.
+# A stage lists the code that it imports; tests/experiments/test_graph.py checks that.
 
 vars:
 - extra_tables: {}  # for a params.yaml that has none
@@ -19,7 +19,10 @@ stages:
       cmd: python -m stages.table ${item} ${table}
       deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", &texts "work/${item}/texts.npz",
         &plan "work/${item}/settings/tables/${table}.json", &corpus "work/${item}/corpus.json", &features "work/${item}/features.h5",
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
+        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+        alsonet/text/tagging.py, alsonet/text/tokens.py]
       outs:
       - work/${item}/captions/${table}
       - metrics/${item}/${table}.json: &in_git {cache: false}
@@ -40,9 +43,11 @@ stages:
     do:
       <<: *table
       vars: [{table: ablation, chart: table}]
-      deps: ["models/${item}/nacf", "models/${item}/intra", "models/${item}/inter",
-        "models/${item}/intra-inter", "models/${item}/alsonet", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      deps: ["models/${item}/nacf", "models/${item}/intra", "models/${item}/inter", "models/${item}/intra-inter", "models/${item}/alsonet", *plan, *corpus, *features,
+        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
+        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+        alsonet/text/tagging.py, alsonet/text/tokens.py]
       metrics:
       - metrics/${item}/rows/intra.json: *in_git
       - metrics/${item}/rows/inter.json: *in_git
@@ -53,9 +58,12 @@ stages:
     do:
       <<: *table
       vars: [{table: action_predictor, chart: table}]
-      deps: ["models/${item}/intra-inter", "models/${item}/appearance", "models/${item}/motion",
-        "models/${item}/alsonet", "models/${item}/printed", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      deps: ["models/${item}/intra-inter", "models/${item}/appearance", "models/${item}/motion", "models/${item}/alsonet", "models/${item}/printed", *plan, *corpus,
+        *features,
+        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
+        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+        alsonet/text/tagging.py, alsonet/text/tokens.py]
       metrics:
       - metrics/${item}/rows/none.json: *in_git
       - metrics/${item}/rows/appearance.json: *in_git
@@ -69,7 +77,10 @@ stages:
       <<: *table
       vars: [{table: decoding, chart: table}]
       deps: ["models/${item}/alsonet", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
+        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+        alsonet/text/tagging.py, alsonet/text/tokens.py]
       metrics:
       - metrics/${item}/rows/mp.json: *in_git
       - metrics/${item}/rows/ef.json: *in_git
@@ -84,9 +95,12 @@ stages:
     do:
       <<: *table
       vars: [{table: lambda2, chart: sweep}]
-      deps: ["models/${item}/lambda2-0.2", "models/${item}/lambda2-0.4", "models/${item}/lambda2-0.6",
-        "models/${item}/lambda2-0.8", "models/${item}/lambda2-1.0", *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      deps: ["models/${item}/lambda2-0.2", "models/${item}/lambda2-0.4", "models/${item}/lambda2-0.6", "models/${item}/lambda2-0.8", "models/${item}/lambda2-1.0",
+        *plan, *corpus, *features,
+        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
+        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+        alsonet/text/tagging.py, alsonet/text/tokens.py]
       metrics:
       - metrics/${item}/rows/0.2.json: *in_git
       - metrics/${item}/rows/0.4.json: *in_git
@@ -100,7 +114,10 @@ stages:
       <<: *table
       vars: [{table: consensus, chart: table}]
       deps: ["models/${item}/alsonet", "models/${item}/alsonet-plus", *texts, *plan, *corpus, *features,
-        stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
+        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+        alsonet/text/tagging.py, alsonet/text/tokens.py]
       metrics:
       - metrics/${item}/rows/no-swaps.json: *in_git
       - metrics/${item}/rows/no-extra-text.json: *in_git
@@ -113,7 +130,10 @@ stages:
     cmd: python -m stages.table ${item.dataset} ${item.table}
     deps: ["models/${item.dataset}", "work/${item.dataset}/texts.npz", "work/${item.dataset}/settings/tables/${item.table}.json",
       &matrix_corpus "work/${item.dataset}/corpus.json", &matrix_features "work/${item.dataset}/features.h5",
-      stages/table.py, alsonet/pipeline, alsonet/evaluation, alsonet/text, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+      stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus, alsonet/decoding,
+      alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
+      alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
+      alsonet/text/tagging.py, alsonet/text/tokens.py]
     outs:
     - work/${item.dataset}/captions/${item.table}
     - metrics/${item.dataset}/${item.table}.json: *in_git
@@ -129,7 +149,10 @@ stages:
       vars: [{table: paragraph, chart: table}]
       cmd: python -m stages.paragraph ${item}
       deps: ["models/${item}/vltint", "models/${item}/vltint-ap", *corpus, *features,
-        stages/paragraph.py, alsonet/pipeline, alsonet/paragraph, alsonet/evaluation, alsonet/model, alsonet/store, alsonet/common]
+        stages/paragraph.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/evaluation, alsonet/experiments/outdated_page.py,
+        alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/model/encoder.py, alsonet/model/layers.py, alsonet/model/packing.py,
+        alsonet/model/weights.py, alsonet/paragraph/data/records.py, alsonet/paragraph/model, alsonet/paragraph/scoring.py, alsonet/paragraph/settings.py,
+        alsonet/paragraph/text.py, alsonet/store/clip_scores.py, alsonet/store/features.py, alsonet/store/streams.py, alsonet/store/vocabulary.py]
       metrics:
       - metrics/${item}/rows/vltint.json: *in_git
       - metrics/${item}/rows/vltint-ap.json: *in_git
@@ -141,7 +164,9 @@ stages:
       vars: [{table: latency, chart: latency}]
       cmd: python -m stages.latency ${item}
       deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", *plan, *corpus, *features,
-        stages/latency.py, alsonet/pipeline, alsonet/evaluation, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/latency.py, alsonet/bench/timing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus, alsonet/decoding,
+        alsonet/experiments/latency.py, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_plan.py, alsonet/model,
+        alsonet/store]
       outs:
       - work/${item}/timed_on.json
       - metrics/${item}/latency.json: *in_git
@@ -152,9 +177,10 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.examples ${item}
-      deps: ["models/${item}/nacf", "models/${item}/intra-inter", "models/${item}/alsonet", *corpus, *features,
-        &data "work/${item}/fingerprints", &inventory "work/${item}/inventory.json",
-        stages/examples.py, alsonet/pipeline, alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/video, alsonet/store, alsonet/common]
+      deps: ["models/${item}/nacf", "models/${item}/intra-inter", "models/${item}/alsonet", *corpus, *features, &data "work/${item}/fingerprints",
+        &inventory "work/${item}/inventory.json",
+        stages/examples.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus, alsonet/decoding, alsonet/experiments/examples.py,
+        alsonet/experiments/stage_files.py, alsonet/model, alsonet/store, alsonet/video]
       outs:
       - work/${item}/examples: &has_frames {push: false}  # a user's frames never leave the machine
 
@@ -163,7 +189,8 @@ stages:
     do:
       cmd: python -m stages.thumbnails ${item}
       deps: [*corpus, *data, *inventory,
-        stages/thumbnails.py, alsonet/pipeline/stage_files.py, alsonet/video, alsonet/store, alsonet/common]
+        stages/thumbnails.py, alsonet/building/workspace.py, alsonet/common, alsonet/experiments/stage_files.py, alsonet/store/corpus.py, alsonet/store/inventory.py,
+        alsonet/store/vocabulary.py, alsonet/video]
       outs:
       - work/${item}/thumbnails.json: *has_frames
 
@@ -172,9 +199,11 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.report ${item}
-      deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples",
-        "work/${item}/captions", "work/${item}/thumbnails.json", *corpus,
-        stages/report.py, alsonet/pipeline, alsonet/report, alsonet/decoding/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
+      deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples", "work/${item}/captions",
+        "work/${item}/thumbnails.json", *corpus,
+        stages/report.py, alsonet/building/workspace.py, alsonet/common, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py,
+        alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
+        alsonet/model/settings.py, alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/report, alsonet/store, alsonet/video]
       outs:
       - reports/${item}: {cache: false}
       plots:
@@ -190,7 +219,9 @@ stages:
     do:
       cmd: python -m stages.paragraph_report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/captions/paragraph", *corpus, *inventory,
-        stages/paragraph_report.py, alsonet/pipeline, alsonet/paragraph, alsonet/report, alsonet/video, alsonet/store, alsonet/common]
+        stages/paragraph_report.py, alsonet/building/workspace.py, alsonet/common, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py,
+        alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
+        alsonet/model/settings.py, alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/report, alsonet/store, alsonet/video]
       outs:
       - reports/${item}: {cache: false}
       plots:
@@ -203,9 +234,12 @@ stages:
       model: [ar, lambda2-0.2, lambda2-0.4, lambda2-0.6, lambda2-0.8, lambda2-1.0, "lambda2-${lambda2}"]
     <<: &assemble
       cmd: python -m stages.assemble ${item.dataset} ${item.model}
-      deps: ["work/${item.dataset}/weights/${item.model}", "work/${item.dataset}/weights/ar/model.safetensors",
-        "work/${item.dataset}/settings/decode.json", "plots/${item.dataset}/curves/${item.model}.csv", *matrix_corpus,
-        stages/assemble.py, &card alsonet/pipeline/model_card.py, &assembly alsonet/pipeline/assembly.py, &files alsonet/pipeline/stage_files.py, alsonet/store, alsonet/common]
+      deps: ["work/${item.dataset}/weights/${item.model}", "work/${item.dataset}/weights/ar/model.safetensors", "work/${item.dataset}/settings/decode.json",
+        "plots/${item.dataset}/curves/${item.model}.csv", *matrix_corpus,
+        stages/assemble.py, alsonet/building/assembly.py, alsonet/building/model_card.py, alsonet/building/workspace.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/experiments/stage_files.py,
+        alsonet/store/clip_scores.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/model_files.py, alsonet/store/streams.py,
+        alsonet/store/vocabulary.py]
       outs: ["models/${item.dataset}/${item.model}"]
 
   assemble_variant:
@@ -218,7 +252,11 @@ stages:
     do:
       cmd: python -m stages.assemble ${item} lambda2-${lambda2} alsonet
       deps: ["work/${item}/weights/lambda2-${lambda2}", "work/${item}/weights/ar", "work/${item}/settings/decode.json",
-        "plots/${item}/curves/lambda2-${lambda2}.csv", *corpus, stages/assemble.py, *card, *assembly, *files, alsonet/store, alsonet/common]
+        "plots/${item}/curves/lambda2-${lambda2}.csv", *corpus,
+        stages/assemble.py, alsonet/building/assembly.py, alsonet/building/model_card.py, alsonet/building/workspace.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/experiments/stage_files.py,
+        alsonet/store/clip_scores.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/model_files.py, alsonet/store/streams.py,
+        alsonet/store/vocabulary.py]
       outs: ["models/${item}/alsonet"]
       plots:
       - plots/${item}/curves/alsonet.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of alsonet"}
@@ -228,8 +266,8 @@ stages:
     do:
       cmd: python -m stages.plus ${item}
       deps: ["models/${item}/alsonet", *texts, *corpus, *features,
-        stages/plus.py, *card, *files, alsonet/pipeline/plus.py, alsonet/evaluation/cider.py, alsonet/text/tokens.py,
-        alsonet/consensus, alsonet/decoding, alsonet/model, alsonet/store, alsonet/common]
+        stages/plus.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus, alsonet/decoding,
+        alsonet/evaluation/cider.py, alsonet/experiments/stage_files.py, alsonet/model, alsonet/store, alsonet/text/tokens.py]
       outs: ["models/${item}/alsonet-plus"]
 
   # ─── Training ───
@@ -238,9 +276,8 @@ stages:
     do:
       cmd: python -m stages.train ${item} ar
       deps: ["work/${item}/settings/models/ar.json", *corpus, *features,
-        stages/train.py, &fitting alsonet/pipeline/fitting.py, &resuming alsonet/pipeline/resuming.py, &live alsonet/pipeline/live.py,
-        *assembly, *files,
-        &cider alsonet/evaluation/cider.py, &tokens alsonet/text/tokens.py, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+        stages/train.py, alsonet/building/assembly.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
+        alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
       params: [runtime]
       outs: ["work/${item}/weights/ar"]
       plots:
@@ -249,9 +286,9 @@ stages:
   train:
     matrix: {dataset: "${datasets}", model: "${variants}"}
     cmd: python -m stages.train ${item.dataset} ${item.model}
-    deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar",
-      *matrix_corpus, *matrix_features,
-      stages/train.py, *fitting, *resuming, *live, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+    deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar", *matrix_corpus, *matrix_features,
+      stages/train.py, alsonet/building/assembly.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
+      alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
     params: [runtime]
     outs: ["work/${item.dataset}/weights/${item.model}"]
     plots: &curves
@@ -265,7 +302,8 @@ stages:
       lambda2: [0.2, 0.4, 0.6, 0.8, 1.0, "${lambda2}"]
     cmd: python -m stages.train ${item.dataset} lambda2-${item.lambda2}
     deps: ["work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json", *teacher, *matrix_corpus, *matrix_features,
-      stages/train.py, *fitting, *resuming, *live, *assembly, *files, *cider, *tokens, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+      stages/train.py, alsonet/building/assembly.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
+      alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
     params: [runtime]
     outs: ["work/${item.dataset}/weights/lambda2-${item.lambda2}"]
     plots:
@@ -276,9 +314,11 @@ stages:
     matrix: {dataset: "${paragraph_datasets}", model: [vltint, vltint-ap]}
     cmd: python -m stages.paragraph_train ${item.dataset} ${item.model}
     deps: [*job, *matrix_corpus, *matrix_features, "work/${item.dataset}/word_vectors.h5",
-      stages/paragraph_train.py, *resuming, *live, *files, alsonet/paragraph/training, alsonet/paragraph/model,
-      alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/paragraph/text.py,
-      *cider, alsonet/training, alsonet/model, alsonet/store, alsonet/common]
+      stages/paragraph_train.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py, alsonet/experiments/stage_files.py,
+      alsonet/experiments/trainings.py, alsonet/model/encoder.py, alsonet/model/layers.py, alsonet/model/packing.py, alsonet/model/settings.py,
+      alsonet/model/weights.py, alsonet/paragraph/data/records.py, alsonet/paragraph/model, alsonet/paragraph/settings.py, alsonet/paragraph/text.py,
+      alsonet/paragraph/training, alsonet/store/features.py, alsonet/store/streams.py, alsonet/store/vocabulary.py, alsonet/training/distributed.py,
+      alsonet/training/launch.py, alsonet/training/loop.py, alsonet/training/losses.py, alsonet/training/settings.py, alsonet/training/stepper.py]
     params: [runtime]
     outs: ["models/${item.dataset}/${item.model}"]
     plots: *curves
@@ -289,8 +329,10 @@ stages:
     do:
       cmd: python -m stages.extract ${item}
       deps: [*data, "work/${item}/settings/columns.json", "work/${item}/settings/extract.json",
-        stages/extract.py, *files, *tokens, alsonet/text/variety.py, alsonet/extraction, alsonet/video, alsonet/datasets, alsonet/store, alsonet/common,
-        alsonet/pipeline/extraction_workers.py, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/model/settings.py]
+        stages/extract.py, alsonet/backbones, alsonet/building/features.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets,
+        alsonet/experiments/stage_files.py, alsonet/extraction, alsonet/model/settings.py, alsonet/store/features.py, alsonet/store/inventory.py,
+        alsonet/store/learned.py, alsonet/store/starting_point.py, alsonet/store/streams.py, alsonet/text/tokens.py, alsonet/text/variety.py,
+        alsonet/training/launch.py, alsonet/training/settings.py, alsonet/video]
       outs:
       - *features
       - *inventory
@@ -301,7 +343,9 @@ stages:
     do:
       cmd: python -m stages.corpus ${item}
       deps: [*data, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/corpus.json",
-        stages/corpus.py, *files, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
+        stages/corpus.py, alsonet/building/corpus.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/experiments/stage_files.py,
+        alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/inventory.py, alsonet/store/learned.py, alsonet/store/starting_point.py,
+        alsonet/store/streams.py, alsonet/store/vocabulary.py, alsonet/text]
       outs: [*corpus]
 
   texts:
@@ -309,9 +353,9 @@ stages:
     do:
       cmd: python -m stages.texts ${item}
       deps: [*data, *corpus, *features, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
-        stages/texts.py, *files, alsonet/pipeline/texts.py, alsonet/consensus/settings.py,
-        alsonet/extraction/text_tower.py, alsonet/extraction/clip_text.py, alsonet/video/arithmetic.py, alsonet/video/pretrained.py,
-        alsonet/text, alsonet/datasets, alsonet/store, alsonet/common]
+        stages/texts.py, alsonet/backbones/arithmetic.py, alsonet/backbones/pretrained.py, alsonet/backbones/text_tower.py, alsonet/building/texts.py,
+        alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/experiments/stage_files.py, alsonet/extraction/clip_text.py, alsonet/store,
+        alsonet/text]
       outs: [*texts]
 
   paragraph_extract:
@@ -319,9 +363,10 @@ stages:
     do:
       cmd: python -m stages.paragraph_extract ${item}
       deps: [*data, "work/${item}/settings/extract.json", "work/${item}/settings/corpus.json",
-        stages/paragraph_extract.py, *files, alsonet/paragraph/data, alsonet/paragraph/settings.py,
-        alsonet/extraction, alsonet/video, alsonet/text, alsonet/datasets, alsonet/store, alsonet/common,
-        alsonet/pipeline/extraction_workers.py, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/model/settings.py]
+        stages/paragraph_extract.py, alsonet/backbones, alsonet/building/features.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets,
+        alsonet/experiments/stage_files.py, alsonet/extraction, alsonet/model/settings.py, alsonet/paragraph/data, alsonet/paragraph/settings.py,
+        alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/inventory.py, alsonet/store/learned.py, alsonet/store/starting_point.py,
+        alsonet/store/streams.py, alsonet/store/vocabulary.py, alsonet/text, alsonet/training/launch.py, alsonet/training/settings.py, alsonet/video]
       outs:
       - *corpus
       - *features
@@ -335,19 +380,23 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.configure ${item}
-      deps: [stages/configure.py, alsonet/pipeline, alsonet/training/settings.py, alsonet/decoding/settings.py,
-        alsonet/model/settings.py, alsonet/extraction/settings.py, alsonet/text/settings.py, alsonet/datasets/settings.py,
-        alsonet/sample/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
+      deps: [stages/configure.py, alsonet/building/settings.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/records.py, alsonet/common/threads.py, alsonet/datasets/columns.py, alsonet/decoding/settings.py, alsonet/experiments/params.py,
+        alsonet/experiments/stage_files.py, alsonet/experiments/table_plan.py, alsonet/extraction/settings.py, alsonet/model/settings.py,
+        alsonet/paragraph/settings.py, alsonet/sample/settings.py, alsonet/store/learned.py, alsonet/store/model_files.py, alsonet/store/older.py,
+        alsonet/store/streams.py, alsonet/store/texts.py, alsonet/text/settings.py, alsonet/training/settings.py]
       params: [params.yaml: ]
       outs: ["work/${item}/settings"]
 
   paragraph_configure:
     foreach: ${paragraph_datasets}
     do:
-      cmd: python -m stages.paragraph_configure ${item}
-      deps: [stages/paragraph_configure.py, alsonet/pipeline, alsonet/paragraph/settings.py, alsonet/training/settings.py,
-        alsonet/decoding/settings.py, alsonet/model/settings.py, alsonet/extraction/settings.py, alsonet/text/settings.py,
-        alsonet/datasets/settings.py, alsonet/sample/settings.py, alsonet/consensus/settings.py, alsonet/store, alsonet/common]
+      cmd: python -m stages.configure ${item} paragraphs
+      deps: [stages/configure.py, alsonet/building/settings.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/records.py, alsonet/common/threads.py, alsonet/datasets/columns.py, alsonet/decoding/settings.py, alsonet/experiments/params.py,
+        alsonet/experiments/stage_files.py, alsonet/experiments/table_plan.py, alsonet/extraction/settings.py, alsonet/model/settings.py,
+        alsonet/paragraph/settings.py, alsonet/sample/settings.py, alsonet/store/learned.py, alsonet/store/model_files.py, alsonet/store/older.py,
+        alsonet/store/streams.py, alsonet/store/texts.py, alsonet/text/settings.py, alsonet/training/settings.py]
       params: [seed, lambda3, paragraph_defaults, dataset]
       outs: ["work/${item}/settings"]
 
@@ -370,13 +419,16 @@ stages:
   # before it reruns the stage, also through a link, so no user's folder may ever be one.
   sample:
     cmd: python -m stages.sample
-    deps: [stages/sample.py, *files, alsonet/sample, alsonet/common]
+    deps: [stages/sample.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py,
+      alsonet/common/threads.py, alsonet/experiments/stage_files.py, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py, alsonet/sample,
+      alsonet/store/streams.py]
     params: [dataset.sample.generate]
     outs: [data/sample: &kept {persist: true, cache: false}, work/sample/fingerprints/generated.json]
 
   paragraph_sample:
-    cmd: python -m stages.paragraph_sample
-    deps: [stages/paragraph_sample.py, *files, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py,
-      alsonet/sample, alsonet/store, alsonet/common]
+    cmd: python -m stages.sample sample-paragraphs
+    deps: [stages/sample.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py,
+      alsonet/common/threads.py, alsonet/experiments/stage_files.py, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py, alsonet/sample,
+      alsonet/store/streams.py]
     params: [dataset.sample-paragraphs.generate]
     outs: [data/sample-paragraphs: *kept, work/sample-paragraphs/fingerprints/generated.json]

@@ -5,11 +5,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from alsonet.building.road import train
     from alsonet.captioning.captioner import Captioner
     from alsonet.captioning.results import Cue, Result
     from alsonet.common.errors import InputError
 
-__all__ = ["Captioner", "Cue", "InputError", "Result"]
+__all__ = ["Captioner", "Cue", "InputError", "Result", "train"]
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -19,4 +20,5 @@ def __getattr__(name: str) -> object:
     """Imports on first use, because torch takes seconds."""
     if name not in __all__:
         raise AttributeError(f"module 'alsonet' has no attribute '{name}'")
-    return getattr(import_module("alsonet.captioning.captioner"), name)
+    module = "building.road" if name == "train" else "captioning.captioner"
+    return getattr(import_module(f"alsonet.{module}"), name)

@@ -40,6 +40,27 @@ def start() -> None:
     share_the_cores()
 
 
+@app.command()
+def train(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Captions, and a folder videos/.")],
+    output: Annotated[Path, typer.Option(metavar="MODEL", help="The folder to write it to.")],
+    start_from: Annotated[
+        str | None, typer.Option("--from", metavar="MODEL", help="Go on from this model.")
+    ] = None,
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Settings, as YAML.")] = None,
+    changes: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Such as train.epochs=5. May be repeated."),
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another model.")] = False,
+) -> None:
+    """Train a captioner. A second run goes on after a kill, and redoes only what has changed."""
+    from alsonet.commands.train import run_train
+
+    with one_line_errors():
+        run_train(folder, output, start_from, config, changes or [], overwrite)
+
+
 # An unknown option is taken as a file, so that `alsonet caption *.avi` may hold `-a.avi`.
 @app.command(context_settings={"ignore_unknown_options": True})
 def caption(
@@ -110,7 +131,7 @@ def draft(
     precision: Annotated[Precision, typer.Option(help="auto is the fastest.")] = "auto",
     frame_folders: FrameFolders = False,
 ) -> None:
-    """Have a slow general model draft captions, for `make model` to learn from."""
+    """Have a slow general model draft captions, for `alsonet train` to learn from."""
     from alsonet.commands.draft import Options, run_draft
 
     with one_line_errors():
@@ -146,7 +167,7 @@ def score(
 ) -> None:
     """Score captions with BLEU, METEOR, ROUGE-L and CIDEr. Give several runs to compare them."""
     from alsonet.commands.score import run_score
-    from alsonet.datasets.settings import Columns
+    from alsonet.datasets.columns import Columns
 
     columns = Columns(video=video_column, caption=caption_column)
     with one_line_errors():
@@ -170,7 +191,7 @@ def evaluate(
 ) -> None:
     """Caption a dataset, and score it with intervals. Clips that a model learned are left out."""
     from alsonet.commands.evaluate import run_evaluate
-    from alsonet.datasets.settings import Columns
+    from alsonet.datasets.columns import Columns
 
     columns = Columns(video=video_column, caption=caption_column, split=split_column)
     with one_line_errors():
@@ -187,7 +208,7 @@ def inspect(
 ) -> None:
     """Say what a dataset's folder holds, before any long work."""
     from alsonet.commands.inspect import run_inspect
-    from alsonet.datasets.settings import Columns
+    from alsonet.datasets.columns import Columns
 
     columns = Columns(video=video_column, caption=caption_column, split=split_column)
     with one_line_errors():

@@ -10,19 +10,18 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from alsonet.backbones.arithmetic import Compute
+from alsonet.bench.networks import run_benchmark
+from alsonet.bench.timing import median_seconds
 from alsonet.common.devices import announce, default_device, device_name, usable_gpus
 from alsonet.common.files import write_json
-from alsonet.evaluation.timing import seconds_each
-from alsonet.pipeline.benchmark import run_benchmark
 from alsonet.training.launch import launch, mixed_precision
 from alsonet.training.settings import RuntimeSettings
-from alsonet.video.arithmetic import Compute
 from scripts import trial_trainings
 from scripts.trial_trainings import KINDS
 from scripts.trial_trainings import observe as observe
@@ -116,7 +115,7 @@ def time_backbone(**sizes: int) -> dict[str, object]:
     def embed() -> object:
         return compute.run("SigLIP", lambda: model(pixels.to(compute.device)).pooler_output)
 
-    rate = len(pixels) / median(seconds_each([embed] * 6)[1:])
+    rate = len(pixels) / float(median_seconds({"embed": [embed]}, 5)["embed"][0])
     return {"backbone_frames_per_s": round(rate, 1), "backbone_arithmetic": compute.arithmetic}
 
 

@@ -1,4 +1,4 @@
-"""Build the wheel, install it in a new environment outside the checkout, and caption and draft."""
+"""Build the wheel, install it in a new environment outside the checkout, and use each command."""
 
 import json
 import os
@@ -10,7 +10,9 @@ from pathlib import Path
 
 MODEL, VIDEO = Path("models/sample/alsonet-plus"), Path("data/sample/videos/clip0250.mp4")
 SOURCES = ("pyproject.toml", "README.md", "LICENSE")
-PIPELINE_ONLY = {"dvc", "spacy", "pycocoevalcap"}
+FETCH_TAGGER = "from alsonet.text.tagging import load_tagger; load_tagger()"
+SMALL = ("extract.appearance=microsoft/resnet-50", "extract.image_size=64", "train.epochs=2")
+PIPELINE_ONLY = {"dvc", "dvclive", "pandas"}
 
 
 def main() -> None:
@@ -38,7 +40,12 @@ def main() -> None:
         if unwanted := installed & PIPELINE_ONLY:
             sys.exit(f"error: the wheel installs {', '.join(unwanted)}")
 
-        os.environ["PATH"] = str(alsonet.parent)  # and so no Java
+        output(alsonet.with_name("python"), "-c", FETCH_TAGGER)  # it may need conda on the path
+        os.environ["PATH"] = str(alsonet.parent)  # and so no Java, git, make or DVC
+        small = (word for change in SMALL for word in ("--set", change))
+        output(alsonet, "train", video.parents[1], "--output", "model", *small)
+        if len(output(alsonet, "caption", "--model", "model", video).split()) < 4:
+            sys.exit("error: the model that the wheel trained writes no sentence")
         if (found := output(alsonet, *caption, "--explain", "why.png")) != expected:
             sys.exit(f"error: the wheel writes {found!r}, and the checkout {expected!r}")
         if "-->" not in output(alsonet, *caption, "--format", "vtt", "--int8"):
@@ -48,7 +55,7 @@ def main() -> None:
         )
         if len(Path("drafts.csv").read_text().splitlines()) != 2:
             sys.exit("error: the wheel drafts no caption")
-    print(f"The wheel captions as the checkout does: {expected}", end="")
+    print(f"The wheel trains, and captions as the checkout does: {expected}", end="")
 
 
 def output(*command: str | Path) -> str:

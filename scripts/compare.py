@@ -6,18 +6,15 @@ Usage: python -m scripts.compare FIRST SECOND TABLE [DATASET...]
 import json
 from pathlib import Path
 
-import pandas as pd
-
 from alsonet.common.errors import InputError
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
-from alsonet.pipeline.params import PARAMS, Params
-from alsonet.pipeline.report_inputs import clip_sheet, overview
-from alsonet.pipeline.revisions import reader_of
-from alsonet.pipeline.stage_files import Paths, read_yaml, run
-from alsonet.report.clips import RowClips
-from alsonet.report.tables import HEADINGS, cell, results_table
-from alsonet.report.writers import write_report
+from alsonet.experiments.params import Params
+from alsonet.experiments.report_inputs import clip_sheet, overview
+from alsonet.experiments.seeds import reader_of
+from alsonet.experiments.stage_files import Paths, run
+from alsonet.report.tables import for_terminal, results_table
+from alsonet.report.writers import RowClips, write_report
 from alsonet.store.clip_scores import CIDER
 from alsonet.store.corpus import Corpus
 
@@ -25,7 +22,7 @@ REPORTS = Path("reports", "_compared")  # no dataset's name starts so
 
 
 def main(first: str, second: str, table: str, *datasets: str) -> None:
-    params = Params.parse(read_yaml(), PARAMS)
+    params = Params.read()
     known = [name for name in params.all_tables if name != "latency"]
     if table not in known:
         raise InputError(f"TABLE={table}: not one of {', '.join(known)}")
@@ -69,9 +66,7 @@ def _compare(
         | intervals(own.by_clip, scores[baselines[name]].by_clip if name in baselines else None)
         for name, own in scores.items()
     }
-    shown = ("cider", "cider_diff", "bleu4_diff")
-    columns = {HEADINGS[m]: [cell(values, m) for values in results.values()] for m in shown}
-    print(pd.DataFrame(columns, list(results)).to_string())
+    print(for_terminal(results, ("cider", "cider_diff", "bleu4_diff")))
 
     rows = {
         name: RowClips(

@@ -1,18 +1,67 @@
-"""`dvc exp show`, narrow enough to read: what each experiment changed, and its scores."""
+"""List, apply or set aside DVC experiments. Usage: python -m scripts.experiments ACTION [NAME]"""
 
+import logging
+import subprocess
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 from dvc.api import exp_show
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
 
-from alsonet.pipeline.params import Params
-from alsonet.pipeline.stage_files import read_yaml, run
+from alsonet.common.errors import InputError, first_line
+from alsonet.experiments.outdated_page import mark_all_outdated
+from alsonet.experiments.params import Params
+from alsonet.experiments.stage_files import read_yaml, run
 
+RESULTS = ["params.yaml", "dvc.lock", "metrics", "plots"]
 SHOWN = [("alsonet", "bleu4"), ("alsonet", "cider"), ("nacf", "cider")]
 
 
-def main() -> None:
+def main(action: str, name: str = "") -> None:
+    logging.disable(logging.WARNING)  # DVC warns of each output that was never made
+    try:
+        {"list": show, "apply": lambda: apply(name), "set-aside": set_aside}[action]()
+    except DvcException as error:
+        raise InputError(first_line(error)) from None
+    if action != "list":
+        mark_all_outdated()
+
+
+def apply(name: str) -> None:
+    """`dvc exp apply` ends with an error while any stage has never run."""
+    if not name:
+        raise InputError("name an experiment: make apply NAME=x; `make experiments` lists them")
+    with Repo() as repo:
+        repo.experiments.apply(name, allow_missing=True)
+    print(f"Applied the experiment {name}")
+
+
+def set_aside() -> None:
+    """A plain `dvc checkout` would delete each output whose committed version is not cached."""
+    with Repo() as repo:  # only these are safe in the cache, and so may be replaced
+        saved = {str(out) for out in repo.index.outs if out.use_cache and not out.status()}
+    stash = ["git", "stash", "push", "--include-untracked", "--", *RESULTS]
+    if status := subprocess.run(stash).returncode:
+        raise SystemExit(status)
+    with Repo() as repo:
+        outputs = [out for out in repo.index.outs if out.use_cache]
+        differing = [out for out in outputs if out.exists and out.workspace_status()]
+        back = [str(out) for out in differing if str(out) in saved and not out.changed_cache()]
+        if back:
+            repo.checkout(back)
+    print(f"Brought back {len(back)} output(s). `git stash pop && make` returns to the experiment.")
+    if kept := sorted(set(map(str, differing)) - set(back)):
+        example = next((path for path in kept if path.startswith("models")), kept[0])
+        print(
+            f"{len(kept)} output(s), such as {example}, stay as they are, because DVC's cache lacks"
+            " the commit's version or they were edited; `make` builds them again."
+        )
+
+
+def show() -> None:
+    """`dvc exp show`, narrow enough to read: what each experiment changed, and its scores."""
     workspace, commit, *experiments = exp_show()
     for dataset in read_yaml()["datasets"]:
         rows = [

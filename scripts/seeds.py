@@ -1,30 +1,96 @@
-"""Write each table's means over seeds, and `metrics/DATASET/seeds.json`.
+"""Write each table's means over seeds, and the results page.
 
-Usage: python -m scripts.seeds [DATASET...] gathers this commit's experiments.
+Usage: python -m scripts.seeds COUNT TABLES REPORT_STAGE@DATASET...
+It runs what is missing of COUNT seeds. With an empty COUNT, it takes this commit's experiments.
 """
 
-import pandas as pd
+import subprocess
+from collections.abc import Sequence
 
-from alsonet.pipeline.params import PARAMS, Params
-from alsonet.pipeline.seed_means import Results
-from alsonet.pipeline.seeds import experiment_runs, write_seeds
-from alsonet.pipeline.stage_files import Paths, read_yaml, run
-from alsonet.report.tables import HEADINGS, cell
+from dvc.repo import Repo
 
+from alsonet.common.errors import InputError
+from alsonet.experiments.params import Params, model_stages
+from alsonet.experiments.seed_runs import SeedRun
+from alsonet.experiments.seeds import experiment_runs, read_run, reader_of, write_seeds
+from alsonet.experiments.stage_files import Paths, read_yaml, run
+from alsonet.experiments.table_files import Results
+from alsonet.report.tables import for_terminal
+
+MAX_SEEDS = 100
 SHOWN = ("seeds", "cider", "cider_std", "cider_diff")
+DEFAULT_TABLES = ["comparison", "ablation"]
 
 
-def main(*datasets: str) -> None:
-    params = read_yaml()
-    for dataset in " ".join(datasets).replace(",", " ").split() or params["datasets"]:
-        paths = Paths(dataset)
-        runs = experiment_runs(paths, params)
-        show_seeds(paths, write_seeds(paths, Params.parse(params, PARAMS), runs))
+def main(count: str, table_names: str, *targets: str) -> None:
+    params = Params.read()
+    if not count:
+        for paths in (Paths(t.split("@")[1]) for t in targets if t.startswith("report@")):
+            show_seeds(paths, write_seeds(paths, params, experiment_runs(paths, read_yaml())))
+        return
+    if not (count.isdecimal() and 1 <= int(count) <= MAX_SEEDS):
+        raise InputError(f"SEEDS={count}: give a number of seeds from 1 to {MAX_SEEDS}")
+    named = list(dict.fromkeys(table_names.replace(",", " ").split()))
+    known = [*(name for name in params.all_tables if name != "latency"), "paragraph"]
+    if unknown := [name for name in named if name not in known]:
+        raise InputError(f"TABLE={unknown[0]}: not one of {', '.join(known)}")
+    for stage, dataset in (target.split("@") for target in targets):
+        is_long = stage == "paragraph_report"
+        wanted = named or [*DEFAULT_TABLES, "paragraph"]
+        if tables := [name for name in wanted if (name == "paragraph") == is_long]:
+            run_seeds(dataset, tables, int(count), params)
+            current = [] if is_long else [*tables, *_current_parts(dataset, tables, params)]
+            _call("python", "-m", f"stages.{stage}", dataset, *current)
+
+
+def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -> None:
+    """The first seed is the workspace's own, which DVC runs."""
+    extra = [table for table in tables if table in params.extra_tables]
+    stages = [f"{table}@{{}}" for table in tables if table not in extra]
+    stages += [stage for table in extra for stage in model_stages(params, table)]
+    stages += [] if "paragraph" in tables else ["thumbnails@{}"]
+    _call("dvc", "repro", *(stage.format(dataset) for stage in stages))
+    for table in extra:
+        _call("dvc", "repro", "--single-item", f"extra_table@{dataset}-{table}")
+
+    everywhere = [Paths(dataset)]
+    for seed in range(params.seed + 1, params.seed + count):
+        further = SeedRun(dataset, seed, params)
+        for table in tables:
+            further.run_paragraphs() if table == "paragraph" else further.run_table(table)
+        everywhere.append(further.paths)
+    runs = {t: [read_run(reader_of(), paths, t) for paths in everywhere] for t in tables}
+    show_seeds(everywhere[0], write_seeds(everywhere[0], params, runs))
 
 
 def show_seeds(paths: Paths, rows: Results) -> None:
-    columns = {HEADINGS[m]: [cell(values, m) for values in rows.values()] for m in SHOWN}
-    print(f"{paths.metrics / 'seeds.json'}\n{pd.DataFrame(columns, list(rows)).to_string()}")
+    print(paths.metrics / "seeds.json", for_terminal(rows, SHOWN), sep="\n")
+
+
+def _current_parts(dataset: str, besides: Sequence[str], params: Params) -> list[str]:
+    """The other tables, and `+examples`, that DVC would leave as they are."""
+    paths = Paths(dataset)
+    stages = {name: f"{name}@{dataset}" for name in params.tables}
+    stages |= {name: f"extra_table@{dataset}-{name}" for name in params.extra_tables}
+    stages = {
+        n: stage for n, stage in stages.items() if n not in besides and paths.table(n).exists()
+    }
+    stages |= {"+examples": f"examples@{dataset}"} if paths.examples.exists() else {}
+    if not stages:
+        return []
+    with Repo() as repo:
+        outdated = set(repo.status(list(stages.values()), with_deps=True))
+        outdated.discard(f"fingerprint@{dataset}")
+        return [
+            part
+            for part, stage in stages.items()
+            if outdated.isdisjoint(s.addressing for s in repo.stage.collect(stage, with_deps=True))
+        ]
+
+
+def _call(*command: str) -> None:
+    if status := subprocess.run(command).returncode:
+        raise SystemExit(status)
 
 
 if __name__ == "__main__":

@@ -4,13 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import NoReturn
 
 VENV = Path(".venv")
 PYTHON = VENV / "bin" / "python"
-SPACY_MODEL = "en_core_web_sm"
 
 
 def main() -> None:
@@ -30,8 +28,7 @@ def main() -> None:
     for packages in (*chosen_torch(), ["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
         if not succeeds(PYTHON, "-m", "pip", "install", "-q", *packages, quiet=False):
             stop("pip failed", f"{PYTHON} -m pip install {' '.join(packages)}")
-    if not succeeds(PYTHON, "-m", "pip", "show", SPACY_MODEL):
-        install_spacy_model()
+    succeeds(PYTHON, "-c", "from alsonet.text.tagging import load_tagger; load_tagger()")
 
 
 def chosen_torch() -> "list[list[str]]":
@@ -61,20 +58,6 @@ def install_java() -> None:
         and succeeds("apt-get", "install", "-y", "default-jre-headless")
     ):
         stop_without_java()
-
-
-def install_spacy_model() -> None:
-    print("Installing spaCy's English model", flush=True)
-    if succeeds(PYTHON, "-m", "spacy", "download", SPACY_MODEL):
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        prefix = Path(folder, "model")
-        if not from_conda_forge(prefix, "--no-deps", f"spacy-model-{SPACY_MODEL}=3.8"):
-            stop("spaCy's model cannot be fetched", f"{PYTHON} -m spacy download {SPACY_MODEL}")
-        (site_packages,) = VENV.glob("lib/python*/site-packages")
-        home = next(prefix.rglob(f"{SPACY_MODEL}-*.dist-info")).parent
-        for part in home.glob(f"{SPACY_MODEL}*"):
-            shutil.copytree(part, site_packages / part.name, dirs_exist_ok=True)
 
 
 def from_conda_forge(prefix: Path, *packages: str) -> bool:

@@ -16,17 +16,15 @@ from ruamel.yaml import YAML
 from alsonet.commands.download import download_msvd
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text, write_text
-from alsonet.pipeline.paragraph_params import resolve_paragraphs
-from alsonet.pipeline.params import PARAMS, Params
-from alsonet.pipeline.stage_files import Paths, read_yaml, run
-from alsonet.pipeline.stage_names import model_stages
+from alsonet.experiments.params import PARAMS, Params, model_stages, resolve_paragraphs
+from alsonet.experiments.stage_files import Paths, run
 
 MODELS_OF = "models-of:"
 PUBLISHED_PARAGRAPHS = ("activitynet", "youcook2")
 
 
 def main(stage: str, *names: str) -> None:
-    params = Params.parse(read_yaml(), PARAMS)
+    params = Params.read()
     named = list(dict.fromkeys(" ".join(names).replace(",", " ").split()))
     known = {*params.paragraph_datasets, *PUBLISHED_PARAGRAPHS, "sample-paragraphs"}
     long = [n for n in named if n in known or (stage == "paragraph" and n not in params.datasets)]

@@ -2,17 +2,17 @@
 
 import shutil
 
+from alsonet.building.assembly import assemble
+from alsonet.building.model_card import write_model_card
 from alsonet.common.files import atomic
-from alsonet.pipeline.assembly import assemble
-from alsonet.pipeline.model_card import write_model_card
-from alsonet.pipeline.stage_files import Paths, run
+from alsonet.experiments.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.model_files import CARD
 
 
 def main(dataset: str, training: str, new_name: str | None = None) -> None:
     paths, name = Paths(dataset), new_name or training
-    assemble(paths, training, name)
+    assemble(paths, training, paths.settings("decode"), paths.models / name)
     if (paths.models / name / CARD).exists():
         write_model_card(paths.models / name, f"{dataset}/{name}", Corpus.load(paths.corpus))
     if new_name:

@@ -3,16 +3,19 @@
 A change then reruns only the stages whose file it alters.
 """
 
-from alsonet.pipeline.params import PARAMS, Params
-from alsonet.pipeline.settings_files import check_tables, write_settings
-from alsonet.pipeline.stage_files import read_yaml, run
+from alsonet.experiments.params import Params, check_tables, resolve_paragraphs, write_settings
+from alsonet.experiments.stage_files import read_yaml, run
 
 
-def main(dataset: str) -> None:
-    params = Params.parse(read_yaml(), PARAMS)
-    files = params.resolve(dataset)
-    check_tables(params.tables, files, read_yaml("dvc.yaml")["stages"])
-    write_settings(dataset, files)
+def main(dataset: str, kind: str = "clips") -> None:
+    params = Params.read()
+    if kind == "paragraphs":
+        write_settings(dataset, resolve_paragraphs(params, dataset))
+    else:
+        check_tables(
+            params.tables, files := params.resolve(dataset), read_yaml("dvc.yaml")["stages"]
+        )
+        write_settings(dataset, files)
 
 
 if __name__ == "__main__":

@@ -2,10 +2,10 @@
 
 from alsonet.common.devices import announce
 from alsonet.common.files import atomic
+from alsonet.common.threads import tune_cpu
 from alsonet.consensus.whole_model import WholeModel
-from alsonet.model.cpu import tune_cpu
-from alsonet.pipeline.examples import write_examples
-from alsonet.pipeline.stage_files import Paths, run
+from alsonet.experiments.examples import write_examples
+from alsonet.experiments.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.inventory import Inventory

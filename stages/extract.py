@@ -1,30 +1,24 @@
 """Turn a dataset's videos and imported streams into its feature store."""
 
+from pathlib import Path
+
+from alsonet.building.features import make_features
 from alsonet.common.files import write_json
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.settings import Columns
-from alsonet.extraction.extract import extract
+from alsonet.datasets.columns import Columns
+from alsonet.experiments.stage_files import Paths, keep_samples_repeatable, read_yaml, run
 from alsonet.extraction.settings import ExtractSettings
-from alsonet.pipeline.extraction_workers import helpers_for
-from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
-from alsonet.store.starting_point import StartingPoint
+from alsonet.training.settings import RuntimeSettings
 
 
 def main(dataset: str) -> None:
     keep_samples_repeatable(dataset)
     paths = Paths(dataset)
+    # DVC does not watch `runtime` here, because the features do not depend on it.
+    runtime = RuntimeSettings.parse(read_yaml().get("runtime"), Path("params.yaml"), ("runtime",))
     settings = ExtractSettings.load(paths.settings("extract"))
-    annotations = read_annotations(paths.data, Columns.load(paths.settings("columns")))
-    for note in annotations.notes:
-        print(f"note: {note}")
-    helpers, start = helpers_for(dataset), StartingPoint.load(paths.start)
-    inventory = extract(paths.data, annotations, settings, paths.features, CACHE, helpers, start)
-    inventory.save(paths.inventory)
+    make_features(paths, Columns.load(paths.settings("columns")), settings, runtime)
     write_json(paths.backbones, Features.load(paths.features).sources)
-    print(f"{dataset}: {len(inventory.usable)} usable clips")
-    for line in inventory.report(paths.inventory):
-        print(line)
 
 
 if __name__ == "__main__":

@@ -1,18 +1,19 @@
 """Hash a dataset's files, through any links, its backbones, and the model that it starts from."""
 
+from alsonet.building.starting import find_starting_point
 from alsonet.common.files import write_json
-from alsonet.pipeline.fingerprints import update_backbones, update_fingerprints
-from alsonet.pipeline.params import PARAMS, Params
-from alsonet.pipeline.stage_files import SAMPLES, Paths, read_yaml, run
-from alsonet.pipeline.starting import find_starting_point
+from alsonet.experiments.fingerprints import update_backbones, update_fingerprints
+from alsonet.experiments.params import Params
+from alsonet.experiments.stage_files import SAMPLES, Paths, run
 
 
 def main(dataset: str) -> None:
     paths = Paths(dataset)
     paths.require_data()
-    params = read_yaml()
-    update_backbones(Params.parse(params, PARAMS), paths)
-    find_starting_point(params, paths).save(paths.start)
+    params = Params.read()
+    update_backbones(params, paths)
+    start = None if dataset in params.paragraph_datasets else params.of(dataset).train.start_from
+    find_starting_point(start, [paths.models, paths.work]).save(paths.start)
     if dataset in SAMPLES:  # its own stage, which may not have run yet, writes its hash
         write_json(paths.fingerprints, {})
     else:

@@ -4,11 +4,11 @@ import torch
 
 from alsonet.common.devices import announce
 from alsonet.common.files import write_json
-from alsonet.model.cpu import tune_cpu
-from alsonet.pipeline.latency import measure_latency
-from alsonet.pipeline.outdated_page import mark_outdated
-from alsonet.pipeline.stage_files import Paths, run, write_csv
-from alsonet.pipeline.table_plan import TablePlan
+from alsonet.common.threads import tune_cpu
+from alsonet.experiments.latency import measure_latency
+from alsonet.experiments.outdated_page import mark_outdated
+from alsonet.experiments.stage_files import Paths, run, write_csv
+from alsonet.experiments.table_plan import TablePlan
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 

@@ -1,17 +1,16 @@
 """Write and score the paragraphs of Table 4's two rows."""
 
-from tqdm import tqdm
-
 from alsonet.common.devices import announce
 from alsonet.common.files import write_json
+from alsonet.common.progress import Progress
+from alsonet.common.threads import tune_cpu
 from alsonet.evaluation.intervals import intervals
-from alsonet.model.cpu import tune_cpu
+from alsonet.experiments.stage_files import Paths, run
+from alsonet.experiments.table_files import write_table
 from alsonet.paragraph.data.records import ParagraphCorpus
-from alsonet.paragraph.metrics import score_paragraphs
 from alsonet.paragraph.model.folder import ParagraphModel
+from alsonet.paragraph.scoring import score_paragraphs
 from alsonet.paragraph.settings import BASELINE, ROWS
-from alsonet.pipeline.stage_files import Paths, run
-from alsonet.pipeline.table_files import write_table
 from alsonet.store.clip_scores import save_clip_scores
 from alsonet.store.features import Features
 
@@ -24,7 +23,7 @@ def main(dataset: str) -> None:
     written, seeds = {}, {}
     for row in ROWS:
         model = ParagraphModel.load(paths.models / row)
-        progress = tqdm(videos, row, unit="video", leave=False, delay=1)
+        progress = Progress(videos, row, unit="video")
         written[row] = dict(zip(progress, model.write(videos, features), strict=True))
         seeds[row] = model.card.seed
         submission = {v: [{"sentence": s} for s in found] for v, found in written[row].items()}

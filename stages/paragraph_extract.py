@@ -1,12 +1,16 @@
 """Build a paragraph dataset's corpus and features. One stage, because scene words need both."""
 
+from functools import partial
+from pathlib import Path
+
+from alsonet.building.features import share_out
 from alsonet.common.files import write_json
 from alsonet.datasets.folder import read_annotations
+from alsonet.experiments.stage_files import Paths, keep_samples_repeatable, read_yaml, run
 from alsonet.paragraph.data.streams import ParagraphStreams
 from alsonet.paragraph.settings import StreamSettings, TextSettings
-from alsonet.pipeline.extraction_workers import helpers_for
-from alsonet.pipeline.stage_files import CACHE, Paths, keep_samples_repeatable, run
 from alsonet.store.features import Features
+from alsonet.training.settings import RuntimeSettings
 
 
 def main(dataset: str) -> None:
@@ -14,7 +18,8 @@ def main(dataset: str) -> None:
     paths = Paths(dataset)
     annotations = read_annotations(paths.data)
     settings = StreamSettings.load(paths.settings("extract"))
-    streams = ParagraphStreams(paths.data, settings, CACHE, helpers_for(dataset))
+    runtime = RuntimeSettings.parse(read_yaml().get("runtime"), Path("params.yaml"), ("runtime",))
+    streams = ParagraphStreams(paths.data, settings, paths.cache, partial(share_out, runtime))
     text = TextSettings.load(paths.settings("corpus"))
     corpus, inventory = streams.write(annotations, text, paths.features, paths.word_vectors)
     corpus.save(paths.corpus)

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from alsonet.experiments.outdated_page import record_shown
+from alsonet.experiments.report_inputs import choose_examples
+from alsonet.experiments.stage_files import Paths, run
+from alsonet.experiments.table_files import shown_results
 from alsonet.paragraph.data.records import ParagraphCorpus
 from alsonet.paragraph.settings import BASELINE, ROWS
-from alsonet.pipeline.outdated_page import record_shown
-from alsonet.pipeline.paragraph_examples import choose_examples
-from alsonet.pipeline.seed_means import shown_results
-from alsonet.pipeline.stage_files import Paths, run
-from alsonet.report.result_figures import curves_figure
+from alsonet.report.figures import curves_figure
 from alsonet.report.style import save_figure, use_style
 from alsonet.report.tables import results_table
 from alsonet.report.writers import write_report

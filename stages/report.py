@@ -5,13 +5,19 @@ After the dataset may come the tables to show, and `+examples`. By default it sh
 
 import pandas as pd
 
-from alsonet.pipeline.outdated_page import record_shown
-from alsonet.pipeline.report_inputs import clip_sheet, overview, table_clips
-from alsonet.pipeline.seed_means import shown_results
-from alsonet.pipeline.stage_files import Paths, run
-from alsonet.pipeline.table_plan import TablePlan
-from alsonet.report.example_figures import attention_figure, captions_figure, template_figure
-from alsonet.report.result_figures import curves_figure, latency_figure, sweep_figure
+from alsonet.experiments.outdated_page import record_shown
+from alsonet.experiments.report_inputs import clip_sheet, overview, table_clips
+from alsonet.experiments.stage_files import Paths, run
+from alsonet.experiments.table_files import shown_results
+from alsonet.experiments.table_plan import TablePlan
+from alsonet.report.figures import (
+    attention_figure,
+    captions_figure,
+    curves_figure,
+    latency_figure,
+    sweep_figure,
+    template_figure,
+)
 from alsonet.report.style import save_figure, use_style
 from alsonet.report.tables import TITLES, results_table
 from alsonet.report.writers import write_report

@@ -1,18 +1,22 @@
-"""Generate the sample dataset."""
+"""Generate one of the two samples."""
 
 from pathlib import Path
 
 from alsonet.common.files import digest, write_json
-from alsonet.pipeline.stage_files import Paths, read_yaml, run
+from alsonet.experiments.stage_files import Paths, read_yaml, run
+from alsonet.paragraph.data.sample import generate_paragraph_sample
+from alsonet.paragraph.settings import ParagraphSampleSettings
 from alsonet.sample.generate import generate_sample
 from alsonet.sample.settings import SampleSettings
 
 
-def main() -> None:
-    values = read_yaml()["dataset"]["sample"]["generate"]
-    settings = SampleSettings.parse(values, Path("params.yaml"), ("dataset", "sample", "generate"))
-    paths = Paths("sample")
-    generate_sample(paths.data, settings)
+def main(name: str = "sample") -> None:
+    paths, values = Paths(name), read_yaml().get("dataset", {}).get(name, {}).get("generate")
+    where = Path("params.yaml"), ("dataset", name, "generate")
+    if name == "sample":
+        generate_sample(paths.data, SampleSettings.parse(values, *where))
+    else:
+        generate_paragraph_sample(paths.data, ParagraphSampleSettings.parse(values, *where))
     write_json(paths.generated, digest([paths.data]))
 
 

@@ -3,10 +3,9 @@
 import base64
 import io
 
-from tqdm import tqdm
-
 from alsonet.common.files import write_json
-from alsonet.pipeline.stage_files import Paths, run
+from alsonet.common.progress import Progress
+from alsonet.experiments.stage_files import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.inventory import Inventory
 from alsonet.video.frames import film_strip
@@ -18,7 +17,7 @@ def main(dataset: str) -> None:
     paths, frames = Paths(dataset), {}
     inventory = Inventory.load(paths.inventory)
     videos, spans = inventory.videos, inventory.spans
-    for clip in tqdm(Corpus.load(paths.corpus).test, "frames", unit="clip", leave=False, delay=1):
+    for clip in Progress(Corpus.load(paths.corpus).test, "frames", unit="clip"):
         if clip in videos and videos[clip].exists():
             frame = film_strip(videos[clip], 1, SIZE, spans.get(clip))
             frame.save(jpeg := io.BytesIO(), "JPEG", quality=70)

@@ -14,8 +14,9 @@ from alsonet.model import network
 
 ROOT = Path(__file__).parents[1]
 # A folder imports only those after it.
-ORDER = """cli commands pipeline drafting captioning paragraph report evaluation training consensus
-decoding model extraction video text datasets sample store common""".split()  # noqa: SIM905
+ORDER = """cli commands experiments bench building drafting captioning paragraph report evaluation
+training consensus decoding model extraction backbones video text datasets sample store
+common""".split()  # noqa: SIM905
 
 
 def imports_of(path):
@@ -41,7 +42,7 @@ def test_imports_point_one_way(folder):
     allowed = ORDER[ORDER.index(folder) :]
     for path in [*ROOT.glob(f"alsonet/{folder}/**/*.py"), *ROOT.glob(f"alsonet/{folder}.py")]:
         for package, *rest in (name.split(".") for name in imports_of(path)):
-            assert package not in ("stages", "scripts"), path
+            assert package not in ("stages", "scripts", "studies"), path
             assert package != "alsonet" or rest[0] in allowed, (path, rest)
 
 
@@ -55,7 +56,7 @@ def test_stages_holds_entry_points_only():
 
 def test_the_tests_mirror_the_package():
     folders = {path.parent.name for path in ROOT.glob("tests/*/test_*.py")}
-    assert folders == set(ORDER) - {"cli"} | {"scripts"}
+    assert folders == set(ORDER) - {"cli"} | {"scripts", "studies"}
 
 
 def test_package_files_hold_no_code_that_a_stage_could_depend_on_unseen():
@@ -82,3 +83,7 @@ def test_the_index_of_equations_is_whole_in_order_and_true():
         docstring = " ".join(resolve_name(f"alsonet.{name}").__doc__.split())
         assert re.search(rf"Eq\. {label}\b", docstring), name
     assert numbers == list(range(1, 23))
+
+
+def test_training_from_a_wheel_needs_nothing_of_the_pipeline():
+    assert not {"dvc", "dvclive", "pandas"} & set(loaded_by(["alsonet.building.road"]))

@@ -9,7 +9,6 @@ from typing import Any, get_args, overload
 
 import numpy as np
 import torch
-from tqdm import tqdm
 
 from alsonet.captioning.hub import find_model
 from alsonet.captioning.inputs import Given, Inputs, reason_for_no_caption
@@ -18,6 +17,7 @@ from alsonet.captioning.verbs import choose_verbs
 from alsonet.captioning.videos import Sources, Video, is_one_video
 from alsonet.common.devices import usable_device
 from alsonet.common.errors import InputError
+from alsonet.common.progress import Progress
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.decoding.attention import attention_by_stream
 from alsonet.decoding.generator import BATCH_CLIPS, Caption
@@ -196,7 +196,7 @@ class Captioner:
             footage = read_footage(sources.path_of(video))
             spans = split_into_spans(footage.timeline, find_cuts(footage, progress), max_span)
             clips = self._inputs.of_spans(footage, spans)
-            shown = tqdm(clips, "captioning", len(spans), False, disable=None if progress else True)
+            shown = Progress(clips, "captioning", len(spans), disable=not progress)
             results = [self._caption_clip(vectors, chosen, decoder) for vectors in shown]
         cues, origin = [], footage.timeline.origin
         for caption, run in groupby(zip(spans, results, strict=True), lambda pair: pair[1].caption):

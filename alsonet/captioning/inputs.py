@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from alsonet.backbones.embedding import Outcome, Source, embed_spans, embed_videos
+from alsonet.backbones.loading import load_backbone
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.names import clip_name
@@ -17,10 +19,8 @@ from alsonet.model.folder import ModelCard
 from alsonet.store.features import Stream
 from alsonet.store.streams import CATEGORY, Precision
 from alsonet.video.backbone import Backbone
-from alsonet.video.embedding import Outcome, Source, embed_spans, embed_videos
 from alsonet.video.emptiness import Verdicts, why_empty
 from alsonet.video.files import Footage
-from alsonet.video.loading import load_backbone
 from alsonet.video.reading import Span, Streams
 
 Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips

@@ -2,7 +2,6 @@
 
 import logging
 import tempfile
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,11 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
+from alsonet.backbones.onnx_graphs import export
 from alsonet.common.errors import InputError
-from alsonet.decoding.passes import Encode, Passes, Predict, Rank, Rescore
 from alsonet.model.network import Network
 from alsonet.model.packing import pack
+from alsonet.model.passes import Encode, Passes, Predict, Rank, Rescore
 from alsonet.store.vocabulary import VIS
 
 
@@ -25,7 +25,7 @@ class Int8Pass:
         names = [f"input{number}" for number in range(len(example))]
         with tempfile.TemporaryDirectory() as folder:
             exported, quantised = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
-            _export(module, dict(zip(names, example, strict=True)), exported)
+            exported.write_bytes(export(module, dict(zip(names, example, strict=True)), False))
             _quantise(exported, quantised)
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = torch.get_num_threads()
@@ -59,26 +59,6 @@ def int8_passes(network: Network, teacher: Network, consensus: bool = False) -> 
         rank=Int8Pass(Rank(network), (*memory, *packed)) if consensus else Rank(network),
         layers=architecture.network.layers,
     )
-
-
-def _export(module: nn.Module, inputs: dict[str, Tensor], path: Path) -> None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but far quicker
-        torch.onnx.export(
-            module.eval(),
-            tuple(inputs.values()),
-            path,
-            input_names=list(inputs),
-            dynamic_axes={name: _varying_axes(name, tensor) for name, tensor in inputs.items()},
-            opset_version=20,
-            dynamo=False,
-        )
-
-
-def _varying_axes(name: str, tensor: Tensor) -> dict[int, str]:
-    """Features and memories vary only in their number of clips; index tables, in every way."""
-    axes = range(1 if tensor.is_floating_point() else tensor.ndim)
-    return {axis: f"{name}_{axis}" for axis in axes}
 
 
 def _quantise(source: Path, target: Path) -> None:

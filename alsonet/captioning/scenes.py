@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 from av.video.reformatter import VideoReformatter
 from scenedetect import AdaptiveDetector, FrameTimecode
-from tqdm import tqdm
 
+from alsonet.backbones.embedding import decoder_threads
 from alsonet.common.errors import InputError
-from alsonet.video.embedding import decoder_threads
+from alsonet.common.progress import Progress
 from alsonet.video.files import Footage, Timeline
 from alsonet.video.seeking import ROUNDING_SECONDS, find_frames
 
@@ -30,8 +30,8 @@ def find_cuts(footage: Footage, progress: bool = False) -> list[float]:
     times = timeline.start + np.arange(math.ceil(timeline.duration * rate)) / rate
     shortest = math.ceil(SHORTEST_SPAN * rate - 0.01)
     detector, cuts = AdaptiveDetector(min_scene_len=shortest, window_width=WINDOW), []
-    looks, hidden = _thumbnails(footage, times), None if progress else True
-    for look, picture in tqdm(looks, "finding scenes", len(times), False, disable=hidden):
+    looks, hidden = _thumbnails(footage, times), not progress
+    for look, picture in Progress(looks, "finding scenes", len(times), disable=hidden):
         cuts += detector.process_frame(FrameTimecode(look, rate), picture)
     return [timeline.start + cut.frame_num / rate for cut in cuts]
 

@@ -11,8 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from alsonet.backbones.embedding import Source
 from alsonet.common.errors import InputError
-from alsonet.video.embedding import Source
 from alsonet.video.reading import Frames, Part
 
 Video = str | PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | np.ndarray | Part

@@ -17,7 +17,7 @@ def run_bench(
     as_json: bool,
 ) -> None:
     if videos is not None and model is not None:
-        from alsonet.captioning.benchmark import time_captioning
+        from alsonet.bench.videos import time_captioning
 
         names, failures = find_videos([videos])
         if failures:
@@ -26,8 +26,8 @@ def run_bench(
     elif any(option is not None for option in (videos, model, device, precision)):
         raise InputError("to time captioning, give both --videos and --model")
     else:
-        from alsonet.model.cpu import tune_cpu
-        from alsonet.pipeline.benchmark import run_benchmark
+        from alsonet.bench.networks import run_benchmark
+        from alsonet.common.threads import tune_cpu
 
         tune_cpu()
         results = run_benchmark(rounds=rounds or 5)

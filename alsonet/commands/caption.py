@@ -9,14 +9,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tqdm import tqdm
-
 from alsonet.captioning.results import Result
 from alsonet.captioning.writers import CLIP_WRITERS, MAX_WORKBOOK_VIDEOS, SUBTITLE_WRITERS
 from alsonet.commands.journal import Journal
 from alsonet.commands.outputs import check_output, choose_format, opened, require_nothing_lost
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.files import sole_writer, write_text
+from alsonet.common.progress import Progress
 from alsonet.datasets.authorship import Mark, mark_file, model_name
 from alsonet.datasets.sources import clips_under, passed_over
 from alsonet.decoding.settings import DecoderName
@@ -109,7 +108,7 @@ def _write_captions(
         outcomes = iter([result])
 
     def captioned() -> Iterator[tuple[str, Result]]:
-        progress = tqdm(videos, unit="video", leave=False, disable=None)
+        progress = Progress(videos, "captioning", unit="video")
         for video, outcome in zip(progress, outcomes, strict=True):
             progress.clear()
             if isinstance(outcome, InputError):

@@ -7,10 +7,10 @@ from http import HTTPStatus
 from pathlib import Path, PureWindowsPath
 
 import requests
-from tqdm import tqdm
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import atomic, digest, naming
+from alsonet.common.progress import Progress
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.msvd import DESCRIPTIONS
 from alsonet.datasets.names import VIDEO_SUFFIXES
@@ -71,8 +71,8 @@ def _fetch(url: str, path: Path) -> None:
             response.raise_for_status()
             have *= response.status_code == HTTPStatus.PARTIAL_CONTENT
             total = have + int(response.headers.get("Content-Length", 0))
-            bar = tqdm(
-                desc=url.rpartition("/")[2], initial=have, total=total, unit="B", unit_scale=True
+            bar = Progress[None](
+                label=url.rpartition("/")[2], initial=have, total=total, unit="B", unit_scale=True
             )
             with bar, naming(path), path.open("ab" if have else "wb") as file:
                 for chunk in response.iter_content(2**16):
@@ -102,7 +102,7 @@ def _unpack_videos(archive: Path, folder: Path) -> int:
         if not 0 < len(videos) <= MAX_VIDEOS or size > MAX_BYTES:
             raise tarfile.TarError(f"it holds {len(videos)} videos, of {size} bytes")
         folder.mkdir()
-        for name, member in tqdm(videos.items(), "unpacking", unit="video", delay=1):
+        for name, member in Progress(videos.items(), "unpacking", unit="video"):
             content = tar.extractfile(member)
             assert content is not None
             with (folder / name).open("xb") as target:

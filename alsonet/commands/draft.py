@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tqdm import tqdm
-
 from alsonet.commands.caption import find_videos
 from alsonet.common.errors import InputError, print_error
 from alsonet.common.files import sole_writer
+from alsonet.common.progress import Progress
 from alsonet.datasets.authorship import model_name
 from alsonet.drafting.sheet import DraftSheet
 from alsonet.store.streams import Precision
@@ -47,16 +46,16 @@ def _draft(found: Sequence[Path], sheet: DraftSheet, options: Options) -> bool:
     if not count:
         return True
 
+    from alsonet.backbones.arithmetic import Compute
     from alsonet.common.devices import usable_device
     from alsonet.drafting.drafter import Drafter
     from alsonet.drafting.variety import varied
-    from alsonet.video.arithmetic import Compute
     from alsonet.video.emptiness import judge, why_empty
     from alsonet.video.frames import even_frames
 
     device = str(usable_device(options.device))
     drafter = Drafter(options.model, options.prompt, Compute.choose(device, options.precision))
-    progress, failures = tqdm(varied(videos, done, count, device), "drafting", unit="clip"), 0
+    progress, failures = Progress(varied(videos, done, count, device), "drafting", unit="clip"), 0
     for video in progress:
         try:
             frames = list(even_frames(video, options.frames))
@@ -66,7 +65,8 @@ def _draft(found: Sequence[Path], sheet: DraftSheet, options: Options) -> bool:
             failures += 1
             continue
         if reason := why_empty(map(judge, frames)):
-            progress.write(f"note: {video}: no caption, because {reason}", sys.stderr)
+            progress.clear()
+            print(f"note: {video}: no caption, because {reason}", file=sys.stderr)
         captions = [] if reason else drafter.draft(frames, options.captions)
         sheet.add(video, captions, model_name(options.model))
     return not failures

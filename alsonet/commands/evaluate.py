@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from tqdm import tqdm
-
 from alsonet.captioning.captioner import Captioner
 from alsonet.captioning.hub import find_model
-from alsonet.commands.score import print_comparison, require_scorer
+from alsonet.commands.score import print_comparison
 from alsonet.common.errors import InputError, print_warning
+from alsonet.common.progress import Progress
 from alsonet.datasets.clip import Annotations, Clip, labelling_notes
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import Prints, prints_to_seek, separate, with_splits
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.imported import ImportedStream, find_import
@@ -31,7 +30,6 @@ def run_evaluate(
     device: str | None,
     as_json: bool,
 ) -> None:
-    require_scorer()
     from alsonet.evaluation.java import require_java
     from alsonet.evaluation.predictions import compare_systems
 
@@ -40,14 +38,17 @@ def run_evaluate(
     if any(clip.paragraphs for clip in annotations.clips):
         raise InputError(f"{folder}: describes long videos event by event, and not short clips")
     prints = clip_prints(folder, annotations)
-    placed = with_splits(annotations.clips, separate(annotations, prints).moved)
+    separation = separate(annotations, prints)
+    placed = with_splits(annotations.clips, separation.moved)
     wanted = [clip for clip in placed if split in ("all", clip.split)]
     captioners = {model: Captioner(model, device=device) for model in models}
     inputs = {model: _inputs(folder, annotations, model, c) for model, c in captioners.items()}
     usable = [clip for clip in wanted if all(clip.name in found for found, _ in inputs.values())]
-    clips = _not_learned(usable, prints, models)
+    unseen = _not_learned(usable, prints, models)
+    clips = separation.apply(unseen)
     kind = "clip(s)" if split == "all" else f"{split} clip(s)"
-    others = {"were learned in training": len(usable) - len(clips)}
+    others = {"were learned in training": len(usable) - len(unseen)}
+    others["are copies of another split's"] = len(unseen) - len(clips)
     others["have no input"] = len(wanted) - len(usable)
     left_out = "".join(f"; {count} more {why}" for why, count in others.items() if count)
     if len(clips) < 2:
@@ -60,7 +61,7 @@ def run_evaluate(
         print(f"note: {note}", file=sys.stderr)
     systems = {model: _caption(model, captioners[model], clips, *inputs[model]) for model in inputs}
     references = {clip.name: clip.references for clip in clips}
-    counts = {"clips": len(clips), "learned_clips": len(usable) - len(clips)}
+    counts = {"clips": len(clips), "learned_clips": len(usable) - len(unseen)}
     results = compare_systems(systems, references)
     print_comparison({model: scores | counts for model, scores in results.items()}, as_json)
 
@@ -104,7 +105,7 @@ def _caption(
 ) -> dict[str, str]:
     outcomes = captioner.caption_each([paths[clip.name] for clip in clips], features=imports)
     captions = {}
-    progress = tqdm(clips, model, unit="clip", leave=False, disable=None)
+    progress = Progress(clips, model, unit="clip")
     for clip, outcome in zip(progress, outcomes, strict=True):
         if isinstance(outcome, InputError):
             raise outcome

@@ -8,14 +8,13 @@ from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
-from tqdm import tqdm
-
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import SPLITS, Annotations, Clip
+from alsonet.common.progress import Progress
+from alsonet.datasets.clip import SPLITS, Annotations, Clip, labelling_notes
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import separate, with_splits
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.sentences import SENTENCES
-from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources, passed_over
 from alsonet.extraction.extract import choose_recipes, shortfalls
 from alsonet.extraction.identity import clip_prints
@@ -84,7 +83,13 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         "unreadable_videos": unreadable,
         "videos_without_captions": sorted(on_disk.keys() - {n for c in clips for n in c.names}),
         "copies": copies,
-        "notes": [*annotations.notes, *separation.notes, *filter(None, [not_taken]), *too_few],
+        "notes": [
+            *annotations.notes,
+            *separation.notes,
+            *labelling_notes(clips),
+            *filter(None, [not_taken]),
+            *too_few,
+        ],
     }
 
 
@@ -130,7 +135,7 @@ def _unreadable(videos: dict[str, Path], spans: dict[str, tuple[float, float]]) 
     for clip, path in videos.items():
         clips.setdefault(path, []).append(clip)
     causes: dict[str, str] = {}
-    for path, own in tqdm(clips.items(), "checking videos", unit="video", leave=False, delay=1):
+    for path, own in Progress(clips.items(), "checking videos", unit="video"):
         try:
             deque(even_frames(path, FRAMES_TRIED), maxlen=0)
             if parts := [spans[clip] for clip in own if clip in spans]:
@@ -147,6 +152,6 @@ def _imported(
     with ExitStack() as closing:
         stream = ImportedStream(path, settings.max_imported_rows, closing)
         keys = match_clips(annotations, stream.entries, path)
-        for key in tqdm(keys.values(), f"checking {path.name}", unit="clip", leave=False, delay=1):
+        for key in Progress(keys.values(), f"checking {path.name}", unit="clip"):
             stream.read(key)
     return keys.keys(), stream.width

@@ -10,7 +10,7 @@ from pathlib import Path
 from alsonet.captioning.results import Result
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, naming
-from alsonet.datasets.listing import files_under
+from alsonet.datasets.names import files_under
 
 VERSION = "2"  # raise it when the same model and video get another result
 

@@ -1,6 +1,7 @@
 """Where `alsonet caption` writes, and what it must never replace."""
 
 import io
+import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import TextIO
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.pictures import is_picture
-from alsonet.datasets.headers import USUAL_COLUMNS
+from alsonet.datasets.columns import USUAL_COLUMNS
 from alsonet.datasets.names import VIDEO_SUFFIXES
 from alsonet.datasets.tables import read_sheet
 
@@ -64,17 +65,23 @@ def require_nothing_lost(
     asked, found = set(map(Path, names)), set(map(Path, captioned))
     is_deserted = cache(lambda folder: not (folder.is_dir() and any(folder.iterdir())))
 
-    def is_lost(video: Path) -> bool:
-        if video in found or asked.isdisjoint([video, *video.parents]):
-            return False
-        is_there = video.is_symlink() or video.exists()
-        return video in asked or (has_failed and is_there) or is_deserted(video.parent)
+    is_same_job = has_failed or not found.isdisjoint(earlier)  # a shell's * skips a missing disk
 
-    if lost := list(filter(is_lost, earlier)):
+    def is_lost(video: Path) -> bool:
+        is_asked = not asked.isdisjoint([video, *video.parents])
+        is_unreadable = has_failed and is_asked and os.path.lexists(video)
+        is_away = (is_asked or is_same_job) and is_deserted(video.parent)
+        return video in asked or is_unreadable or is_away
+
+    dropped = [video for video in earlier if video not in found]
+    if lost := list(filter(is_lost, dropped)):
         raise InputError(
             f"{path}: has captions of {len(lost)} video(s) that cannot be read now, such as"
             f" {lost[0]}, {mend}"
         )
+    if dropped and is_same_job:
+        note = f"no longer has {len(dropped)} video(s), such as {dropped[0]}"
+        print(f"note: {path}: {note}", file=sys.stderr)
 
 
 @contextmanager

@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.settings import Columns
+from alsonet.datasets.columns import Columns
 
 
 def run_score(
@@ -16,9 +15,8 @@ def run_score(
     paragraphs: bool,
     as_json: bool,
 ) -> None:
-    require_scorer()
     from alsonet.evaluation.predictions import compare_files, score_files
-    from alsonet.paragraph.submissions import score_submission
+    from alsonet.paragraph.scoring import score_submission
 
     if len(runs) > 1:
         if paragraphs:
@@ -30,11 +28,6 @@ def run_score(
         print(json.dumps(_rounded(scores)))
     else:
         print("\n".join(f"{name:<8}{value:7.2f}" for name, value in scores.items()))
-
-
-def require_scorer() -> None:
-    if find_spec("pycocoevalcap") is None:
-        raise InputError("scoring needs Java, and this: pip install pycocoevalcap==1.2")
 
 
 def print_comparison(results: Mapping[str, Mapping[str, float]], as_json: bool) -> None:

@@ -14,11 +14,14 @@ def first_line(error: BaseException) -> str:
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
 
 
-def print_error(error: Exception) -> None:
-    """Write one line to standard error."""
+def one_line(error: Exception) -> str:
     named_file = isinstance(error, OSError) and error.filename
     message = f"{error.filename}: {error.strerror}" if named_file else str(error)  # type: ignore[attr-defined]
-    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return " ".join(message.splitlines())
+
+
+def print_error(error: Exception) -> None:
+    print("error:", one_line(error), file=sys.stderr)
 
 
 @contextmanager

@@ -1,9 +1,14 @@
-"""How many threads to use, and how they wait."""
+"""How a program of ours uses the CPU: its threads, how they wait, and how they round."""
 
 import os
 
 WAIT_SETTINGS = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME")
 SPINS = 3000  # tens of microseconds: long enough to bridge the gap between two operators
+PORTABLE_KERNELS = {
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_CBWR": "COMPATIBLE",
+}
 
 
 def thread_count() -> int:
@@ -22,3 +27,24 @@ def share_the_cores() -> None:
     """
     if not any(name in os.environ for name in WAIT_SETTINGS):
         os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": str(SPINS)}
+
+
+def round_alike() -> None:
+    """Use one thread, and the same kernels on every make of CPU. Call it before any tensor work.
+
+    Training magnifies a difference in the last bit until scores differ as they do between seeds.
+    """
+    import torch
+
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(1)
+    if torch.cpu.get_capabilities().get("avx2"):
+        for name, value in PORTABLE_KERNELS.items():
+            os.environ.setdefault(name, value)
+
+
+def tune_cpu() -> None:
+    """Call this before any tensor work: new threads inherit the handling of denormals."""
+    import torch
+
+    torch.set_flush_denormal(True)  # weight decay drives idle weights into slow, tiny numbers

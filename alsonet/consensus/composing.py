@@ -10,11 +10,10 @@ from alsonet.consensus.decoder import best_distinct, one_word_swaps, without_rep
 from alsonet.consensus.grammar import DETERMINER, VERB
 from alsonet.consensus.ngrams import RepeatedAgreement, trimmed
 from alsonet.consensus.phrasebook import Phrasebook
-from alsonet.decoding.parallel import likeliest_lengths, teacher_log_probs
-from alsonet.decoding.passes import Encode, Passes
-from alsonet.decoding.policies import Draft
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.decoding.steering import Steering
+from alsonet.model.parallel import Draft, likeliest_lengths, teacher_log_probs
+from alsonet.model.passes import Encode, Passes
 from alsonet.model.settings import Architecture
 from alsonet.store.vocabulary import EOS, PAD, UNK
 

@@ -6,12 +6,17 @@ import numpy as np
 from torch import Tensor
 
 from alsonet.consensus.neighbours import Neighbours
-from alsonet.decoding.parallel import likeliest_lengths, predict_at, teacher_log_probs
-from alsonet.decoding.passes import Encode, Passes
-from alsonet.decoding.policies import Draft
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.decoding.steering import Steering
-from alsonet.store.vocabulary import EOS, MASK, PAD, VIS
+from alsonet.model.parallel import (
+    Draft,
+    fill,
+    likeliest_lengths,
+    teacher_log_probs,
+    write_template,
+)
+from alsonet.model.passes import Encode, Passes
+from alsonet.store.vocabulary import EOS, PAD
 
 
 def decode_by_consensus(
@@ -79,19 +84,14 @@ def write_ranked(
     passes: Passes, memory: Sequence[Tensor], lengths: np.ndarray, steering: Steering | None
 ) -> tuple[Draft, Draft]:
     """`npd`'s template; and each place's likeliest words, in the pass that fills it."""
-    inside = np.arange(lengths.max()) < lengths[..., None]
-    inputs = np.where(inside, VIS, PAD)
-    words, log_probs, masks = predict_at(passes, memory, inputs, inside, ranked=True)
-    best = log_probs[..., 0]
-    template = Draft(np.where(masks > best, MASK, words[..., 0]), np.maximum(masks, best))
+    template, words = write_template(passes, memory, lengths, ranked=True)
     if steering:
         pinned = steering.pin(memory, template)
-        words[pinned] = PAD
-        words[pinned, 0], log_probs[pinned, 0] = template.tokens[pinned], template.log_probs[pinned]
-    if (gaps := template.masked).any():
-        filled, filled_log_probs, _ = predict_at(passes, memory, template.tokens, gaps, ranked=True)
-        words[gaps], log_probs[gaps] = filled[gaps], filled_log_probs[gaps]
-    return template, Draft(words, log_probs)
+        words.tokens[pinned] = PAD
+        words.tokens[pinned, 0] = template.tokens[pinned]
+        words.log_probs[pinned, 0] = template.log_probs[pinned]
+    fill(passes, memory, template.tokens, words, ranked=True)
+    return template, words
 
 
 def best_distinct(tokens: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:

@@ -56,9 +56,14 @@ class Annotations:
 
 
 def labelling_notes(clips: Iterable[Clip]) -> list[str]:
-    """For scores against these clips' captions, if a model wrote some."""
-    drafters = sorted({name for clip in clips for name in clip.drafted_by})
-    return [f"the references are model-labelled, by {', '.join(drafters)}"] if drafters else []
+    """If a model wrote some of these clips' captions."""
+    clips = list(clips)
+    names, total = (
+        [n for clip in clips for n in clip.drafted_by],
+        sum(len(c.captions) for c in clips),
+    )
+    by = ", ".join(sorted(set(names)))
+    return [f"{len(names)} of {total} captions are model-labelled, by {by}"] if names else []
 
 
 def merge_clips(files: Iterable[tuple[Path, Iterable[Clip]]]) -> list[Clip]:

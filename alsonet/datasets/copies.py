@@ -108,4 +108,28 @@ def _joining_copies(annotations: Annotations, prints: Prints) -> dict[str, Split
             split = others[0].split if apart.knows(prints[clip.name]) else first.split
             if split != clip.split:
                 moved[clip.name] = split
-    return moved
+    return _refilled(annotations, moved, by_content.values())
+
+
+def _refilled(
+    annotations: Annotations, moved: dict[str, Split], groups: Iterable[Sequence[Clip]]
+) -> dict[str, Split]:
+    """If joining has drained val or test, groups of copies leave training until it is half full."""
+    before = Counter(clip.split for clip in annotations.clips)
+    after = Counter(clip.split for clip in with_splits(annotations.clips, moved))
+    spare = [
+        group
+        for group in groups
+        if any(clip.name in moved for clip in group) and len(group) < after["train"] / 3
+        if all(
+            c.name in annotations.movable and c.split == "train" for c in with_splits(group, moved)
+        )
+    ]
+    for split in SPLITS[1:]:
+        while spare and after[split] < before[split] / 2:
+            group = spare.pop()
+            moved |= {clip.name: split for clip in group}
+            after[split] += len(group)
+    return {
+        c.name: moved[c.name] for c in annotations.clips if moved.get(c.name, c.split) != c.split
+    }

@@ -5,16 +5,14 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations
+from alsonet.datasets.clip_sets import is_msrvtt, is_vatex, read_msrvtt, read_vatex
+from alsonet.datasets.columns import USUAL_COLUMNS, Columns
 from alsonet.datasets.documents import Document, read_documents
-from alsonet.datasets.headers import USUAL_COLUMNS
-from alsonet.datasets.listing import files_named, only_one
 from alsonet.datasets.long_videos import is_long_videos, read_long_videos
-from alsonet.datasets.msrvtt import is_msrvtt, read_msrvtt
 from alsonet.datasets.msvd import read_msvd
+from alsonet.datasets.names import files_named, only_one
 from alsonet.datasets.own import SHEET_NAMES, read_own, read_subtitled
 from alsonet.datasets.sentences import SENTENCES_FILE, read_sentences
-from alsonet.datasets.settings import Columns
-from alsonet.datasets.vatex import is_vatex, read_vatex
 
 JSON_FORMATS = [
     (is_msrvtt, read_msrvtt),

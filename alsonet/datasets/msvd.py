@@ -6,9 +6,8 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import SPLITS, Annotations, Clip, Split
-from alsonet.datasets.headers import plain_name
-from alsonet.datasets.listing import files_named, only_one
-from alsonet.datasets.names import DAMAGED_ID, NUMBERED_ID, clip_name
+from alsonet.datasets.columns import plain_name
+from alsonet.datasets.names import DAMAGED_ID, NUMBERED_ID, clip_name, files_named, only_one
 from alsonet.datasets.own import captions_by_clip
 from alsonet.datasets.rows import Rows, header_number, read_rows
 from alsonet.datasets.tables import Pair, clean_text, read_pairs

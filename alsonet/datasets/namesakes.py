@@ -7,8 +7,7 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.listing import files_under
-from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name, path_parts
+from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name, files_under, path_parts
 
 
 def names_apart(keys: Iterable[str]) -> dict[str, str]:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations, Clip, Split
-from alsonet.datasets.language import language_notes
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.names import path_parts
 from alsonet.datasets.namesakes import known_name, names_apart
-from alsonet.datasets.settings import Columns
+from alsonet.datasets.sentences import language_notes
 from alsonet.datasets.spans import read_cues, span_of, subtitles_under, why_no_description
 from alsonet.datasets.splits import HELD_OUT_SHARE, SPLIT_WORDS, splits_by_name
 from alsonet.datasets.tables import Pair, read_sheet
@@ -24,7 +24,7 @@ def read_own(path: Path, columns: Columns) -> Annotations:
     if timed := sum(bool(pair.start or pair.end) for pair in pairs):
         notes.append(
             f"{path}: {timed} row(s) are of a span of their video; if they are not, set"
-            " columns.start to none in params.yaml"
+            " columns.start to none"
         )
     written = {"/".join(path_parts(pair.key)) for pair in pairs if not pair.drafted_by}
     cues, _ = _cues(path.parent / "videos", written, notes)

@@ -9,8 +9,13 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES, are_consecutive, is_picture, numbered_frames
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.listing import files_under
-from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, clip_name, path_parts
+from alsonet.datasets.names import (
+    SUBTITLE_SUFFIXES,
+    VIDEO_SUFFIXES,
+    clip_name,
+    files_under,
+    path_parts,
+)
 from alsonet.datasets.namesakes import ends_of, videos_by_clip
 
 

@@ -8,8 +8,7 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text
 from alsonet.datasets.authorship import VTT_NOTE, Mark, mark_file
-from alsonet.datasets.listing import files_under, only_one
-from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES
+from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, files_under, only_one
 from alsonet.datasets.tables import MAX_TEXT_LENGTH, TIME, Pair, clean_text, with_author
 
 TWO_TIMES = re.compile(r"\s*\d+:[\d:]+[.,]\d+\W+\d+:\d")

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES
 from alsonet.datasets.authorship import Mark
-from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
-from alsonet.datasets.headers import (
+from alsonet.datasets.columns import (
     USUAL_COLUMNS,
+    Columns,
     caption_columns,
     find_columns,
     is_header,
     plain_name,
 )
+from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
 from alsonet.datasets.names import DAMAGED_ID, VIDEO_SUFFIXES
 from alsonet.datasets.rows import Rows, header_number, read_rows
-from alsonet.datasets.settings import Columns
 
 MAX_TEXT_LENGTH = 5000
 TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):(?=[0-5]\d(?!\d)))?(\d{1,6}(?:[.,]\d*)?)")
@@ -218,6 +218,6 @@ def _no_columns(
     return InputError(
         f"{path}: needs one column '{columns.video or 'video'}' and one"
         f" '{columns.caption or 'caption'}', but {place} has {', '.join(names)[:80]!r};"
-        " give other names under `columns` in params.yaml, or to a command with --video-column"
+        " give other names in the setting `columns`, or to a command with --video-column"
         " and --caption-column"
     )

@@ -9,13 +9,13 @@ from torch import Tensor
 
 from alsonet.common.errors import InputError
 from alsonet.decoding.parallel import decode_in_parallel
-from alsonet.decoding.passes import Passes
-from alsonet.decoding.policies import Draft
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.decoding.steering import ChosenVerb, Steering
 from alsonet.model.beam import beam_search
 from alsonet.model.network import Encoding, Network
 from alsonet.model.packing import to_device
+from alsonet.model.parallel import Draft
+from alsonet.model.passes import Passes
 from alsonet.store.features import Features
 from alsonet.store.vocabulary import Vocabulary
 

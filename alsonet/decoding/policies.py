@@ -6,23 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from alsonet.decoding.settings import DecodeSettings
+from alsonet.model.parallel import Draft
 from alsonet.store.vocabulary import MASK, PAD
-
-
-@dataclass
-class Draft:
-    """Candidate captions in the making. The loop updates them between a policy's steps."""
-
-    tokens: np.ndarray  # [clips, candidates, positions]
-    log_probs: np.ndarray  # the same shape: each word's, when it was written; 0 on padding
-
-    @property
-    def masked(self) -> np.ndarray:
-        return np.asarray(self.tokens == MASK)
-
-    @property
-    def lengths(self) -> np.ndarray:
-        return np.asarray((self.tokens != PAD).sum(-1))
 
 
 @dataclass(frozen=True)

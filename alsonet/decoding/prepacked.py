@@ -7,7 +7,7 @@ from copy import deepcopy
 
 from torch import Tensor, nn
 
-from alsonet.model.linear import onednn_layout, onednn_linear, onednn_works
+from alsonet.model.layers import onednn_layout, onednn_linear, onednn_works
 from alsonet.model.network import Network
 
 TYPICAL_WORDS = 48  # six candidates of eight words

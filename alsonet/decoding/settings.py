@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field
 
 from alsonet.common.records import Record
+from alsonet.model.settings import MAX_ALTERNATIVES
 
 DecoderName = Literal["beam", "npd", "mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "consensus"]
-MAX_ALTERNATIVES = 5
 
 
 class DecodeSettings(Record):

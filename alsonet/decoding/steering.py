@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from alsonet.decoding.policies import Draft
 from alsonet.model.decoder import Memory
 from alsonet.model.network import Network
+from alsonet.model.parallel import Draft
 from alsonet.store.vocabulary import MASK, PAD, VIS
 
 

@@ -10,9 +10,9 @@ import transformers
 from PIL import Image
 from torch import Tensor
 
+from alsonet.backbones.arithmetic import Compute
+from alsonet.backbones.pretrained import disk_first, load_tokenizing, loading
 from alsonet.common.errors import InputError, first_line
-from alsonet.video.arithmetic import Compute
-from alsonet.video.pretrained import disk_first, load_tokenizing, loading
 
 MAX_TOKENS = 40
 MAX_SIDE = 512  # of a frame, in pixels

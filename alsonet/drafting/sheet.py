@@ -10,7 +10,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import as_cell_text, naming, write_text
 from alsonet.datasets.authorship import Mark
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.headers import USUAL_COLUMNS, find_columns, is_header
+from alsonet.datasets.columns import USUAL_COLUMNS, find_columns, is_header
 from alsonet.datasets.names import path_parts
 from alsonet.datasets.namesakes import known_name, names_apart
 from alsonet.datasets.rows import header_number, read_rows, read_separator

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
+from alsonet.backbones.embedding import embed_videos
+from alsonet.backbones.loading import load_backbone
 from alsonet.common.errors import InputError
+from alsonet.common.progress import Progress
 from alsonet.common.thinning import evenly_spaced
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.store.features import Recipe
-from alsonet.video.embedding import embed_videos
-from alsonet.video.loading import load_backbone
 
 MIN_POOL = 3000  # clips that are looked at; more are thinned evenly
 
@@ -27,7 +27,7 @@ def varied(
     backbones = {"appearance": load_backbone("appearance", recipe, device)}
     paths, vectors = [*chosen[-MIN_POOL:], *pool], {}
     outcomes = embed_videos(backbones, paths)
-    for path, outcome in zip(tqdm(paths, "choosing", unit="clip"), outcomes, strict=True):
+    for path, outcome in zip(Progress(paths, "choosing", unit="clip"), outcomes, strict=True):
         if not isinstance(outcome, InputError):
             vectors[path] = outcome["appearance"][0]
     if not vectors:

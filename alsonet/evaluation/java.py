@@ -33,7 +33,7 @@ def find_java() -> str | None:
 
 def require_java() -> str:
     if (java := find_java()) is None:
-        raise InputError("java: not found, and scoring needs it; run `make setup`")
+        raise InputError("java: not found, and scoring needs it; install Java, or run `make setup`")
     return java
 
 

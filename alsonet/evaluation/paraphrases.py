@@ -17,6 +17,7 @@ from alsonet.common.files import atomic, digest
 WHOLE_TABLE = Path(meteor.__file__).parent / "data" / "paraphrase-en.gz"
 MAX_WORDS = 1000  # references with more can match so much of the table that little is saved
 MAX_JOINED = 12
+VERSION = 1  # raise it whenever a change to our code changes a cut table
 IGNORED = bytes(set(range(256)) - set(f"{ascii_lowercase}{digits} \n".encode()))
 
 
@@ -25,7 +26,7 @@ def paraphrase_table(references: Iterable[str]) -> Path:
     words = _possible_words(references)
     if len(words) > MAX_WORDS:
         return WHOLE_TABLE
-    key = digest([Path(__file__)], *sorted(words))
+    key = digest((), str(VERSION), *sorted(words))
     path = user_cache_path("alsonet").absolute() / "paraphrases" / f"{key}.gz"
     try:
         if not path.exists():

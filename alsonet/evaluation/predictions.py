@@ -6,11 +6,10 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.datasets.clip import Clip, labelling_notes
-from alsonet.datasets.headers import USUAL_COLUMNS
+from alsonet.datasets.columns import USUAL_COLUMNS, Columns
 from alsonet.datasets.msvd import ids_by_name, read_name_map
 from alsonet.datasets.namesakes import known_name
 from alsonet.datasets.references import read_references
-from alsonet.datasets.settings import Columns
 from alsonet.datasets.tables import read_sheet
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems

@@ -6,20 +6,19 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from tqdm import tqdm
 
+from alsonet.backbones import embedding
+from alsonet.backbones.embedding import Outcome
+from alsonet.backbones.loading import load_backbone, pin_revision
+from alsonet.common.caching import versions
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_buffered
 from alsonet.common.pictures import numbered_frames
-from alsonet.common.versions import versions
+from alsonet.common.progress import Progress
 from alsonet.store.features import Recipe
-from alsonet.video import embedding
-from alsonet.video.embedding import Outcome
-from alsonet.video.loading import load_backbone, pin_revision
 from alsonet.video.reading import Part
 
-VIDEO_CODE = Path(embedding.__file__).parent
-SHARED_CODE = sorted(VIDEO_CODE.glob("*.py"))  # each stream's own is in a folder of its name
+VERSION = 1  # raise it whenever a change to our code changes any stream's vectors
 
 Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
@@ -48,8 +47,7 @@ def compute_streams(
     def embed(streams: Sequence[str], paths: Sequence[Path | Part]) -> Iterable[Outcome]:
         return embedding.embed_videos({stream: backbones[stream] for stream in streams}, paths)
 
-    code = {stream: [*SHARED_CODE, VIDEO_CODE / stream] for stream in used}
-    return used, *cached_vectors(used, videos, cache, embed, code, helpers)
+    return used, *cached_vectors(used, videos, cache, embed, helpers)
 
 
 def cached_vectors(
@@ -57,17 +55,16 @@ def cached_vectors(
     videos: Mapping[str, Video],
     cache: Path,
     compute: Compute[Video],
-    code: Mapping[str, Sequence[Path]],
     helpers: Helpers | None = None,
 ) -> tuple[dict[str, Files], Failures]:
     """Each stream's `.npy` files in the cache, and the clips whose video cannot be read.
 
-    A stream of a clip is computed once for each content of its file, recipe and own `code`.
+    A stream of a clip is computed once for each content of its file, and each recipe.
     """
-    folders = {s: cache / _key(s, recipe, code[s]) for s, recipe in recipes.items()}
+    folders = {s: cache / _key(s, recipe) for s, recipe in recipes.items()}
     names, failures = {}, {}
     content = remembered(lambda path: digest(numbered_frames(path) or [path]))
-    for clip, video in tqdm(videos.items(), "checking files", unit="clip", leave=False, delay=1):
+    for clip, video in Progress(videos.items(), "checking files", unit="clip"):
         path, span = video if isinstance(video, Part) else (video, ())
         try:
             names[clip] = "_".join([content(path), *map(str, span)]) + ".npy"
@@ -79,7 +76,7 @@ def cached_vectors(
     for streams, clips in _unfinished(folders, names).items():
         outcomes = compute(streams, [videos[clip] for clip in clips])
         label = ", ".join(recipes[stream].source for stream in streams)
-        progress = tqdm(clips, label, unit="clip", mininterval=1)
+        progress = Progress(clips, label, unit="clip")
         for clip, outcome in zip(progress, outcomes, strict=True):
             if isinstance(outcome, InputError):
                 failures[clip] = outcome
@@ -101,11 +98,10 @@ def _unfinished(
     return unfinished
 
 
-def _key(stream: str, recipe: Recipe, code: Sequence[Path]) -> str:
+def _key(stream: str, recipe: Recipe) -> str:
     weights = Path(str(recipe.backbone))
     libraries = versions("av", "pillow", "torch", "transformers", "onnxruntime")
-    files = [*code, weights] if weights.exists() else code
-    return digest(files, stream, recipe.model_dump_json(), libraries)
+    return digest(filter(Path.exists, [weights]), stream, repr(recipe), libraries, str(VERSION))
 
 
 def save_vectors(path: Path, vectors: np.ndarray) -> None:

@@ -6,25 +6,24 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
+from alsonet.backbones.loading import FLOW
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.pictures import is_picture
+from alsonet.common.progress import Progress
 from alsonet.datasets.clip import Annotations, Clip
 from alsonet.datasets.copies import separate
 from alsonet.datasets.sentences import SENTENCES
 from alsonet.datasets.sources import dataset_sources, passed_over
-from alsonet.extraction.claims import check_claim
 from alsonet.extraction.computed import Helpers, compute_streams
 from alsonet.extraction.identity import clip_prints
-from alsonet.extraction.imported import ImportedStream, find_import
+from alsonet.extraction.imported import ImportedStream, check_claim, find_import
 from alsonet.extraction.matching import clip_sources, match_clips
 from alsonet.extraction.settings import AUTO, ExtractSettings
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
 from alsonet.store.starting_point import StartingPoint
 from alsonet.store.streams import CATEGORY, NONE
-from alsonet.video.loading import FLOW
 from alsonet.video.reading import Part
 
 FEWEST_CLIPS = {"train": 2, "val": 2}  # CIDEr, which picks the epoch, is 0 on one clip
@@ -97,7 +96,7 @@ def _extract(
         require_enough(clips, folder)
         if "video" in keys:  # find bad features before the slow work
             for stream, imported in imports.items():
-                for clip in tqdm(clips, f"checking {stream}", unit="clip", leave=False, delay=1):
+                for clip in Progress(clips, f"checking {stream}", unit="clip"):
                     imported.read(keys[stream][clip.name])
 
         paths = clip_sources(clips, videos)
@@ -173,7 +172,9 @@ def check_failures(failures: Mapping[str, InputError], skip_unreadable: bool) ->
         *others, last = dict.fromkeys(failures.values())  # a video's spans share their error
         for error in others:
             print_error(error)
-        raise InputError(f"{last}; mend it, or set extract.skip_unreadable in params.yaml")
+        raise InputError(
+            f"{last}; mend it, or leave it out with the setting extract.skip_unreadable"
+        )
 
 
 def _category_vectors(clips: Sequence[Clip]) -> dict[str, np.ndarray]:

@@ -6,20 +6,23 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from tqdm import tqdm
 
 from alsonet.common.errors import InputError
-from alsonet.common.pictures import numbered_frames
+from alsonet.common.pictures import is_picture, numbered_frames
+from alsonet.common.progress import Progress
 from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Annotations
 from alsonet.datasets.sentences import SENTENCES
 from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.imported import ImportedStream, find_import
 from alsonet.store.learned import content_print
+from alsonet.video.files import open_video
+from alsonet.video.pictures import read_picture
 
-# Models store prints, so none of these may change.
-BLOCKS, BLOCK_BYTES = 16, 2**16  # of a file: an archive is too large to read whole
-FRAMES, VECTORS = 16, 8  # of a folder of frames, and of an imported clip
+FRAMES, VECTORS = (
+    16,
+    8,
+)  # of a folder of frames, and of an imported clip; models' prints rest on them
 
 
 def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
@@ -32,7 +35,7 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
         appearance, motion = (find_import(folder, stream) for stream in ("appearance", "motion"))
         path = appearance or motion
         imported = ImportedStream(path, VECTORS, closing) if path else None
-        for clip in tqdm(annotations.clips, "finding copies", unit="clip", leave=False, delay=1):
+        for clip in Progress(annotations.clips, "finding copies", unit="clip"):
             own = []
             with suppress(OSError, InputError):  # extraction says what is wrong with the clip
                 if video := next((videos[n] for n in clip.names if n in videos), None):
@@ -48,17 +51,15 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
 
 
 def _content(path: Path) -> bytes:
-    files = numbered_frames(path) or [path]
-    return b"".join([b"%d" % len(files), *map(_sampled, evenly_spaced(files, FRAMES))])
-
-
-def _sampled(path: Path) -> bytes:
-    """A hash of the file's size, and of blocks that are spread from its start to its end."""
-    if not (size := path.stat().st_size):
-        raise InputError(f"{path}: the file is empty")
-    total, last = hashlib.sha256(b"%d" % size), max(0, size - BLOCK_BYTES)
-    with path.open("rb") as file:
-        for start in sorted({block * last // (BLOCKS - 1) for block in range(BLOCKS)}):
-            file.seek(start)
-            total.update(file.read(BLOCK_BYTES))
+    """Its pictures alone, so that another container, sound or tag makes no other clip."""
+    total = hashlib.sha256()
+    if path.is_dir() or is_picture(path):
+        frames = numbered_frames(path) or [path]
+        total.update(b"%d" % len(frames))
+        for frame in evenly_spaced(frames, FRAMES):
+            total.update(read_picture(frame).tobytes())
+    else:
+        with open_video(path) as (container, stream):
+            for packet in container.demux(stream):
+                total.update(b"" if packet.is_discard else bytes(packet))  # trimmed off, or shown
     return total.digest()

@@ -9,8 +9,6 @@ AUTO = "auto"
 
 
 class ExtractSettings(Record):
-    """`params.yaml` asks for less work a clip; these defaults keep older files' features."""
-
     # `auto` imports the stream if the dataset has it, and else computes it with `auto_<stream>`.
     appearance: str = AUTO  # or `none`, or a transformers image model's name or folder
     motion: str = AUTO  # or `none`, `flow`, a transformers video model, or the Kinetics file
@@ -19,11 +17,11 @@ class ExtractSettings(Record):
     imported_appearance: str | None = None  # the backbone that made the imported stream
     imported_motion: str | None = None
     from_text: bool = False  # train with no video, from the captions alone
-    rows: int = Field(default=8, ge=1, le=256)  # computed for each clip
-    min_flow_rows: int = Field(default=1, ge=1, le=256)
+    rows: int = Field(default=3, ge=1, le=256)  # computed for each clip
+    min_flow_rows: int = Field(default=8, ge=1, le=256)
     max_imported_rows: int = Field(default=60, ge=1, le=4096)  # a longer clip is thinned evenly
     image_size: int | None = Field(default=None, ge=16, le=1024)  # None: the image model's own
-    merge_tokens: float = Field(default=0, ge=0, le=0.5)
+    merge_tokens: float = Field(default=0.14, ge=0, le=0.5)
     precision: Precision = "auto"
     categories: bool = True  # where the annotations have them
     skip_unreadable: bool = False

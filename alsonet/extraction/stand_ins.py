@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from alsonet.backbones.loading import load_backbone, pin_revision
+from alsonet.backbones.text_tower import TextTower
 from alsonet.common.errors import InputError
 from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Annotations, Clip
 from alsonet.extraction.clip_text import clip_vectors
-from alsonet.extraction.text_tower import TextTower
 from alsonet.store.features import Recipe, write_features
 from alsonet.store.inventory import Inventory
 from alsonet.text.tokens import tokenise
 from alsonet.text.variety import most_varied
 from alsonet.video.backbone import Backbone
-from alsonet.video.loading import load_backbone, pin_revision
 
 MAX_CLIPS = {"train": 10_000, "val": 200}
 # Beside the length of a blur's vector: where the mean of real frames lies, and a frame from there.

@@ -7,8 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from alsonet.model.dropout import Dropout
-from alsonet.model.linear import Linear
+from alsonet.model.layers import Dropout, Linear
 from alsonet.model.packing import Packed, take_vectors
 from alsonet.model.settings import Architecture, NetworkSettings
 

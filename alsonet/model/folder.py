@@ -1,6 +1,5 @@
 """A network and its teacher on disk: JSON and safetensors, never a pickle."""
 
-import re
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,12 +15,10 @@ from alsonet.common.records import StoredRecord
 from alsonet.model.network import Network
 from alsonet.model.settings import Architecture
 from alsonet.model.weights import load_weights, save_weights
+from alsonet.store import older
 from alsonet.store.features import FORMAT_VERSION, Recipe
 from alsonet.store.model_files import CARD, SKIPPED, TEACHER_WEIGHTS, WEIGHTS
 from alsonet.store.vocabulary import Vocabulary
-
-# Format 1 has one decoder layer, whose weights stand directly under `decoder`.
-FORMAT_1_LAYER = re.compile(r"^decoder\.(?=self_|cross_|expand|contract)")
 
 
 class ModelCard(StoredRecord):
@@ -93,5 +90,4 @@ class TrainedModel:
 
 
 def _load_network(architecture: Architecture, path: Path) -> Network:
-    rename = partial(FORMAT_1_LAYER.sub, "decoder.layers.0.")
-    return load_weights(partial(Network, architecture), path, CARD, rename)
+    return load_weights(partial(Network, architecture), path, CARD, older.weight_name)

@@ -3,10 +3,10 @@
 The paper's equations, in its order. The losses and the skeleton serve training alone.
 
     Eq. 1      visual encoder         model.encoder.StreamEncoder
-    Eq. 2-3    action predictor       model.predictors.ActionPredictor
+    Eq. 2-3    action predictor       model.encoder.ActionPredictor
     Eq. 4      its loss               training.losses.action_loss
     Eq. 5-6    actions join the clip  model.network.Network.encode
-    Eq. 7      length predictor       model.predictors.length_predictor
+    Eq. 7      length predictor       model.encoder.length_predictor
     Eq. 8      its loss               training.losses.length_loss
     Eq. 9      caption decoder        model.decoder.Decoder
     Eq. 10     its loss               training.objective.caption
@@ -32,9 +32,8 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.model.decoder import Decoder, Memory
-from alsonet.model.encoder import StreamEncoder
+from alsonet.model.encoder import ActionPredictor, StreamEncoder, length_predictor
 from alsonet.model.packing import pack
-from alsonet.model.predictors import ActionPredictor, length_predictor
 from alsonet.model.settings import Architecture
 from alsonet.store.streams import CATEGORY
 

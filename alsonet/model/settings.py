@@ -7,6 +7,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from alsonet.common.records import Record
 from alsonet.store.streams import CATEGORY, MAX_WIDTH
 
+MAX_ALTERNATIVES = 5  # the words of a place that a pass can rank
+
 
 class NetworkSettings(Record):
     width: int = Field(default=512, ge=1, le=4096)

@@ -1,6 +1,6 @@
 """Results as tables of plain text, whatever they are then written in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -151,3 +151,11 @@ def _note(
         p5, mean_ap = (cell(with_verbs[0], f"frequency_verb_{key}") for key in ("p5", "map"))
         sentences.append(f"Verb frequencies alone give P@5 {p5} and mAP {mean_ap}.")
     return " ".join(sentences)
+
+
+def for_terminal(results: Results, metrics: Sequence[str]) -> str:
+    import pandas as pd
+
+    shown = [metric for metric in metrics if any(metric in row for row in results.values())]
+    columns = {HEADINGS[m]: [cell(values, m) for values in results.values()] for m in shown}
+    return str(pd.DataFrame(columns, list(results)).to_string())

@@ -1,7 +1,9 @@
 """Write the sample in MSVD's layout, so that it takes the same path as real data."""
 
 import json
-from collections.abc import Iterable
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from random import Random
@@ -9,12 +11,44 @@ from random import Random
 import av
 import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
+from alsonet.common.errors import InputError
+from alsonet.common.files import digest, write_json
+from alsonet.common.progress import Progress
 from alsonet.sample.drawing import FRAME_RATE, SIDE, draw_frames
-from alsonet.sample.placing import generating
 from alsonet.sample.scenes import SCENES, describe, draw_scene
 from alsonet.sample.settings import SampleSettings
+
+MANIFEST = ".generated.json"  # each generated file's hash
+
+
+@contextmanager
+def generating(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files then replace the ones that were generated before.
+
+    No other file is touched. If one is in the way, nothing is.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    manifest = folder / MANIFEST
+    earlier: dict[str, str] = json.loads(manifest.read_bytes()) if manifest.exists() else {}
+    with tempfile.TemporaryDirectory(".partial", ".", folder) as name:
+        yield (scratch := Path(name))
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
+        fresh = {path.relative_to(scratch).as_posix(): digest([path]) for path in files}
+        present = {n: digest([folder / n]) for n in fresh | earlier if (folder / n).exists()}
+        for name in fresh.keys() & present.keys():
+            if present[name] not in (fresh[name], earlier.get(name)):
+                raise InputError(
+                    f"{folder / name}: is not as it was generated, and would be replaced;"
+                    f" move it away, or delete {folder} if nothing there is yours"
+                )
+        for name in present.keys() - fresh.keys():
+            if present[name] == earlier[name]:
+                (folder / name).unlink()
+        for name in (name for name in fresh if present.get(name) != fresh[name]):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).replace(folder / name)
+        write_json(manifest, fresh)
 
 
 def generate_sample(folder: Path, settings: SampleSettings) -> None:
@@ -24,7 +58,7 @@ def generate_sample(folder: Path, settings: SampleSettings) -> None:
     scenes = {}
     with generating(folder) as scratch:
         (scratch / "videos").mkdir(parents=True)
-        for number, split in enumerate(tqdm(splits, "drawing", unit="clip", mininterval=1), 1):
+        for number, split in enumerate(Progress(splits, "drawing", unit="clip"), 1):
             name, rng = f"clip{number:04}", Random(f"{settings.seed} {number}")
             scene = draw_scene(rng)
             frames = draw_frames(scene, np.random.default_rng([settings.seed, number]))

@@ -10,10 +10,10 @@ from typing import Literal, Self
 import h5py
 import numpy as np
 from pydantic import Field
-from tqdm import tqdm
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, require_room
+from alsonet.common.progress import Progress
 from alsonet.common.records import Record, check_version
 from alsonet.store.streams import CATEGORY, Precision
 
@@ -134,7 +134,7 @@ def write_features(
 
     A clip may have no vectors. Tokens, given as int32, stay so.
     """
-    progress = partial(tqdm, clips, unit="clip", leave=False, delay=1)
+    progress = partial(Progress, clips, unit="clip")
     # Measured first, because only a dataset of a fixed size can be mapped.
     layouts = {
         stream: _measure(progress(f"checking {stream}"), partial(read_vectors, stream), recipe)

@@ -1,9 +1,10 @@
 """The training captions that `alsonet-plus` is made from, with their vectors."""
 
+import json
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -12,10 +13,14 @@ from pydantic import Field
 from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import write_buffered
 from alsonet.common.records import Record, check_version
-from alsonet.store.learned import Learned, caption_prints
+from alsonet.store import older
+from alsonet.store.learned import Learned
 from alsonet.store.model_files import LEARNED, TEXTS
 
 VERSION = 2  # version 1 names its clips in a model's folder too, and lacks `prints` and `trusted`
+
+# The parts of `alsonet-plus`. Leaving one out leaves out those before it too, which depend on it.
+Ingredient = Literal["extra_text", "text_tower", "phrasebook"]
 
 
 class ClipText(Record):
@@ -25,10 +30,6 @@ class ClipText(Record):
     classes: list[str | None]  # a caption's tags; None if it is not fit to be written
     prints: list[str] = Field(default_factory=list)  # as `store.learned` makes them
     trusted: list[int] = Field(default_factory=list)  # the captions that no test of grammar bars
-
-
-class _Stored(Record):
-    clips: list[ClipText]
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Texts:
         return type(self)(self.clips[:count], self.vectors[:count])
 
     def save(self, path: Path) -> None:
-        clips = np.frombuffer(_Stored(clips=self.clips).model_dump_json().encode(), np.uint8)
+        text = json.dumps({"clips": [clip.model_dump() for clip in self.clips]})
+        clips = np.frombuffer(text.encode(), np.uint8)
         vectors = self.vectors.astype(np.float16)
         write_buffered(
             path,
@@ -67,14 +69,11 @@ class Texts:
         try:
             with np.load(path) as stored:  # never unpickles
                 check_version(path, version := int(stored["format_version"]), VERSION)
-                clips = _Stored.model_validate_json(stored["clips"].tobytes()).clips
-                vectors = stored["vectors"]
-        except (BadZipFile, EOFError, KeyError, ValueError, zlib.error) as error:
+                clips = json.loads(stored["clips"].tobytes())["clips"]
+                clips = map(older.with_prints, clips) if version == 1 else clips
+                return cls(list(map(ClipText.model_validate, clips)), stored["vectors"])
+        except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
             raise InputError(f"{path}: damaged ({first_line(error)})") from None
-        if version == 1:
-            prints = (caption_prints([clip.name], clip.captions) for clip in clips)
-            clips = [c.model_copy(update={"prints": p}) for c, p in zip(clips, prints, strict=True)]
-        return cls(clips, vectors)
 
 
 def learned_by(model: Path) -> Learned | None:

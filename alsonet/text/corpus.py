@@ -37,7 +37,7 @@ def build_corpus(
     own_words = frequent(train_captions, settings.min_word_count)
     vocabulary = Vocabulary(list(dict.fromkeys([*start.words, *own_words])))
     if not vocabulary.words:
-        raise InputError("params.yaml: no word is frequent enough; lower corpus.min_word_count")
+        raise InputError("no word is frequent enough; lower the setting corpus.min_word_count")
     verbs = frequent((lemmas[name] for name in train), settings.min_verb_clips)
     if settings.verbs is not None:
         verbs = [verb.lower() for verb in settings.verbs]

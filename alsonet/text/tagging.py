@@ -1,15 +1,16 @@
 """Parts of speech from spaCy, for the caption's own tokens."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import spacy
+from spacy.language import Language
 from spacy.tokens import Doc
-from tqdm import tqdm
 
-from alsonet.common.errors import InputError
+from alsonet.common.progress import Progress
+from alsonet.text.spacy_model import find_spacy_model
 
-SPACY_MODEL = "en_core_web_sm"
 VISUAL_TAGS = {"NOUN", "PROPN", "VERB"}
 # spaCy's rules read "singing" as a form of "singe". MSVD writes "it's" as "it s".
 LEMMA_FIXES = {"singe": "sing", "swinge": "swing", "s": "be"}
@@ -21,15 +22,17 @@ class Tags(NamedTuple):
     classes: tuple[str, ...] = ()  # each word's Penn Treebank tag
 
 
+@cache
+def load_tagger() -> Language:
+    return spacy.load(find_spacy_model(), exclude=["parser", "ner"])
+
+
 def tag(captions: Iterable[tuple[str, ...]]) -> dict[tuple[str, ...], Tags]:
     """Tag each distinct caption once."""
-    try:
-        nlp = spacy.load(SPACY_MODEL, exclude=["parser", "ner"])
-    except OSError:
-        raise InputError(f"{SPACY_MODEL}: spaCy's model is missing; run `make setup`") from None
+    nlp = load_tagger()
     distinct = list(dict.fromkeys(captions))
     documents = nlp.pipe(Doc(nlp.vocab, words=list(words)) for words in distinct)
-    progress = tqdm(distinct, "tagging", unit="caption", mininterval=1, delay=1)
+    progress = Progress(distinct, "tagging", unit="caption")
     return {words: _tags(document) for words, document in zip(progress, documents, strict=True)}
 
 

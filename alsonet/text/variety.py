@@ -6,8 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
-from tqdm import tqdm
-
+from alsonet.common.progress import Progress
 from alsonet.text.tokens import tokenise
 
 
@@ -21,14 +20,14 @@ def most_varied(captions: Sequence[Iterable[str]], count: int) -> list[int]:
         return list(range(len(captions) if count > 0 else 0))
     words = [tuple(sorted(set(tokenise(" ".join(own))))) for own in captions]
     counts = Counter(chain.from_iterable(words))
-    weights = {word: (0.5, 1.4, 1.7)[min(count, 3) - 1] for word, count in counts.items()}
+    weights = {word: (0.7, 1.4, 1.7)[min(count, 3) - 1] for word, count in counts.items()}
     worth, covered = dict(weights), Counter[str]()
 
     def loss(clip: int) -> float:
         return -sum(map(worth.__getitem__, words[clip])) / math.sqrt(1 + len(words[clip]))
 
     waiting, chosen = sorted((loss(clip), clip) for clip in range(len(words))), []
-    for _ in tqdm(range(count), "choosing captions", unit="clip", leave=False, delay=1):
+    for _ in Progress(range(count), "choosing captions", unit="clip"):
         # Gains only ever fall, so a clip that is still nearly the best needs no rival checked.
         clip = heapq.heappop(waiting)[1]
         while waiting and (own := loss(clip)) > 0.9 * waiting[0][0]:

@@ -26,7 +26,7 @@ def launcher(runtime: RuntimeSettings) -> list[str] | None:
         return None
     if config := runtime.accelerate_config:
         if not config.is_file():
-            raise InputError(f"{config}: no such file (runtime.accelerate_config in params.yaml)")
+            raise InputError(f"{config}: no such file (the setting runtime.accelerate_config)")
         return [sys.executable, "-m", "accelerate.commands.launch", "--config_file", str(config)]
     if process_count(runtime) == 1:
         return None

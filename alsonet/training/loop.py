@@ -1,19 +1,23 @@
 """The training loop: epochs, validation, the weights to keep, and resuming."""
 
 import math
+import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic
 
 import torch
+from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list, gather_object
 from torch import Tensor
-from tqdm import tqdm
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import write_buffered
+from alsonet.common.files import digest, write_buffered
+from alsonet.common.progress import Progress
+from alsonet.common.records import Record
 from alsonet.training.stepper import Net, Stepper
 
 History = list[dict[str, float]]  # an entry for each epoch
@@ -27,7 +31,7 @@ class Validation(Generic[Net]):
 
 
 @dataclass
-class Progress:
+class Achieved:
     """What a training has achieved so far."""
 
     history: History = field(default_factory=list)
@@ -55,12 +59,11 @@ def train(
     is_main = trainer.accelerator.is_main_process
     if progress.history and is_main:
         print(f"{name}: resuming after epoch {len(progress.history)} of {epochs}", file=sys.stderr)
-    with tqdm(
-        desc=name,
+    with Progress[None](
+        label=name,
         total=epochs * steps,
         initial=len(progress.history) * steps,
         unit="step",
-        mininterval=0.2 if sys.stderr.isatty() else 10,
         disable=not is_main,
     ) as bar:
         for epoch in range(len(progress.history), epochs):
@@ -69,7 +72,7 @@ def train(
             losses = _train_epoch(trainer, epoch, bar.update)
             if not math.isfinite(losses["total"]):
                 raise InputError(
-                    f"params.yaml: {name} diverged in epoch {epoch + 1}; lower train.learning_rate"
+                    f"{name} diverged in epoch {epoch + 1}; lower the setting train.learning_rate"
                 )
             score = validation.score(validation_captions(trainer, validation))
             _keep_weights(trainer, progress, score)
@@ -84,6 +87,23 @@ def train(
                 on_epoch(progress.history)
     trainer.network.load_state_dict(progress.kept_weights)
     return progress.history
+
+
+@contextmanager
+def resuming(
+    folder: Path, job: Record, inputs: Sequence[Path], accelerator: Accelerator
+) -> Iterator[Path]:
+    """A `resume_file`, which is removed if the block succeeds.
+
+    Its name changes with the job, the inputs, the processes, or any of our code that is in use, so
+    that no training is a mixture of two.
+    """
+    ours = (m for key, m in sys.modules.items() if key.startswith("alsonet.") or key == "__main__")
+    code = sorted(Path(file) for module in ours if (file := getattr(module, "__file__", None)))
+    processes = str(accelerator.num_processes), accelerator.mixed_precision
+    yield folder / f"{digest([*code, *inputs], job.model_dump_json(), *processes)}.pt"
+    if accelerator.is_main_process:
+        shutil.rmtree(folder)
 
 
 def validation_captions(trainer: Stepper[Net], validation: Validation[Net]) -> list[str]:
@@ -106,7 +126,7 @@ def _train_epoch(
     return dict(zip(losses, means.tolist(), strict=True))
 
 
-def _keep_weights(trainer: Stepper[Net], progress: Progress, score: float) -> None:
+def _keep_weights(trainer: Stepper[Net], progress: Achieved, score: float) -> None:
     """Call it before the epoch joins the history. A share of 1 replaces what was kept."""
     if trainer.averaged_epochs:
         averaged = len(progress.history) + 1 - (trainer.epochs - trainer.averaged_epochs)
@@ -120,7 +140,7 @@ def _keep_weights(trainer: Stepper[Net], progress: Progress, score: float) -> No
             progress.kept_weights[key] = value.to("cpu", copy=True)
 
 
-def _save(trainer: Stepper[Net], progress: Progress, path: Path) -> None:
+def _save(trainer: Stepper[Net], progress: Achieved, path: Path) -> None:
     scaler = trainer.accelerator.scaler
     state = {
         "progress": vars(progress),
@@ -131,15 +151,15 @@ def _save(trainer: Stepper[Net], progress: Progress, path: Path) -> None:
     write_buffered(path, lambda file: torch.save(state, file))
 
 
-def _resume(trainer: Stepper[Net], path: Path | None) -> Progress:
+def _resume(trainer: Stepper[Net], path: Path | None) -> Achieved:
     state = None
     if path is not None and trainer.accelerator.is_main_process and path.exists():
         state = torch.load(path, map_location="cpu", weights_only=True)
     (state,) = broadcast_object_list([state])  # other machines do not have the file
     if state is None:
-        return Progress()
+        return Achieved()
     trainer.objective.load_state_dict(state["weights"])
     trainer.optimizer.load_state_dict(state["optimizer"])
     if trainer.accelerator.scaler is not None:
         trainer.accelerator.scaler.load_state_dict(state["scaler"])
-    return Progress(**state["progress"])
+    return Achieved(**state["progress"])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
-from alsonet.model.linear import training_linear
+from alsonet.model.layers import training_linear
 from alsonet.model.network import Network
 from alsonet.training import losses
 from alsonet.training.batches import Batch
@@ -24,7 +24,9 @@ class Objective(nn.Module):
         super().__init__()
         if unknown := [name for name in settings.weights if name not in LOSSES]:
             known = ", ".join(LOSSES)
-            raise InputError(f"params.yaml: unknown loss '{unknown[0]}' (known: {known})")
+            raise InputError(
+                f"the setting `weights` has the unknown loss '{unknown[0]}' (known: {known})"
+            )
         self.network, self.settings = network, settings
         aligned = bool(ALIGNMENT_LOSSES & settings.weights.keys())
         if aligned or "skeleton" in settings.weights:

@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from alsonet.model.linear import Linear, training_linear
+from alsonet.model.layers import Linear, training_linear
 from alsonet.model.packing import take_vectors
 from alsonet.training.losses import in_float32
 

@@ -39,7 +39,7 @@ def build_network(
         seen = job.objective.action_input
         action_streams = tuple(sorted(features.widths)) if seen == "both" else (seen,)
         if not corpus.verbs:
-            raise InputError("params.yaml: the verb list is empty; lower corpus.min_verb_clips")
+            raise InputError("the verb list is empty; lower the setting corpus.min_verb_clips")
     torch.manual_seed(job.seed)
     network = Network(
         Architecture(

@@ -13,8 +13,10 @@ from torch import Tensor
 from alsonet.model.beam import beam_search
 from alsonet.model.network import Network
 from alsonet.model.packing import to_device
+from alsonet.model.parallel import best_candidates, fill, likeliest_lengths, write_template
+from alsonet.model.passes import Passes
 from alsonet.store.features import Features
-from alsonet.store.vocabulary import BOS, FIRST_WORD, MASK, PAD, VIS, Vocabulary
+from alsonet.store.vocabulary import Vocabulary
 
 BATCH_CLIPS = 32
 BEAM_SIZE, LENGTHS = 5, 6
@@ -38,33 +40,16 @@ def caption_clips(
         if teacher is None:
             tokens, _ = beam_search(network, streams, BEAM_SIZE, alpha=1)
         else:
-            tokens = _fill_and_rescore(network, teacher, streams)
+            tokens = _npd(network, teacher, streams)
         captions += [" ".join(vocabulary.decode(each)) for each in tokens.tolist()]
     return captions
 
 
-def _fill_and_rescore(
-    network: Network, teacher: Network, streams: Mapping[str, Tensor]
-) -> np.ndarray:
-    """A template at each likely length, filled in one pass. The teacher helps to choose one."""
-    encoding, shortest = network.encode(streams), network.architecture.min_length
-    assert encoding.length_logits is not None
-    logits = encoding.length_logits.cpu().numpy()[:, shortest - 1 :]
-    lengths = np.argsort(-logits, kind="stable")[:, :LENGTHS] + shortest
-    inside = np.arange(lengths.max()) < lengths[..., None]  # [clips, lengths, positions]
-    tokens, scores = np.where(inside, VIS, PAD), np.zeros(inside.shape, np.float32)
-
-    for blank in (VIS, MASK):
-        if (places := tokens == blank).any():
-            log_probs = network.log_probs(encoding.memory, tokens, places)
-            best, words = log_probs[:, FIRST_WORD:].max(-1)
-            is_gap = (log_probs[:, MASK] > best) & (blank == VIS)
-            tokens[places] = torch.where(is_gap, MASK, words + FIRST_WORD).cpu().numpy()
-            scores[places] = best.cpu().numpy()
-
-    earlier = np.concatenate([np.full_like(tokens[..., :1], BOS), tokens[..., :-1]], axis=-1)
-    memory = teacher.encode(streams).memory
-    log_probs = teacher.log_probs(memory, np.where(inside, earlier, PAD), inside)
-    written = to_device(tokens[inside], teacher.device)[:, None]
-    scores[inside] += log_probs.gather(1, written)[:, 0].cpu().numpy()
-    return np.asarray(tokens[np.arange(len(tokens)), (scores.sum(-1) / lengths).argmax(-1)])
+def _npd(network: Network, teacher: Network, streams: Mapping[str, Tensor]) -> np.ndarray:
+    passes, architecture = Passes.of(network, teacher), network.architecture
+    inputs = [streams[name] for name in architecture.input_widths]
+    *memory, length_logits = passes.encode(*inputs)
+    lengths = likeliest_lengths(length_logits, LENGTHS, architecture.min_length)
+    draft, _ = write_template(passes, memory, lengths)
+    fill(passes, memory, draft.tokens, draft)
+    return np.asarray(draft.tokens[best_candidates(passes, inputs, draft, alpha=1)])

@@ -1,1 +1,1 @@
-"""From a video file to vectors of features."""
+"""Video files: their frames, seeking and limits. No network runs here."""

@@ -10,7 +10,7 @@ from av.video import VideoFrame, VideoStream
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.video.files import Footage, open_video
-from alsonet.video.limits import check_size, too_large
+from alsonet.video.pictures import check_size, too_large
 
 FEWEST_GOOD = 0.5  # of the frames
 # Matrices that FFmpeg's scaler does not convert to RGB, by their number in ITU-T H.273.

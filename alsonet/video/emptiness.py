@@ -21,6 +21,7 @@ REASONS = {
 
 SIDE = 64  # frames are judged at this size
 BLANK_RANGE = 3  # levels of 255, which is what an encoder's rounding leaves
+PARTS, EVEN_RANGE = 6, 1.5  # a side's parts, and the levels by which their means may differ
 BLACK = 6  # levels; the borders of a letterbox are no brighter
 NOISE_PEAK = 30  # times the mean power. White noise reaches about 8, and a scene hundreds.
 # A cell that stands out by so many standard deviations and levels is a thing on a plain ground.
@@ -39,7 +40,7 @@ def judge(picture: Image.Image) -> int:
         return BLANK
     # Coarse grain shows in the cells' means, and fine grain in one pixel of each.
     pixels = np.asarray(picture.resize(size, Image.Resampling.NEAREST), np.float32)[inside]
-    if not _has_outlier(means) and (_is_patternless(means) or _is_patternless(pixels)):
+    if not _has_outlier(means) and (_is_even(means) or any(map(_is_patternless, (means, pixels)))):
         return NOISE
     return BARS if _are_bars(means) else SOMETHING
 
@@ -82,7 +83,17 @@ def _inside_letterbox(small: np.ndarray) -> tuple[slice, slice]:
 
 def _has_outlier(small: np.ndarray) -> bool:
     centred = small - small.mean((0, 1))
-    return bool(np.abs(centred).max() > max(OUTLIER_DEVIATIONS * centred.std(), OUTLIER_LEVELS))
+    levels = OUTLIER_LEVELS * (2 if small.mean() < BLACK else 1)  # grain on black clumps
+    return bool(np.abs(centred).max() > max(OUTLIER_DEVIATIONS * centred.std(), levels))
+
+
+def _is_even(small: np.ndarray) -> bool:
+    """Faint blotches, as an encoder leaves of grain, with no part lighter than another."""
+    bands = (
+        part for rows in np.array_split(small, PARTS) for part in np.array_split(rows, PARTS, 1)
+    )
+    parts = np.array([part.mean() for part in bands if part.size])
+    return bool(np.ptp(parts) <= EVEN_RANGE and small.std((0, 1)).max() <= BLANK_RANGE)
 
 
 def _is_patternless(small: np.ndarray) -> bool:
@@ -93,12 +104,12 @@ def _is_patternless(small: np.ndarray) -> bool:
 
 def _are_bars(small: np.ndarray) -> bool:
     brightest, darkest = small.max(-1, keepdims=True), small.min(-1, keepdims=True)
-    is_bright, is_dark = small > 0.85 * brightest, small < darkest + 0.15 * brightest
+    is_bright, is_dark = small > 0.75 * brightest, small < darkest + 0.25 * brightest
     is_pure = (is_bright | is_dark).all(-1) & (brightest - darkest > BAR_CONTRAST)[..., 0]
     colours = is_bright @ [4, 2, 1]
     lines = sum(
-        BAR_COLOURS in bytes(colour for colour, _ in groupby(line[pure].tolist()))
+        BAR_COLOURS in bytes(c for c, run in groupby(line[pure].tolist()) if len(list(run)) > 1)
         for line, pure in zip(colours, is_pure, strict=True)
-        if pure.mean() > 0.5
+        if pure.mean() > 0.4
     )
     return lines >= BAR_SHARE * len(small)

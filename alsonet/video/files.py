@@ -14,16 +14,27 @@ from av.video import VideoStream
 
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import is_picture, numbered_frames
-from alsonet.video.clock import JOINABLE, on_one_clock
-from alsonet.video.limits import MAX_SIZE, check_file, check_size
-from alsonet.video.pictures import open_picture
+from alsonet.video.pictures import MAX_SIZE, check_file, check_size, open_picture
 
+JOINABLE = ("mpegts", "mpeg", "flv", "ogg")  # containers that survive being joined byte for byte
+LONGEST_PAUSE = 10  # seconds, as in FFmpeg; or that many usual gaps between frames, if longer
 PICTURES_A_SECOND = 25  # a folder of frames does not say
 CUT_SLACK = 1.0  # seconds by which a file may differ from the span that it was cut to
 OVERRUN = 0.1  # the share of a span that may also lie past the end, as rounded times do
 LARGE_FRAME = 960 * 540  # pixels; from here on, decoding outweighs the backbone
 # Containers that hold their own pictures. Playlists, which open other files, are left out.
 CONTAINERS = "mov,matroska,avi,gif,mpegts,mpeg,flv,ogg,asf"
+
+
+def on_one_clock(decoded: np.ndarray, start: int, tick: float) -> np.ndarray | None:
+    """A stamp for each packet, from `start`, with no break. None if the clock has no break.
+
+    A recording begins where the packets' decoding stamps go back, or leap.
+    """
+    gaps = np.diff(decoded)
+    usual = int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else round(1 / tick)
+    breaks = (gaps < 0) | (gaps > LONGEST_PAUSE * max(usual, 1 / tick))
+    return np.cumsum([start, *np.where(breaks, usual, gaps)]) if breaks.any() else None
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from alsonet.common.errors import InputError
 from alsonet.video.backbone import Backbone, Wanted
 from alsonet.video.files import PICTURES_A_SECOND, Footage, Timeline
 from alsonet.video.frames import AsShown
-from alsonet.video.limits import check_size
+from alsonet.video.pictures import check_size
 from alsonet.video.seeking import ROUNDING_SECONDS, find_frames, frame_numbers
 
 KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three vectors stays in its own third

@@ -20,10 +20,10 @@ from tiny import CPU, SHAPE, job_with
 from toy import CAPTIONS
 
 from alsonet import Captioner, InputError
+from alsonet.bench.networks import lifelike_model
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.decoding.settings import DecoderName
 from alsonet.decoding.steering import ChosenVerb
-from alsonet.pipeline.benchmark import lifelike_model
 from alsonet.sample.synthetic import synthetic_dataset
 
 PARALLEL = [name for name in get_args(DecoderName) if name not in ("beam", "consensus")]
@@ -71,7 +71,7 @@ def test_paths_and_features_give_the_same_captions_with_each_decoder(captioner, 
 
 
 def test_the_precision_is_the_models_own_unless_another_is_asked_for(toy, monkeypatch):
-    monkeypatch.setattr("alsonet.video.arithmetic.cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr("alsonet.backbones.arithmetic.cpu_has_bfloat16", lambda: True)
     for precision, arithmetic in [(None, "float32"), ("auto", "bfloat16")]:
         captioner = Captioner(toy.model, precision=precision)
         assert captioner.load_backbones()["appearance"].arithmetic == arithmetic

@@ -285,6 +285,7 @@ def test_a_full_output_is_not_replaced_while_a_disk_of_its_videos_is_gone(captio
     caption("--output", output, *names)
     whole = Path(output).read_text()
     Path("all/disk/b.mp4").unlink()  # an unplugged disk leaves an empty folder
+    names = [name for name in names if output != "out.txt" or "b.mp4" not in name]  # as with *
     result = caption("--output", output, "--overwrite", *names)
     assert (result.exit_code, Path(output).read_text()) == (1, whole)
     assert "has captions of 1 video(s) that cannot be read now" in result.stderr

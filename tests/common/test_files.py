@@ -43,10 +43,10 @@ write = lambda: save_vectors(path, big)""",
     "resuming": """
 import torch
 from unittest.mock import Mock
-from alsonet.training.loop import Progress, _save
+from alsonet.training.loop import Achieved, _save
 part = Mock(state_dict=lambda: torch.from_numpy(big))
 trainer = Mock(objective=part, optimizer=part, accelerator=Mock(scaler=None))
-write = lambda: _save(trainer, Progress(), path)""",
+write = lambda: _save(trainer, Achieved(), path)""",
 }
 
 

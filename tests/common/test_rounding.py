@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 
-from alsonet.common.rounding import PORTABLE_KERNELS
+from alsonet.common.threads import PORTABLE_KERNELS
 
 # No import of a stage may do tensor work: torch would then have chosen its kernels.
 PROGRAM = """
@@ -13,9 +13,9 @@ import os
 import torch
 from stages import extract, paragraph_extract, paragraph_train, train
 
-train.keep_samples_repeatable("mine")
+extract.keep_samples_repeatable("mine")
 print("MKL_CBWR" in os.environ)
-train.keep_samples_repeatable("sample")
+extract.keep_samples_repeatable("sample")
 print(torch.backends.cpu.get_cpu_capability(), torch.get_num_threads())
 """
 

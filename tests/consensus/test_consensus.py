@@ -13,15 +13,15 @@ from tiny import CPU, SHAPE, job_with
 from toy import CAPTIONS
 
 from alsonet import Captioner
+from alsonet.bench.networks import lifelike_model
 from alsonet.common.errors import InputError
 from alsonet.consensus.decoder import one_word_swaps, without_repeats
 from alsonet.consensus.neighbours import RIDGE, Neighbours
 from alsonet.consensus.ngrams import NGramTable
 from alsonet.consensus.whole_model import WholeModel
-from alsonet.decoding.policies import Draft
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.evaluation.statistics import originality
-from alsonet.pipeline.benchmark import lifelike_model
+from alsonet.model.parallel import Draft
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.store.features import Stream
 from alsonet.store.model_files import NEIGHBOURS

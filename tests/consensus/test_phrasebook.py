@@ -15,6 +15,8 @@ from tiny import CPU, SHAPE, job_with
 from toy import CAPTIONS, scene
 
 from alsonet import Captioner
+from alsonet.bench.networks import lifelike_model
+from alsonet.building.plus import calibrated, make_plus
 from alsonet.captioning.writers import write_csv
 from alsonet.common.errors import InputError
 from alsonet.consensus import ngrams, text_match
@@ -26,8 +28,6 @@ from alsonet.consensus.retrieval import retrieval_by_text
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import rank_correlation
-from alsonet.pipeline.benchmark import lifelike_model
-from alsonet.pipeline.plus import calibrated, make_plus
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.store.features import Stream
 from alsonet.store.model_files import PHRASEBOOK

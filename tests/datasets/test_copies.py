@@ -1,15 +1,24 @@
 """No clip is scored that training has seen, under any name and by any road."""
 
+import hashlib
+import io
 import json
 import shutil
+import tempfile
+import zlib
+from functools import cache
+from pathlib import Path
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from media import textured_frames, write_video
+from PIL import Image
 from typer.testing import CliRunner
 
+from alsonet.building.texts import with_inherited
 from alsonet.cli import app
 from alsonet.common.errors import InputError
 from alsonet.datasets import namesakes, sources
@@ -20,17 +29,27 @@ from alsonet.datasets.splits import hashed_split
 from alsonet.extraction.extract import extract
 from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.settings import ExtractSettings
-from alsonet.pipeline.texts import with_inherited
 from alsonet.store.learned import Learned, content_print
 from alsonet.store.starting_point import StartingPoint
 from alsonet.store.texts import ClipText, Texts
+
+
+@cache
+def encoded(content, suffix):
+    """A tiny video or picture that differs with `content`."""
+    frames, file = textured_frames(1, zlib.crc32(content)), io.BytesIO()
+    if suffix == ".jpg":
+        Image.fromarray(frames[0]).save(file, "JPEG")
+        return file.getvalue()
+    with tempfile.TemporaryDirectory() as folder:
+        return write_video(Path(folder, f"a{suffix}"), frames).read_bytes()
 
 
 def dataset(folder, rows, header="video,caption,split"):
     """Each row is a file's name, its content, and the sheet's other cells."""
     for name, content, *_ in rows:
         (path := folder / "videos" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
+        path.write_bytes(encoded(content, path.suffix))
     lines = [header, *(",".join([name, *cells]) for name, _, *cells in rows)]
     (folder / "captions.csv").write_text("\n".join(lines))
     return read_annotations(folder)
@@ -92,10 +111,16 @@ def test_a_film_and_its_copy_still_leave_spans_to_validate_on(tmp_path):
     assert [clip.span for clip in clips if clip.split == "val"] == [(18, 19), (19, 20)] * 2
 
 
-def test_large_files_pictures_and_imported_features_are_known_by_content(tmp_path):
-    big = np.random.default_rng(0).bytes(3_000_000)
-    files = {"a.mp4": big, "b.mp4": big, "c.mp4": big[:-1] + b"?", "d.jpg": b"x", "e/1.jpg": b"x"}
-    annotations = dataset(tmp_path, [(name, data, "a cat", "") for name, data in files.items()])
+def test_another_container_or_tag_makes_no_other_clip(tmp_path):
+    files = {"a.mp4": b"1", "b.mkv": b"1", "c.mp4": b"2", "d.jpg": b"x", "e/1.jpg": b"x"}
+    dataset(tmp_path, [(name, data, "a cat", "") for name, data in files.items()])
+    with av.open(tmp_path / "videos/a.mp4") as old, av.open(tmp_path / "videos/b.mkv", "w") as new:
+        new.metadata["title"], stream = "mine", new.add_stream_from_template(old.streams[0])
+        for packet in (packet for packet in old.demux() if packet.size):
+            packet.stream = stream
+            new.mux(packet)
+    with (tmp_path / "videos/d.jpg").open("ab") as picture:
+        picture.write(b"a note")
     with (tmp_path / "captions.csv").open("a") as sheet:
         sheet.write("\nf,a cat,\ng,a cat,\nh,a cat,")
     (tmp_path / "appearance").mkdir()
@@ -105,7 +130,14 @@ def test_large_files_pictures_and_imported_features_are_known_by_content(tmp_pat
     prints = [each for (each,) in clip_prints(tmp_path, annotations).values()]
     assert list(map(prints.index, prints)) == [0, 0, 2, 3, 3, 5, 5, 7]
     # Models store prints, so they must never change.
-    assert prints[3] == "d1303de269158b49"
+    assert prints[5] == hashlib.sha256(np.array([1, 2], np.float16)).hexdigest()[:16]
+
+
+def test_few_videos_with_many_copies_still_fill_every_split(tmp_path):
+    rows = [(f"take{n}/video.mp4", b"%d" % (n % 12), "a cat") for n in range(100)]
+    annotations = dataset(tmp_path, rows, "video,caption")
+    clips = separate(annotations, clip_prints(tmp_path, annotations)).apply(annotations.clips)
+    assert [sum(c.split == s for c in clips) for s in SPLITS] == pytest.approx([80, 10, 10], abs=4)
 
 
 @pytest.fixture
@@ -137,7 +169,7 @@ def test_inspect_and_extraction_leave_out_a_parted_copy_and_count_it(parted):
 
 @pytest.mark.parametrize("name", ["video.mp4", "frame.jpg"])
 def test_many_clips_of_one_name_are_split_and_matched_in_linear_time(tmp_path, monkeypatch, name):
-    rows = [(f"take{n}/{name}", b"%d" % n, "a cat") for n in range(400)]
+    rows = [(f"take{n}/{name}", b"", "a cat") for n in range(400)]
     clips, calls = dataset(tmp_path, rows, "video,caption").clips, []
     shares = [sum(clip.split == split for clip in clips) / 400 for split in SPLITS]
     assert shares == pytest.approx([0.8, 0.1, 0.1], abs=0.04)

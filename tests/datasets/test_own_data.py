@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 from alsonet.cli import app
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Clip
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.settings import Columns
 from alsonet.datasets.splits import hashed_split
 
 HEADER = ["video", "caption", "split"]

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alsonet.common.errors import InputError
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.namesakes import known_name
-from alsonet.datasets.settings import Columns
 from alsonet.datasets.sources import dataset_sources
 from alsonet.datasets.splits import hashed_split
 

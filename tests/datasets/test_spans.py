@@ -14,8 +14,8 @@ from alsonet.captioning.results import Cue
 from alsonet.captioning.writers import write_srt, write_vtt
 from alsonet.commands.inspect import inspect_folder
 from alsonet.common.errors import InputError
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.settings import Columns
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.store.features import Features

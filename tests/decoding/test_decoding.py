@@ -9,13 +9,13 @@ import reference
 import torch
 from tiny import CPU, NETWORK, SHAPE, TEACHER_JOB, job_with
 
+from alsonet.bench.networks import lifelike_model
 from alsonet.captioning.int8 import int8_passes
 from alsonet.decoding.attention import attention_by_stream
 from alsonet.decoding.generator import Generator
-from alsonet.decoding.parallel import teacher_log_probs
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.model.packing import pack
-from alsonet.pipeline.benchmark import lifelike_model
+from alsonet.model.parallel import teacher_log_probs
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.store.vocabulary import BOS, EOS, FIRST_WORD, PAD, SPECIAL_TOKENS, UNK
 from alsonet.training.trainer import build_network

@@ -15,6 +15,7 @@ from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
+from alsonet.backbones.arithmetic import Compute
 from alsonet.cli import app
 from alsonet.commands.draft import Options, run_draft
 from alsonet.datasets.folder import read_annotations
@@ -24,7 +25,6 @@ from alsonet.drafting.drafter import Drafter, first_sentence
 from alsonet.report.tables import row_notes
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
-from alsonet.video.arithmetic import Compute
 from alsonet.video.frames import even_frames
 
 SPECIAL = ["<unk>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]

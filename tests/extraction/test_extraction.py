@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from media import noisy_frames, write_video
 
+from alsonet.backbones import embedding
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest
 from alsonet.datasets.folder import read_annotations
@@ -14,7 +15,6 @@ from alsonet.extraction.settings import ExtractSettings
 from alsonet.sample.generate import generate_sample
 from alsonet.sample.settings import SampleSettings
 from alsonet.store.features import Features
-from alsonet.video import embedding
 
 SMALL = SampleSettings(train_clips=4, val_clips=2, test_clips=2, captions_per_clip=2)
 CLIPS = [f"clip{number:04}" for number in range(1, 9)]
@@ -160,7 +160,7 @@ def test_no_finished_clip_is_done_again(data, monkeypatch):
     (data / "later.mp4").rename(data / "videos" / "clip0001.mp4")
     write_video(data / "videos" / "clip0003.mp4", noisy_frames(5))
     assert clips_read() == ["clip0001", "clip0003"]
-    assert clips_read(rows=2) == CLIPS
+    assert clips_read(rows=9) == CLIPS
 
 
 def test_a_video_is_read_once_and_only_for_the_streams_that_it_lacks(

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from alsonet.backbones.text_tower import TextTower
 from alsonet.datasets.clip import Annotations, Clip
 from alsonet.extraction import stand_ins
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
-from alsonet.extraction.text_tower import TextTower
 from alsonet.store.features import Features
 
 

@@ -7,17 +7,17 @@ import numpy as np
 import psutil
 import pytest
 
+from alsonet.building.features import share_out
 from alsonet.datasets.folder import read_annotations
 from alsonet.extraction.extract import extract
 from alsonet.extraction.settings import ExtractSettings
-from alsonet.pipeline.extraction_workers import share_out
 from alsonet.sample.generate import generate_sample
 from alsonet.sample.settings import SampleSettings
 from alsonet.store.features import Features
 from alsonet.training.settings import RuntimeSettings
 
 CLIPS = 41
-TWO = partial(share_out, "mine", RuntimeSettings(processes=2))
+TWO = partial(share_out, RuntimeSettings(processes=2))
 
 
 @pytest.fixture(scope="module")

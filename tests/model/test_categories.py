@@ -7,9 +7,9 @@ import pytest
 from accelerate import Accelerator
 from tiny import NETWORK, SHAPE, TEACHER_JOB, job_with
 
+from alsonet.building.networks import fit
 from alsonet.captioning.int8 import int8_passes
 from alsonet.consensus.whole_model import WholeModel
-from alsonet.pipeline.fitting import fit
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.store.corpus import HeldOutClip, TrainingClip
 from alsonet.store.features import Features, Recipe, Stream

@@ -3,10 +3,10 @@ import json
 import pytest
 from tiny import CPU, SHAPE, job_with
 
+from alsonet.bench.networks import lifelike_model
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.consensus.whole_model import WholeModel
-from alsonet.pipeline.benchmark import lifelike_model
 from alsonet.sample.synthetic import synthetic_dataset
 
 CORPUS, FEATURES = synthetic_dataset(SHAPE)

@@ -4,7 +4,7 @@ import torch.nn.functional as F
 from tiny import SHAPE, job_with
 
 from alsonet.decoding import prepacked
-from alsonet.model import linear
+from alsonet.model import layers as linear
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.training.trainer import build_network
 

@@ -7,16 +7,15 @@ import numpy as np
 import pytest
 from media import features_of, noisy_frames, write_video
 
+from alsonet.backbones.loading import load_backbone
 from alsonet.common.errors import InputError
 from alsonet.datasets.folder import read_annotations
 from alsonet.paragraph.data.corpus import build_paragraph_corpus
-from alsonet.paragraph.data.image_text import PROMPT, TextEncoder, nearest_words
 from alsonet.paragraph.data.people import PersonDetector
-from alsonet.paragraph.data.streams import ParagraphStreams
+from alsonet.paragraph.data.streams import PROMPT, ParagraphStreams, nearest_words
 from alsonet.paragraph.settings import StreamSettings, TextSettings
 from alsonet.store.features import Features, Recipe
 from alsonet.video.frames import even_frames
-from alsonet.video.loading import load_backbone
 
 SIGLIP = StreamSettings().image_text
 STORY = {
@@ -140,7 +139,9 @@ def test_people_and_scene_words_fit_real_clips(real_data, tmp_path):
         PersonDetector(StreamSettings().detector),
         [word for word, _ in clips.values()],
     )
-    vectors = TextEncoder(SIGLIP, tmp_path).embed(list(map(PROMPT.format, words)), "words")
+    vectors = ParagraphStreams(tmp_path, StreamSettings(), tmp_path).embed(
+        list(map(PROMPT.format, words))
+    )
     backbone = load_backbone("appearance", Recipe(backbone=SIGLIP, rows=1, precision="float32"))
     for name, (word, has_people) in clips.items():
         (frame,), (vector,) = even_frames(videos[name], 1), features_of(backbone, [videos[name]])

@@ -10,8 +10,7 @@ from html import escape
 
 import pytest
 
-from alsonet.report.clips import ClipSheet, RowClips, to_csv
-from alsonet.report.writers import to_page
+from alsonet.report.writers import ClipSheet, RowClips, to_csv, to_page
 from alsonet.store.examples import Examples
 
 AWKWARD = "</script><!-- <img src=x onerror=document.write(1)> &amp;"

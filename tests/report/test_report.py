@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 from matplotlib.text import Text
 from PIL import Image
 
-from alsonet.report.example_figures import attention_figure, captions_figure, template_figure
+from alsonet.report.figures import attention_figure, captions_figure, template_figure
 from alsonet.report.style import save_figure, use_style
 from alsonet.report.tables import captions_table, results_table
 from alsonet.report.writers import to_latex, to_markdown, to_page

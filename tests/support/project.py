@@ -13,7 +13,7 @@ from pathlib import Path
 
 import yaml
 
-from alsonet.pipeline.params import merge
+from alsonet.common.records import merge
 
 ROOT = Path(__file__).parents[2]
 COPIED = ["alsonet", "stages", "scripts", "plots/templates", ".dvc/config", ".dvc/.gitignore"]
@@ -36,14 +36,17 @@ TINY_PARAGRAPHS = {
 @contextmanager
 def warm_python():
     """A folder whose `python` runs our stages and scripts through `warm.py`."""
-    warm = f"{sys.executable} {Path(__file__).with_name('warm.py')}"
+    warm = Path(__file__).with_name("warm.py")
+    ask = f"{sys.executable} -S {warm}"
     with tempfile.TemporaryDirectory() as folder:  # a socket's path must be short
         Path(folder, "python").write_text(
-            f'#!/bin/sh\n[ "$1" = -m ] && [ -z "$COLD" ] && exec {warm} {folder}/socket "$@"\n'
+            f'#!/bin/sh\n[ "$1" = -m ] && [ -z "$COLD" ] && exec {ask} {folder}/socket "$@"\n'
             f'exec {sys.executable} "$@"\n'
         )
         Path(folder, "python").chmod(0o755)
-        command, environment = f"exec {warm} serve {folder}/socket", os.environ | ONE_THREAD
+        shutil.copy(warm.with_name("quick_lock.py"), Path(folder, "sitecustomize.py"))
+        command = f"exec {sys.executable} {warm} serve {folder}/socket"
+        environment = os.environ | ONE_THREAD | {"PYTHONPATH": folder}
         with subprocess.Popen(
             command, shell=True, env=environment, stdout=subprocess.PIPE
         ) as server:
@@ -62,6 +65,7 @@ class Project:
                 [python_folder, str(Path(sys.executable).parent), os.environ["PATH"]]
             ),
             **ONE_THREAD,
+            "PYTHONPATH": python_folder,
             "MAKEFLAGS": "--no-print-directory",
         }
         for name in COPIED:

@@ -7,19 +7,19 @@ from accelerate import Accelerator
 from media import features_of, write_video
 from tiny import TEACHER_JOB, job_with
 
+from alsonet.backbones.loading import load_backbone
+from alsonet.building.networks import fit
+from alsonet.building.plus import calibrated, make_plus
+from alsonet.building.texts import gather_texts
 from alsonet.consensus.neighbours import Neighbours
 from alsonet.consensus.whole_model import WholeModel
 from alsonet.datasets.clip import Clip
-from alsonet.pipeline.fitting import fit
-from alsonet.pipeline.plus import calibrated, make_plus
-from alsonet.pipeline.texts import gather_texts
 from alsonet.store.features import Features, Recipe, Stream
 from alsonet.store.learned import Learned
 from alsonet.store.model_files import LEARNED
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
 from alsonet.training.settings import TrainSettings
-from alsonet.video.loading import load_backbone
 
 CAPTIONS = {"red": "a man is running", "green": "a dog is swimming", "blue": "the woman is singing"}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from alsonet.evaluation.reading import reading_statistics
+from alsonet.evaluation.statistics import reading_statistics
 from alsonet.text.sentences import is_fragment, is_sentence
 from alsonet.text.tagging import tag
 

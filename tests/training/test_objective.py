@@ -9,7 +9,7 @@ import torch
 from tiny import NETWORK, TEACHER_JOB, WEIGHTS, gradients, job_with, objective_and_batch
 
 from alsonet.common.errors import InputError
-from alsonet.model.dropout import Dropout
+from alsonet.model.layers import Dropout
 from alsonet.training import batches
 
 DEEP = NETWORK.model_copy(update={"layers": 2})

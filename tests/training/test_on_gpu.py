@@ -5,7 +5,7 @@ import pytest
 import torch
 from tiny import CPU, NETWORK, SHAPE, job_with
 
-from alsonet.pipeline.benchmark import lifelike_model
+from alsonet.bench.networks import lifelike_model
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.store.features import Recipe
 from alsonet.training.launch import start_accelerator
@@ -43,7 +43,7 @@ def test_the_gpu_writes_the_cpus_captions(decoder):
 
 
 def test_the_gpu_gives_the_cpus_features(siglip_model):
-    from alsonet.video.loading import load_backbone
+    from alsonet.backbones.loading import load_backbone
 
     pixels = np.random.default_rng(0).normal(size=(4, 3, 32, 32)).astype(np.float32)
     recipe = Recipe(backbone=str(siglip_model), rows=4)

@@ -6,11 +6,11 @@ import pytest
 import torch
 from tiny import job_with
 
+from alsonet.building.starting import find_starting_point
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Clip
+from alsonet.experiments.stage_files import Paths
 from alsonet.model.folder import TrainedModel
-from alsonet.pipeline.stage_files import Paths
-from alsonet.pipeline.starting import find_starting_point
 from alsonet.store.features import Features, Stream
 from alsonet.text.corpus import build_corpus
 from alsonet.text.settings import CorpusSettings
@@ -20,8 +20,7 @@ CLIPS = [Clip(name, "train", ("a zebra is sleeping", "a man runs")) for name in 
 
 
 def starting(name):
-    params = {"defaults": {"train": {}}, "dataset": {"mine": {"train": {"start_from": str(name)}}}}
-    return find_starting_point(params, Paths("mine"))
+    return find_starting_point(str(name), [Paths("mine").models, Paths("mine").work])
 
 
 def test_the_words_and_verbs_are_extended_and_the_network_computes_as_before(toy):

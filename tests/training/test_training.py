@@ -2,8 +2,8 @@ import pytest
 import torch
 from tiny import NETWORK, SHAPE, TEACHER_JOB, job_with
 
+from alsonet.bench.networks import run_benchmark
 from alsonet.common.errors import InputError
-from alsonet.pipeline.benchmark import run_benchmark
 from alsonet.sample.synthetic import synthetic_dataset
 from alsonet.training import launch
 from alsonet.training.loop import Validation, train
@@ -82,10 +82,7 @@ def test_a_parallel_model_starts_from_the_teacher_and_the_verbs_log_odds():
 
 
 def test_the_benchmark_turns_times_into_the_right_figures(monkeypatch):
-    def quarter_second_each(calls):
-        return [0.25 for call in calls if call() is not None]
-
-    monkeypatch.setattr("alsonet.pipeline.benchmark.seconds_each", quarter_second_each)
+    monkeypatch.setattr("alsonet.bench.timing.timed", lambda call: (call(), 0.25))
     results = run_benchmark(SHAPE, NETWORK, rounds=1)
     decoding = ["latency_ms", "decode_clips_per_s"]
     rates = ["train_captions_per_s", *decoding, *(f"int8_{n}" for n in decoding), "ar_latency_ms"]

@@ -1,10 +1,11 @@
 """Frames that show nothing, and scenes that only look plain."""
 
+import av
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from media import bars, textured_frames
+from media import bars, textured_frames, write_video
 from PIL import Image
 
 from alsonet.video.emptiness import BARS, BLANK, NOISE, SOMETHING, judge, why_empty
@@ -61,3 +62,12 @@ def test_no_real_clip_is_lost_even_if_darkened_or_fogged(real_data, level):
         frames = even_frames(video, 3)
         frames = frames if level is None else (f.point(lambda v: level + v // 16) for f in frames)
         assert any(judge(frame) == SOMETHING for frame in frames), video
+
+
+@pytest.mark.parametrize(
+    "source", ["smptehdbars", "smptebars", "pal75bars", "color=black,noise=alls=12:allf=t"]
+)
+def test_ffmpegs_own_test_cards_and_a_lens_cap_are_nothing_once_encoded(tmp_path, source):
+    with av.open(f"{source},scale=320:240,trim=end_frame=6", format="lavfi") as container:
+        frames = [frame.to_ndarray(format="rgb24") for frame in container.decode()]
+    assert why_empty(map(judge, even_frames(write_video(tmp_path / "a.mp4", frames), 3)))

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from alsonet.backbones.embedding import embed_videos
 from alsonet.common.errors import InputError
 from alsonet.video.backbone import Wanted
-from alsonet.video.embedding import embed_videos
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
 

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from media import grey_frames, write_video
 
+from alsonet.backbones.embedding import embed_videos
+from alsonet.backbones.motion.flow import FlowBackbone
 from alsonet.captioning.scenes import find_cuts
 from alsonet.commands.inspect import _unreadable
 from alsonet.common.errors import InputError
-from alsonet.video.embedding import embed_videos
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
-from alsonet.video.motion.flow import FlowBackbone
 
 STEP = 6  # of grey, from one frame to the next
 REORDERED = {"x264-params": "bframes=3:b-adapt=0:keyint=12:scenecut=0", "qp": "4"}
@@ -136,7 +136,7 @@ def test_a_colour_matrix_is_converted_or_named(tmp_path, matrix):
 )
 def test_a_frame_past_the_limit_is_named_in_any_container(tmp_path, monkeypatch, name, codec):
     path = write_video(tmp_path / name, grey_frames(range(20), 128, 128), codec=codec)
-    for module in ("files", "limits"):
+    for module in ("files", "pictures"):
         monkeypatch.setattr(f"alsonet.video.{module}.MAX_SIZE", (100, 100))
     with pytest.raises(InputError, match="limit of 100 x 100"):
         numbers_shown(path, 1)

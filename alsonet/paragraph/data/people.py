@@ -9,11 +9,11 @@ import torch
 import transformers
 from PIL import Image
 
+from alsonet.backbones.pretrained import loading
 from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError
 from alsonet.store.features import FEATURE_TYPE
 from alsonet.video.frames import even_frames
-from alsonet.video.pretrained import loading
 
 MAX_AGENTS = 35
 MIN_SCORE = 0.7

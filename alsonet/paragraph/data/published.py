@@ -8,7 +8,7 @@ import numpy as np
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.documents import laid_out_as, read_documents
-from alsonet.datasets.listing import files_named, only_one
+from alsonet.datasets.names import files_named, only_one
 from alsonet.extraction.imported import read_vectors
 from alsonet.paragraph.data.people import MAX_AGENTS
 from alsonet.paragraph.data.records import AGENTS, SCENE_WORDS, SENTENCES, EventText

@@ -7,13 +7,12 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from tqdm import tqdm
 
 from alsonet.common.files import write_json
+from alsonet.common.progress import Progress
 from alsonet.paragraph.settings import ParagraphSampleSettings
 from alsonet.sample.drawing import FRAME_RATE, FRAMES, draw_frames
-from alsonet.sample.generate import write_video
-from alsonet.sample.placing import generating
+from alsonet.sample.generate import generating, write_video
 from alsonet.sample.scenes import VERBS, Scene, draw_scene
 
 ACTIONS = ("rise", "fall", "grow", "shrink")
@@ -27,7 +26,7 @@ def generate_paragraph_sample(folder: Path, settings: ParagraphSampleSettings) -
     files: dict[str, dict[str, object]] = {}
     with generating(folder) as scratch:
         (scratch / "videos").mkdir(parents=True)
-        for number, split in enumerate(tqdm(splits, "drawing", unit="video", mininterval=1), 1):
+        for number, split in enumerate(Progress(splits, "drawing", unit="video"), 1):
             name, scenes = f"v_story{number:06}", draw_story(Random(f"{settings.seed} {number}"))
             rng = np.random.default_rng([settings.seed, number])
             frames = chain.from_iterable(draw_frames(scene, rng) for scene in scenes)

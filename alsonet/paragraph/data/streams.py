@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
+from alsonet.backbones.embedding import Outcome
+from alsonet.backbones.loading import pin_revision
+from alsonet.backbones.text_tower import TextTower
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations
 from alsonet.datasets.copies import separate
-from alsonet.datasets.listing import files_by_clip
-from alsonet.datasets.names import VIDEO_SUFFIXES
+from alsonet.datasets.names import VIDEO_SUFFIXES, files_by_clip
 from alsonet.extraction.computed import (
-    SHARED_CODE,
     Compute,
     Failures,
     Files,
@@ -26,15 +27,14 @@ from alsonet.extraction.identity import clip_prints
 from alsonet.extraction.matching import match_clips
 from alsonet.paragraph.data import people, published
 from alsonet.paragraph.data.corpus import build_paragraph_corpus
-from alsonet.paragraph.data.image_text import PROMPT, TextEncoder, nearest_words
 from alsonet.paragraph.data.records import AGENTS, SCENE_WORDS, SENTENCES, ParagraphCorpus
 from alsonet.paragraph.settings import StreamSettings, TextSettings
-from alsonet.store.features import Recipe, Stream, write_features
+from alsonet.store.features import FEATURE_TYPE, Recipe, Stream, write_features
 from alsonet.store.inventory import Inventory
 from alsonet.store.streams import NONE
 from alsonet.store.vocabulary import FIRST_WORD
-from alsonet.video.embedding import Outcome
-from alsonet.video.loading import pin_revision
+
+PROMPT = "a photo of {}"
 
 Reader = Callable[[str], np.ndarray]
 
@@ -49,7 +49,18 @@ class ParagraphStreams:
 
     def __post_init__(self) -> None:
         self.recipes = _choose_recipes(self.folder, self.settings)
-        self._text = TextEncoder(self.settings.image_text, self.cache)
+
+    @cached_property
+    def _tower(self) -> TextTower:
+        recipe = Recipe(backbone=self.settings.image_text, rows=1, precision="float32")
+        if (tower := TextTower.of(pin_revision(recipe))) is None:
+            raise InputError(f"{recipe.backbone}: not a SigLIP model, which image_text must be")
+        return tower
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """Unit vectors in the frames' space."""
+        vectors = self._tower.embed(texts, self.cache)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1)[:, None], FEATURE_TYPE)
 
     def write(
         self, annotations: Annotations, text: TextSettings, store: Path, word_store: Path
@@ -115,18 +126,13 @@ class ParagraphStreams:
             return {}, {}
         files = {clip: sources[stream if recipe.file else "video"][clip] for clip in clips}
 
-        def cached(compute: Compute[Path], *code: Path) -> tuple[Files, Failures]:
-            found, failures = cached_vectors(
-                {stream: recipe}, files, self.cache, compute, {stream: code}
-            )
+        def cached(compute: Compute[Path]) -> tuple[Files, Failures]:
+            found, failures = cached_vectors({stream: recipe}, files, self.cache, compute)
             return found[stream], failures
 
         if recipe.file:
             read = published.read_agents if stream == AGENTS else published.read_environment
-            return cached(
-                lambda _, paths: _named(stream, (read(path, snippets) for path in paths)),
-                Path(published.__file__),
-            )
+            return cached(lambda _, paths: _named(stream, (read(path, snippets) for path in paths)))
         if stream == AGENTS:
 
             def detect(_: object, paths: Iterable[Path]) -> Iterator[Outcome]:
@@ -134,7 +140,7 @@ class ParagraphStreams:
                 return _named(stream, detector.embed_videos(paths, snippets))
 
             recipe = pin_revision(recipe)  # which the cache goes by
-            return cached(detect, *SHARED_CODE, Path(people.__file__))
+            return cached(detect)
         kind = "appearance" if stream == SCENE_WORDS else stream
         used, found, failures = compute_streams({kind: recipe}, files, self.cache, self.helpers)
         self.recipes[stream] = used[kind]
@@ -166,7 +172,7 @@ class ParagraphStreams:
         }
         if not words:
             raise InputError("params.yaml: no scene word; lower extract.min_scene_word_count")
-        vectors = self._text.embed(list(map(PROMPT.format, words.values())), "scene words")
+        vectors = self.embed(list(map(PROMPT.format, words.values())))
         tokens, vectors = np.array(list(words), np.int32), vectors.astype(np.float32)
         return lambda c: tokens[nearest_words(np.load(frames[c]), vectors, settings.scene_words)]
 
@@ -178,7 +184,7 @@ class ParagraphStreams:
             )
         sentences = [event.sentence for video in train.values() for event in video.events]
         ends = np.cumsum([len(video.events) for video in train.values()])
-        by_video = np.split(self._text.embed(sentences, "sentences"), ends[:-1])
+        by_video = np.split(self.embed(sentences), ends[:-1])
         vectors = dict(zip(train, by_video, strict=True))
         return lambda clip: vectors.get(clip, nothing)
 
@@ -186,7 +192,13 @@ class ParagraphStreams:
         """As a store of the one clip `words`, which has no stream without an image-text model."""
         name = self.settings.image_text
         recipes = {} if name == NONE else {"vectors": Recipe(backbone=name, rows=1)}
-        write_features(path, ["words"], recipes, lambda *_: self._text.word_vectors(corpus.words))
+        write_features(path, ["words"], recipes, lambda *_: self._tower.word_vectors(corpus.words))
+
+
+def nearest_words(frames: np.ndarray, word_vectors: np.ndarray, count: int) -> np.ndarray:
+    """For each frame's vector, the places of the `count` nearest words, the nearest first."""
+    similarity = frames.astype(np.float32) @ word_vectors.astype(np.float32, copy=False).T
+    return np.argsort(-similarity, axis=1, kind="stable")[:, :count]
 
 
 def _named(stream: str, outcomes: Iterable[np.ndarray | InputError]) -> Iterator[Outcome]:

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from alsonet.model.dropout import Dropout
+from alsonet.model.layers import Dropout
 from alsonet.paragraph.settings import ParagraphNetworkSettings
 
 

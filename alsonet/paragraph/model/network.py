@@ -9,9 +9,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from alsonet.common.records import Record
-from alsonet.model.dropout import Dropout
+from alsonet.model.encoder import ActionPredictor
+from alsonet.model.layers import Dropout
 from alsonet.model.packing import to_device
-from alsonet.model.predictors import ActionPredictor
 from alsonet.paragraph.data.records import AGENTS, SCENE_WORDS
 from alsonet.paragraph.model.batches import Events
 from alsonet.paragraph.model.blocks import Block, MemoryLayer, SetPool, projection, sinusoids

@@ -1,0 +1,30 @@
+"""Export a torch module for ONNX Runtime, which runs the backbone and the decoder in int8."""
+
+import io
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+
+def export(module: nn.Module, inputs: Mapping[str, Tensor], fixed_shapes: bool) -> bytes:
+    """Unless shapes are fixed, floats vary in their first axis, and index tables in every way."""
+    file: Any = io.BytesIO()
+    varying = {
+        name: {a: f"{name}_{a}" for a in range(1 if tensor.is_floating_point() else tensor.ndim)}
+        for name, tensor in inputs.items()
+    }
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            module.eval(),
+            tuple(inputs.values()),
+            file,
+            input_names=list(inputs),
+            dynamic_axes=None if fixed_shapes else varying,
+            opset_version=20,
+            custom_opsets={"com.microsoft": 1},
+            dynamo=False,  # the tracing exporter is deprecated, but far quicker
+        )
+    return bytes(file.getvalue())

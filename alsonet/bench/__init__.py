@@ -1,0 +1,1 @@
+"""Timing, for `alsonet bench`, the latency table and the GPU check."""

@@ -1,0 +1,112 @@
+"""Train one model of a dataset, validating on CIDEr."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from accelerate import Accelerator
+
+from alsonet.building.workspace import TEACHER, Workspace
+from alsonet.common.files import atomic, write_text
+from alsonet.evaluation.cider import cider_by_clip
+from alsonet.model.folder import ModelCard, TrainedModel
+from alsonet.model.network import Network
+from alsonet.model.weights import save_weights
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.store.learned import Learned
+from alsonet.store.model_files import CARD, LEARNED, SKIPPED, VALIDATION, WEIGHTS, ValidationScore
+from alsonet.store.starting_point import StartingPoint
+from alsonet.text.tokens import tokenise
+from alsonet.training.launch import announce_training
+from alsonet.training.loop import History, Validation, resuming, train, validation_captions
+from alsonet.training.settings import Job
+from alsonet.training.trainer import Trainer
+from alsonet.training.validation import caption_clips
+
+
+def train_network(
+    space: Workspace,
+    name: str,
+    job: Job,
+    accelerator: Accelerator,
+    on_epoch: Callable[[History], object] = lambda _: None,
+) -> History:
+    """Write its weights. Every process calls this; a job that the data cannot serve is skipped."""
+    announce_training(accelerator)
+    corpus, features = Corpus.load(space.corpus), Features.load(space.features)
+    if (stream := job.objective.action_input) not in ("both", *features.streams):
+        if accelerator.is_main_process:
+            write_text(space.weights(name) / SKIPPED, f"the dataset has no {stream} stream")
+            print(f"{name}: skipped, the dataset has no {stream} stream")
+        return []
+    inputs, teacher = [space.corpus, space.features], None
+    if not job.autoregressive:
+        inputs.append(space.weights(TEACHER))
+        teacher = TrainedModel.load(space.weights(TEACHER), accelerator.device).network
+    folder = StartingPoint.load(space.start).folder if corpus.started_from else None
+    start = TrainedModel.load(folder, accelerator.device) if folder else None
+    with resuming(space.resume_folder(name), job, inputs, accelerator) as resume_file:
+        model, history, score = fit(
+            name, job, corpus, features, teacher, accelerator, resume_file, on_epoch, start
+        )
+        if accelerator.is_main_process:
+            with atomic(space.weights(name)) as scratch:
+                model.card.save(scratch / CARD)
+                save_weights(model.network, scratch / WEIGHTS)
+                Learned(prints=corpus.learned).save(scratch / LEARNED)
+                if score:
+                    score.save(scratch / VALIDATION)
+    return history
+
+
+def fit(
+    name: str,
+    job: Job,
+    corpus: Corpus,
+    features: Features,
+    teacher: Network | None,
+    accelerator: Accelerator,
+    resume_file: Path | None = None,
+    on_epoch: Callable[[History], object] = lambda _: None,
+    start: TrainedModel | None = None,
+) -> tuple[TrainedModel, History, ValidationScore | None]:
+    """The model, each epoch's losses, and the score of the weights that were kept.
+
+    There is no score without video, where a clip's own references stand in for its frames.
+    """
+    references = [
+        [" ".join(tokenise(text)) for text in clip.references] for clip in corpus.val.values()
+    ]
+
+    caption = partial(
+        caption_clips, teacher=teacher, features=features, vocabulary=corpus.vocabulary
+    )
+
+    def score(captions: list[str]) -> float:
+        return float(cider_by_clip(captions, references).mean())
+
+    earlier = None if start is None else start.teacher if job.autoregressive else start.network
+    trainer = Trainer(job, corpus, features, accelerator, teacher, earlier)
+    validation = Validation(list(corpus.val), caption, score)
+    history = train(trainer, validation, resume_file, name, on_epoch)
+    cider = max(entry["validation_cider"] for entry in history)
+    if trainer.averaged_epochs:  # no epoch had these weights
+        cider = score(validation_captions(trainer, validation))
+    measured = ValidationScore(
+        cider=cider,
+        clips=len(corpus.val),
+        decoding=f"`{'beam' if job.autoregressive else 'npd'}` at its default settings",
+        chose_epoch=not trainer.averaged_epochs,
+    )
+    card = ModelCard(
+        architecture=trainer.network.architecture,
+        teacher_architecture=teacher.architecture if teacher else None,
+        features=features.recipes,
+        decode={},
+        words=corpus.words,
+        verbs=corpus.verbs,
+        verb_forms=corpus.verb_forms,
+    )
+    model = TrainedModel(card, trainer.network, teacher or trainer.network)
+    return model, history, None if features.is_from_text else measured

@@ -1,0 +1,83 @@
+"""Make `alsonet-plus` from `alsonet`, whole or without one of its ingredients."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from alsonet.building.model_card import write_model_card
+from alsonet.building.workspace import Workspace
+from alsonet.common.files import atomic
+from alsonet.common.thinning import evenly_spaced
+from alsonet.consensus.neighbours import Neighbours
+from alsonet.consensus.phrasebook import Phrasebook
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.evaluation.cider import cider_by_clip
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.store.learned import Learned
+from alsonet.store.model_files import LEARNED, TEXTS, VALIDATION, ValidationScore
+from alsonet.store.texts import Ingredient, Texts
+from alsonet.text.tokens import tokenise
+
+MAX_CALIBRATION_CLIPS = 500
+
+
+def write_plus(space: Workspace, source: Path, folder: Path) -> None:
+    """The last step. `source` is the folder of `alsonet`."""
+    corpus, features = Corpus.load(space.corpus), Features.load(space.features)
+    texts, earlier = Texts.load(space.texts), source / VALIDATION
+    chose_epoch = earlier.exists() and ValidationScore.load(earlier).chose_epoch
+    model = make_plus(WholeModel.load(source), texts, corpus, features)
+    model, score = calibrated(model, corpus, features, chose_epoch)
+    data = [
+        "It holds its training captions word for word, so share it only if you may share those."
+    ]
+    if texts.extra_clips:
+        data.append(f"Among them are those of {texts.extra_clips:,} more clips, with no video.")
+    with atomic(folder) as scratch:
+        model.save(scratch)
+        texts.without_names().save(scratch / TEXTS)
+        Learned.of([*corpus.learned, *texts.prints]).save(scratch / LEARNED)
+        if score:
+            score.save(scratch / VALIDATION)
+        write_model_card(scratch, f"{space.name}/alsonet-plus", corpus, data)
+
+
+def make_plus(
+    model: WholeModel,
+    texts: Texts,
+    corpus: Corpus,
+    features: Features,
+    without: Ingredient | None = None,
+) -> WholeModel:
+    frames = model.card.architecture.network.frames
+    if without == "phrasebook":
+        return model.with_neighbours(Neighbours.fit(corpus, features, frames))
+    if without is not None:
+        texts = texts.without_extra()
+    if without == "text_tower":
+        texts = Texts(texts.clips, texts.vectors[:, :0])
+    book = Phrasebook.fit(texts, features, corpus.words, corpus.max_length, frames)
+    return model.with_phrasebook(book)
+
+
+def calibrated(
+    model: WholeModel, corpus: Corpus, features: Features, chose_epoch: bool = False
+) -> tuple[WholeModel, ValidationScore | None]:
+    """With `expected_cider` scaled so that its mean is the validation clips' CIDEr; and that.
+
+    Clips whose own references stand in for their frames measure nothing.
+    """
+    assert model.phrasebook is not None
+    book = replace(model.phrasebook, cider_scale=1)
+    if features.is_from_text:
+        return model.with_phrasebook(book), None
+    clips = evenly_spaced(list(corpus.val), MAX_CALIBRATION_CLIPS)
+    captions = list(model.with_phrasebook(book).generator().generate_stored(features, clips))
+    references = [[" ".join(tokenise(text)) for text in corpus.val[c].references] for c in clips]
+    earned = cider_by_clip([caption.text for caption in captions], references).sum()
+    expected = sum(caption.expected_cider or 0 for caption in captions)
+    scale = round(float(earned / expected), 4) if earned and expected else 1
+    score = ValidationScore(
+        cider=earned / len(clips), clips=len(clips), decoding="`consensus`", chose_epoch=chose_epoch
+    )
+    return model.with_phrasebook(replace(book, cider_scale=scale)), score

@@ -1,0 +1,178 @@
+"""`alsonet.train`: every step from a dataset's folder to `alsonet-plus`, with no DVC."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial, reduce
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from alsonet.backbones.revisions import revision_of
+from alsonet.building.assembly import assemble
+from alsonet.building.corpus import make_corpus
+from alsonet.building.features import make_features
+from alsonet.building.plus import write_plus
+from alsonet.building.settings import ModelSettings
+from alsonet.building.sizing import alike_features, sized
+from alsonet.building.starting import find_starting_point
+from alsonet.building.texts import make_texts
+from alsonet.building.worker import Order, train_apart
+from alsonet.building.workspace import TEACHER, Workspace
+from alsonet.captioning.captioner import Captioner
+from alsonet.common.caching import file_hashes, versions
+from alsonet.common.devices import usable_gpus
+from alsonet.common.errors import InputError
+from alsonet.common.files import digest, read_text, sole_writer, write_text
+from alsonet.common.records import Record, merge, parse_yaml
+from alsonet.common.thinning import evenly_spaced
+from alsonet.datasets.copies import usable_clips
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.names import files_under
+from alsonet.store.clip_scores import handful_note
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.store.inventory import Inventory
+from alsonet.store.model_files import ALL_FILES, CARD, VALIDATION, ValidationScore
+from alsonet.text.tagging import load_tagger
+
+VERSION = 1  # raise it whenever a change to our code changes what any step writes
+SHOWN_CLIPS = 4
+
+Where = str | PathLike[str]
+
+
+def train(
+    folder: Where,
+    output: Where,
+    *,
+    start_from: Where | None = None,
+    config: Where | None = None,
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> Captioner:
+    """Train `alsonet-plus` on a dataset's folder, and write it to the folder `output`.
+
+    `config` is a YAML file of settings. `settings`, such as `{"train.epochs": 5}`, outrank it.
+    A second call redoes only what has changed. Bad input raises `InputError`.
+    """
+    data, model = Path(folder).expanduser().absolute(), Path(output).expanduser().resolve()
+    first = {"train.start_from": str(start_from)} if start_from else {}
+    chosen, source = _chosen_settings(config, {**(settings or {}), **first})
+    own = ModelSettings.parse(chosen, source)
+    read_annotations(data, own.columns)  # faults are found before anything is written
+    cache = user_cache_path("alsonet")
+    work = cache / "trainings" / digest((), ascii((data.resolve(), model)))
+    space = Workspace(data.resolve().name, data, work, work, cache / "features")
+    with sole_writer(model, wait=False):
+        _check_output(model, space, overwrite)
+        start = find_starting_point(own.train.start_from, [model])
+        start.save(space.start)
+        load_tagger()
+        _build(space, merge(alike_features(start), chosen), source, model)
+    captioner = Captioner(model)
+    print(*_summary(captioner, space, Path(output)), sep="\n")
+    return captioner
+
+
+def _chosen_settings(
+    config: Where | None, changes: Mapping[str, Any]
+) -> tuple[dict[str, Any], Path]:
+    """The user's own, and what to call their source in a message."""
+    values = (parse_yaml(read_text(Path(config)), str(config)) if config else None) or {}
+    if config:
+        ModelSettings.parse(values, Path(config))
+    for key, value in changes.items():
+        values = merge(
+            values, reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], value)
+        )
+    return values, Path(config if config and not changes else "settings")
+
+
+def _check_output(model: Path, space: Workspace, overwrite: bool) -> None:
+    """Only the model that this same training last wrote is replaced without being asked."""
+    if not model.exists() or (model.is_dir() and not any(model.iterdir())):
+        return
+    if not (model / CARD).is_file() or any(file.name not in ALL_FILES for file in model.iterdir()):
+        raise InputError(f"{model}: holds something other than a model, so it cannot be the output")
+    written = space.work / "written"
+    if not overwrite and not (written.exists() and written.read_text() == digest([model])):
+        raise InputError(f"{model}: holds another model; add --overwrite to replace it")
+
+
+def _build(space: Workspace, chosen: Mapping[str, Any], source: Path, model: Path) -> None:
+    def step(name: str, reads: Sequence[object], writes: Path, call: Callable[[], None]) -> None:
+        """Take it, unless it was taken with the same files and settings."""
+        files = [each for each in reads if isinstance(each, Path)]
+        texts = (
+            each.model_dump_json() if isinstance(each, Record) else ascii(each) for each in reads
+        )
+        key = digest(files, *texts, str(VERSION), versions("alsonet", "spacy", "torch"))
+        stamp = space.work / "done" / name
+        if writes.exists() and stamp.exists() and stamp.read_text() == digest([writes], key):
+            print(f"{space.name}: {name} is up to date")
+            return
+        call()
+        write_text(stamp, digest([writes], key))
+
+    own = ModelSettings.parse(chosen, source)
+    files = [file for file in files_under(space.data) if file.parent.resolve() != model]
+    dataset = [space.start, own.columns, digest((), ascii(file_hashes(space.data, files)))]
+    if _backbones_have_changed(space):
+        space.features.unlink()
+    extract = partial(make_features, space, own.columns, own.extract, own.runtime)
+    step("extraction", [*dataset, own.extract], space.features, extract)
+
+    clips = usable_clips(read_annotations(space.data, own.columns), Inventory.load(space.inventory))
+    sizes = sized([clip for clip in clips if clip.split == "train"], bool(usable_gpus()), chosen)
+    own = ModelSettings.parse(merge(sizes, chosen), source)
+    own.save(space.work / "settings.json")
+    tag = partial(make_corpus, space, own.columns, own.corpus)
+    step("the corpus", [*dataset, space.inventory, own.corpus], space.corpus, tag)
+    data = [space.corpus, space.features]
+    gather = partial(make_texts, space, own.columns, own.plus.extra_text)
+    step("the phrasebook", [*dataset, *data, space.inventory, own.plus], space.texts, gather)
+
+    jobs = {TEACHER: own.teacher_job(own), "alsonet": own.job(own, own.method, own.lambda2)}
+    for name, job in jobs.items():
+        fit = partial(train_apart, Order(space=space, name=name, job=job, runtime=own.runtime))
+        step(f"the network {name}", [*data, job, own.runtime], space.weights(name), fit)
+        data.append(space.weights(name))
+
+    def finish() -> None:
+        own.decode.save(decode := space.work / "decode.json")
+        assemble(space, "alsonet", decode, space.work / "alsonet")
+        write_plus(space, space.work / "alsonet", model)
+        write_text(space.work / "written", digest([model]))
+
+    step("the model", [*data, space.texts, own.decode], model, finish)
+
+
+def _backbones_have_changed(space: Workspace) -> bool:
+    recipes = Features.load(space.features).recipes.values() if space.features.exists() else ()
+    return any(r.revision and revision_of(str(r.backbone)) != r.revision for r in recipes)
+
+
+def _summary(captioner: Captioner, space: Workspace, output: Path) -> list[str]:
+    lines = ["", "The model has seen no video, so it has no score yet."]
+    if (captioner.folder / VALIDATION).exists():
+        score = ValidationScore.load(captioner.folder / VALIDATION)
+        corpus, features = Corpus.load(space.corpus), Features.load(space.features)
+        lines = ["", f"On {score.clips} validation clips, its CIDEr is {score.cider:.1f}."]
+        lines += filter(None, [handful_note(score.clips)])
+        if corpus.drafted.get("val"):
+            lines += ["The references are model-labelled, so that is agreement with a model."]
+        for clip in evenly_spaced(list(corpus.val), SHOWN_CLIPS):
+            result = captioner.caption_features(
+                {s: features.vectors(s, clip) for s in features.widths}
+            )
+            ((reference, _),) = Counter(corpus.val[clip].references).most_common(1)
+            lines += ["", clip, f"  caption:   {result.caption}", f"  reference: {reference}"]
+    imported = (
+        f" --features {s}=PATH" for s, backbone in captioner.streams.items() if not backbone
+    )
+    command = f"alsonet caption --model {shlex.quote(str(output))}{''.join(imported)} VIDEO"
+    settings = f"The settings that were used are in {space.work / 'settings.json'}."
+    return [*lines, "", settings, "To caption with it:", f"  {command}"]

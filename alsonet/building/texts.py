@@ -1,0 +1,182 @@
+"""Gather the training captions for `alsonet-plus`: which are whole, and what each clip's mean."""
+
+from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from alsonet.backbones.text_tower import TextTower
+from alsonet.building.workspace import Workspace
+from alsonet.datasets.clip import Clip
+from alsonet.datasets.columns import Columns
+from alsonet.datasets.copies import Prints, prints_to_keep, prints_to_seek, with_splits
+from alsonet.datasets.folder import read_annotations
+from alsonet.extraction.clip_text import Embed, Words, clip_vectors
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.store.inventory import Inventory
+from alsonet.store.learned import Learned
+from alsonet.store.model_files import TEXTS
+from alsonet.store.starting_point import StartingPoint
+from alsonet.store.texts import ClipText, Texts
+from alsonet.text.sentences import is_fragment, is_sentence
+from alsonet.text.tagging import Tags, tag
+from alsonet.text.tokens import tokenise
+from alsonet.text.variety import most_varied
+
+# They bound a model folder's size, and the time of a decoding.
+MAX_CLIPS, MAX_CAPTIONS = 10_000, 200_000
+MIN_SHARE = 0.25  # of captions that must pass a test of grammar, for it to be applied
+CROWD = 5  # captions of a clip, from which on the test of grammar may leave some out
+
+
+def make_texts(space: Workspace, columns: Columns, extra_text: bool) -> None:
+    corpus, inventory = Corpus.load(space.corpus), Inventory.load(space.inventory)
+    clips = with_splits(read_annotations(space.data, columns).clips, inventory.moved)
+    tower = TextTower.of(Features.load(space.features).recipes.get("appearance"))
+    embed, longest = partial(tower.embed, cache=space.cache) if tower else None, corpus.max_length
+    texts = gather_texts(clips, corpus.train, longest, embed, extra_text, inventory.prints)
+    has_extra = tower is not None and extra_text
+    offered = [c for c in clips if c.name in corpus.train or (has_extra and c.split == "train")]
+    notes = left_out_notes(texts, offered, longest)
+    start = StartingPoint.load(space.start).folder
+    if start and (start / TEXTS).exists() and extra_text:
+        texts = with_inherited(texts, Texts.load(start / TEXTS), longest, clips, inventory.prints)
+    texts.save(space.texts)
+    how = f"{texts.extra_clips} of them with no input" if tower else "with no text tower"
+    print(
+        f"{space.name}: the captions of {len(texts.clips)} training clips, {how}",
+        *notes,
+        sep="\n  ",
+    )
+
+
+def gather_texts(
+    clips: Sequence[Clip],
+    with_input: Container[str],
+    max_length: int,
+    embed: Embed | None,
+    extra_text: bool = True,
+    prints: Prints | None = None,
+) -> Texts:
+    """Only training clips count. One with no input can be matched only through `embed`."""
+    training = [c for c in clips if c.split == "train" and any(map(tokenise, c.captions))]
+    own = [clip for clip in training if clip.name in with_input]
+    extra = [c for c in training if c.name not in with_input] if embed and extra_text else []
+    kept = _within_limits(own, extra)
+    # What a person wrote of a clip replaces what a model had drafted.
+    captions = {clip.name: _words(clip.corrected) or _words(clip.captions) for clip in kept}
+    tags = tag(chain.from_iterable(captions.values()))
+    whole = _fit_to_write(tags, max_length)
+
+    def clip_text(clip: Clip) -> ClipText:
+        found = captions[clip.name]
+        is_trusted = len(found) < CROWD or bool(clip.corrected) or whole.isdisjoint(found)
+        trusted = [n for n, words in enumerate(found) if is_trusted and len(words) <= max_length]
+        return ClipText(
+            name=clip.name,
+            has_input=clip.name in with_input,
+            captions=[" ".join(words[:max_length]) for words in found],
+            classes=[
+                " ".join(tags[words].classes[:max_length])
+                if words in whole or (is_trusted and len(words) <= max_length)
+                else None
+                for words in found
+            ],
+            prints=prints_to_keep(clip, prints or {}),
+            trusted=trusted,
+        )
+
+    texts = list(map(clip_text, kept))
+    return Texts(texts, clip_vectors(captions, embed) if embed else np.zeros((len(texts), 0)))
+
+
+def _words(captions: Iterable[str]) -> list[Words]:
+    return list(filter(None, map(tokenise, captions)))
+
+
+def _within_limits(own: Sequence[Clip], extra: Sequence[Clip]) -> list[Clip]:
+    """Clips with an input come first. Of each kind, the corrected ones and then the most varied."""
+    captions_a_clip = np.mean([len(clip.captions) for clip in (*own, *extra)])
+    room = max(1, min(MAX_CLIPS, int(MAX_CAPTIONS / captions_a_clip)))
+    kept: set[str] = set()
+    for clips in (own, extra):
+        for is_corrected in (True, False):
+            alike = [clip for clip in clips if bool(clip.corrected) == is_corrected]
+            places = most_varied([clip.captions for clip in alike], room - len(kept))
+            kept.update(alike[place].name for place in places)
+    return [clip for clip in (*own, *extra) if clip.name in kept]
+
+
+def _fit_to_write(tags: Mapping[Words, Tags], max_length: int) -> set[Words]:
+    """The whole ones. If captions are not meant as sentences, their style is kept."""
+    uncut = [words for words in tags if len(words) <= max_length]
+    choices = (
+        [words for words in uncut if is_sentence(words, tags[words].classes)],
+        [words for words in uncut if not is_fragment(words, tags[words].classes)],
+    )
+    return set(next((each for each in choices if len(each) >= MIN_SHARE * len(tags)), tags))
+
+
+def with_inherited(
+    own: Texts,
+    earlier: Texts,
+    max_length: int,
+    clips: Iterable[Clip] = (),
+    prints: Prints | None = None,
+) -> Texts:
+    """Add an earlier model's clips as extra text, as far as the limits leave room.
+
+    Any that is among `clips`, this dataset's, is left out: a training clip has its own captions,
+    which may be corrected ones, and nothing may be learned from the others.
+    """
+    width, captions = own.vectors.shape[1], sum(len(clip.captions) for clip in own.clips)
+    if not width or earlier.vectors.shape[1] != width:
+        return own
+    here = Learned.of(each for clip in clips for each in prints_to_seek(clip, prints or {}))
+    said = {tuple(clip.captions) for clip in own.clips}
+    numbers = [
+        number
+        for number, clip in enumerate(earlier.clips)
+        if tuple(clip.captions) not in said and not here.knows(clip.prints)
+    ]
+    captions_a_clip = np.mean([len(clip.captions) for clip in earlier.clips])
+    room = min(MAX_CLIPS - len(own.clips), int((MAX_CAPTIONS - captions) / captions_a_clip))
+    numbers = [numbers[n] for n in most_varied([earlier.clips[n].captions for n in numbers], room)]
+    extra = [_as_extra(earlier.clips[number], max_length) for number in numbers]
+    return Texts([*own.clips, *extra], np.concatenate([own.vectors, earlier.vectors[numbers]]))
+
+
+def _as_extra(clip: ClipText, max_length: int) -> ClipText:
+    classes = [tags if tags and len(tags.split()) <= max_length else None for tags in clip.classes]
+    return ClipText(
+        has_input=False,
+        captions=[" ".join(caption.split()[:max_length]) for caption in clip.captions],
+        classes=classes,
+        prints=clip.prints,
+        trusted=[number for number in clip.trusted if classes[number]],
+    )
+
+
+def left_out_notes(texts: Texts, clips: Sequence[Clip], max_length: int) -> list[str]:
+    """What `texts` lacks of the training clips that it could have used, and why."""
+    by_name, long, barred = {clip.name: clip for clip in clips}, 0, 0
+    for text in (text for text in texts.clips if text.name in by_name):
+        found = _words(by_name[text.name].corrected) or _words(by_name[text.name].captions)
+        for words, classes in zip(found, text.classes, strict=True):
+            long += classes is None and len(words) > max_length
+            barred += classes is None and len(words) <= max_length
+    counts = {
+        f"caption(s) are longer than corpus.max_length, {max_length} words": long,
+        "caption(s) are no whole sentence, and their clips have others that are": barred,
+    }
+    notes = [
+        f"{count:,} {why}, so they are never written" for why, count in counts.items() if count
+    ]
+    if thinned := len(by_name.keys() - {text.name for text in texts.clips}):
+        notes.append(
+            f"{thinned:,} clip(s) are left out, because it holds at most {MAX_CLIPS:,} clips and"
+            f" {MAX_CAPTIONS:,} captions; the corrected and the most varied are kept"
+        )
+    return notes

@@ -1,0 +1,1 @@
+"""What only the pipeline needs: `params.yaml`, the stages' files, tables and seeds."""

@@ -1,0 +1,69 @@
+"""What a results page shows besides the tables, read from the stages' outputs."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from alsonet.experiments.stage_files import Paths
+from alsonet.experiments.table_plan import Table
+from alsonet.paragraph.data.records import ParagraphCorpus
+from alsonet.paragraph.settings import ROWS
+from alsonet.report.writers import ClipSheet, RowClips
+from alsonet.store.clip_scores import CIDER, parse_clip_scores
+from alsonet.store.corpus import Corpus
+from alsonet.store.examples import Example, Examples, Trace
+from alsonet.store.inventory import Inventory
+from alsonet.video.frames import film_strip
+
+SHOWN_VIDEOS, FRAMES = 8, 6
+
+
+def overview(paths: Paths, corpus: Corpus) -> Examples:
+    """The dataset's size and backbones, with no example."""
+    return Examples(
+        backbones=json.loads(paths.backbones.read_bytes()),
+        clip_counts={split: len(getattr(corpus, split)) for split in ("train", "val", "test")},
+        examples=[],
+    )
+
+
+def table_clips(paths: Paths, name: str, table: Table) -> dict[str, RowClips]:
+    """Of the rows that were not skipped."""
+    return {
+        row: RowClips(
+            list(json.loads(paths.captions(name, row).read_bytes()).values()),
+            parse_clip_scores(paths.clip_scores(name, row).read_bytes())[:, CIDER].tolist(),
+            table.baseline_of(row),
+        )
+        for row in table.rows
+        if paths.clip_scores(name, row).exists()
+    }
+
+
+def clip_sheet(
+    paths: Paths, corpus: Corpus, tables: Mapping[str, dict[str, RowClips]]
+) -> ClipSheet:
+    frames = json.loads(paths.thumbnails.read_bytes()) if paths.thumbnails.exists() else {}
+    return ClipSheet(
+        clips=list(corpus.test),
+        references=[list(dict.fromkeys(clip.references)) for clip in corpus.test.values()],
+        frames=[frames.get(clip) for clip in corpus.test],
+        tables={name: rows for name, rows in tables.items() if rows},
+    )
+
+
+def choose_examples(paths: Paths, corpus: ParagraphCorpus, frames: Path) -> list[Example]:
+    names, videos = list(corpus.reported), Inventory.load(paths.inventory).videos
+    written = {row: json.loads(paths.captions("paragraph", row).read_bytes()) for row in ROWS}
+    examples = []
+    for number, name in enumerate(names[:: max(1, len(names) // SHOWN_VIDEOS)][:SHOWN_VIDEOS]):
+        picture = f"frames{number}.jpg" if name in videos and videos[name].exists() else None
+        if picture:
+            film_strip(videos[name], FRAMES, (120, 90)).save(frames / picture)
+        traces = {
+            row: Trace(words=[event["sentence"] for event in submission["results"][name]])
+            for row, submission in written.items()
+        }
+        references = corpus.reported[name].references
+        examples.append(Example(clip=name, references=references, frames=picture, traces=traces))
+    return examples

@@ -1,0 +1,97 @@
+"""A linear layer and a dropout that are quicker on a CPU than torch's own."""
+
+from functools import cache
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+SMALLEST_WEIGHT = 256 * 256  # below this, preparing a oneDNN kernel costs more than it saves
+BATCH_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
+LEVELS = 2**16
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return (training_linear if self.training else F.linear)(x, self.weight, self.bias)
+
+
+def training_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    in_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    large = x.numel() > 0 and weight.numel() >= SMALLEST_WEIGHT
+    if not (x.is_cpu and in_float32 and large and onednn_is_quicker() and onednn_works()):
+        return F.linear(x, weight, bias)
+    vectors: Tensor = _OneDnnLinear.apply(x.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
+    return vectors.view(*x.shape[:-1], len(weight))
+
+
+@cache
+def onednn_is_quicker() -> bool:
+    is_amd = "AMD" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"
+
+
+@cache
+def onednn_works() -> bool:
+    """The two operators below are private to torch, so a build may lack or change them."""
+    x, weight = torch.arange(6.0).view(2, 3), torch.arange(12.0).view(4, 3)
+    try:
+        with torch.autocast("cpu", enabled=False):
+            found = [onednn_linear(x, each) for each in (weight, onednn_layout(weight, len(x)))]
+            return all(torch.equal(y, x @ weight.T) for y in found)
+    except (AttributeError, RuntimeError, TypeError):
+        return False
+
+
+def onednn_layout(weight: Tensor, typical_batch: int) -> Tensor:
+    laid_out: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, typical_batch)
+    return laid_out
+
+
+def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    y: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return y
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(padded := _pad(x), weight)
+        return onednn_linear(padded, weight, bias)[: len(x)]
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = context.saved_tensors
+        for_x, for_weight, for_bias = context.needs_input_grad
+        padded = _pad(gradient)
+        return (
+            onednn_linear(padded, weight.T)[: len(gradient)] if for_x else None,
+            onednn_linear(padded.T, x.T) if for_weight else None,
+            gradient.sum(0) if for_bias else None,
+        )
+
+
+def _pad(vectors: Tensor) -> Tensor:
+    missing = -len(vectors) % BATCH_STEP
+    return (
+        torch.cat([vectors, vectors.new_zeros(missing, vectors.shape[1])]) if missing else vectors
+    )
+
+
+class Dropout(nn.Module):
+    """On a CPU, one 64-bit random draw decides four values."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = round(rate * LEVELS) / LEVELS
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training or self.rate == 0:
+            return x
+        if x.device.type != "cpu":
+            return F.dropout(x, self.rate)
+        draws = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(2**63), None)
+        levels = draws.view(torch.int16)[: x.numel()].view(x.shape).float()
+        keep = levels.ge_(self.rate * LEVELS - LEVELS / 2)
+        return x * keep.mul_(1 / (1 - self.rate)).to(x.dtype)

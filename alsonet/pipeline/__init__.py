@@ -1,1 +1,0 @@
-"""What the stages share: settings, files, training jobs and tables."""

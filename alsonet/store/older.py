@@ -1,0 +1,42 @@
+"""All that only the files of earlier releases need. Each is converted here, as it is read."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from alsonet.store.learned import caption_prints
+
+PLUS, TEXT = {"model": "alsonet-plus"}, {"model": "baseline:retrieval-text"}
+BASELINE_ROWS = {name: {"model": f"baseline:{name}"} for name in ("commonest", "retrieval")}
+INGREDIENTS = ("extra_text", "text_tower", "phrasebook")
+
+
+def weight_name(name: str) -> str:
+    """A model of format 1 has one decoder layer, whose weights stand directly under `decoder`."""
+    return re.sub(r"^decoder\.(?=self_|cross_|expand|contract)", "decoder.layers.0.", name)
+
+
+def cider_scale(stored: float, is_from_text: bool) -> float:
+    """A model that learned from text alone may hold a scale that no video measured."""
+    return 1 if is_from_text else stored
+
+
+def with_prints(clip: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Texts of version 1 know a clip only by its name."""
+    return {"prints": caption_prints([clip.get("name", "")], clip["captions"]), **clip}
+
+
+def upgraded_params(params: Any) -> Any:
+    """A `params.yaml` with no `format_version` left some rows of two tables unwritten."""
+    if not isinstance(params, dict) or "format_version" in params:
+        return params
+    tables = dict(params.get("tables") or {})
+    if "rows" in (table := tables.get("comparison") or {}):
+        rows = BASELINE_ROWS | {"retrieval-text": TEXT} | table["rows"]
+        tables["comparison"] = table | {"rows": rows}
+    if "rows" in (table := tables.get("consensus") or {}):
+        added = {f"no-{part.replace('_', '-')}": PLUS | {"without": part} for part in INGREDIENTS}
+        over = {"baseline": "alsonet-plus"} if "alsonet-plus" in table["rows"] else {}
+        added = {name: row | over for name, row in (added | {"retrieval-text": TEXT}).items()}
+        tables["consensus"] = table | {"rows": table["rows"] | added | table["rows"]}
+    return params | {"tables": tables}

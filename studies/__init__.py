@@ -1,0 +1,1 @@
+"""Programs that only measure, each behind a figure in the docs."""

@@ -1,0 +1,67 @@
+"""Ask a dataset's captioner for a verb from each test clip's references, and score the result.
+
+Usage: python -m studies.chosen_verbs DATASET
+
+These scores use the references, so they do not compare with any table's.
+"""
+
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from alsonet.captioning.verbs import choose_verbs
+from alsonet.common.files import write_json
+from alsonet.common.progress import Progress
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.evaluation.scores import score_systems
+from alsonet.evaluation.statistics import reading_statistics
+from alsonet.experiments.stage_files import Paths, run
+from alsonet.store.corpus import Corpus
+from alsonet.store.features import Features
+from alsonet.text.tagging import tag
+from alsonet.text.tokens import tokenise
+
+
+def main(dataset: str) -> None:
+    paths = Paths(dataset)
+    corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
+    model = WholeModel.load(paths.models / "alsonet-plus")
+    card, generator, rng = model.card, model.generator(), np.random.default_rng(0)
+    references = {clip: corpus.test[clip].references for clip in corpus.test_clips()}
+    tags = tag(filter(None, (tokenise(text) for texts in references.values() for text in texts)))
+
+    captions: dict[str, dict[str, str]] = {"no-verb": {}, "commonest-verb": {}, "random-verb": {}}
+    used: dict[str, list[bool]] = {row: [] for row in captions}
+    for clip, texts in Progress(references.items(), unit="clip"):
+        tagged = (tags[words] for words in map(tokenise, texts) if words)
+        known = Counter(v for t in tagged for v in t.verbs.values() if v in card.verb_forms)
+        commonest = [verb for verb, _ in known.most_common(1)]
+        drawn = [str(rng.choice(sorted(known)))] if known else []
+        batch = features.take([clip], card.architecture.network.frames)
+        # The first row is asked for nothing, and shows how often the commonest verb comes anyway.
+        for row, asked, sought in zip(
+            captions, [[], commonest, drawn], [commonest, commonest, drawn], strict=True
+        ):
+            (caption,) = generator.generate(batch, verbs=choose_verbs(card, asked))
+            captions[row][clip] = caption.text
+            used[row] += [not set(card.verb_forms[v]).isdisjoint(caption.words) for v in sought]
+
+    words = {row: [tuple(text.split()) for text in own.values()] for row, own in captions.items()}
+    reading = reading_statistics(words, list(references.values()))
+    rows = {
+        row: {
+            "clips_with_a_known_verb": len(used[row]),
+            "verb_used": round(100 * sum(used[row]) / max(1, len(used[row])), 2),
+            **{name: round(scores.summary[name], 2) for name in ("bleu4", "meteor", "cider")},
+            **{name: round(reading[row][name], 2) for name in ("fragments", "reference_fragments")},
+        }
+        for row, scores in score_systems(captions, references).items()
+    }
+    write_json(paths.metrics / "chosen_verbs.json", rows)
+    write_json(paths.work / "chosen_verbs.json", captions)
+    print(pd.DataFrame.from_dict(rows, orient="index").to_string())
+
+
+if __name__ == "__main__":
+    run(main)

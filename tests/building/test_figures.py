@@ -1,0 +1,72 @@
+"""Cards and tables state only what was measured."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from accelerate import Accelerator
+from tiny import CPU, SHAPE, TEACHER_JOB, job_with
+
+from alsonet.bench.networks import lifelike_model
+from alsonet.building.model_card import write_model_card
+from alsonet.building.networks import fit
+from alsonet.building.plus import calibrated, make_plus
+from alsonet.building.texts import gather_texts
+from alsonet.consensus.whole_model import WholeModel
+from alsonet.datasets.clip import Clip
+from alsonet.evaluation.cider import cider_by_clip
+from alsonet.experiments.stage_files import Paths
+from alsonet.experiments.table_plan import RETRIEVAL_TEXT, Row, TablePlan
+from alsonet.experiments.tables import run_table
+from alsonet.report.tables import row_notes
+from alsonet.sample.synthetic import synthetic_dataset
+from alsonet.store.model_files import README, VALIDATION
+from alsonet.training.settings import TrainSettings
+
+CORPUS, FEATURES = synthetic_dataset(SHAPE)
+# The corpus has none of these words, and the last clip has no input.
+CLIPS = [Clip(n, "train", (f"zebra{n} is grazing",)) for n in [*CORPUS.train, "extra"]]
+VECTORS = FEATURES.take([*CORPUS.train, *CORPUS.test][: len(CLIPS)], 3)["appearance"].mean(1)
+TEXTS = gather_texts(CLIPS, CORPUS.train, CORPUS.max_length, lambda _: VECTORS.astype(np.float32))
+
+
+def card_of(model, score, folder):
+    model.save(folder)
+    if score:
+        score.save(folder / VALIDATION)
+    write_model_card(folder, "mine", CORPUS)
+    return (folder / README).read_text()
+
+
+def test_a_copied_caption_is_not_novel_although_its_words_are_rare(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    TEXTS.save((paths := Paths("mine")).texts)
+    plan = TablePlan(baseline="a", rows={"a": Row(model=RETRIEVAL_TEXT)}, seed=0, row_files={})
+    corpus = CORPUS.model_copy(update={"copies": {"test": 4}})
+    results, captions, _ = run_table(plan, paths, corpus, FEATURES)
+    assert "zebraextra is grazing" in captions["a"].values()
+    assert results["a"]["novel"] == 0
+    assert "only 12 clips" in row_notes(results)[0] and "4 test clip(s)" in row_notes(results)[1]
+
+
+def test_averaged_weights_get_their_own_score(tmp_path):
+    settings = TrainSettings(epochs=4, average_last=1, learning_rate=0.03)
+    job = TEACHER_JOB.model_copy(update={"train": settings})
+    model, history, score = fit("x", job, CORPUS, FEATURES, None, Accelerator(cpu=True))
+    card = card_of(model, score, tmp_path / "model")
+    generator = WholeModel.load(tmp_path / "model").generator()
+    captions = [each.text for each in generator.generate_stored(FEATURES, list(CORPUS.val))]
+    cider = cider_by_clip(captions, [clip.references for clip in CORPUS.val.values()]).mean()
+    assert cider != pytest.approx(max(entry["validation_cider"] for entry in history), abs=0.1)
+    assert f"On 12 validation clips: CIDEr {cider:.1f}" in card and "only 12 clips" in card
+
+
+def test_a_model_that_has_seen_no_video_claims_no_score_and_has_no_scale(tmp_path):
+    recipes = {s: r.model_copy(update={"from_text": True}) for s, r in FEATURES.recipes.items()}
+    features = replace(FEATURES, recipes=recipes)
+    plus = make_plus(lifelike_model(job_with(), CORPUS, features, CPU), TEXTS, CORPUS, features)
+    model, score = calibrated(plus, CORPUS, features)
+    assert model.phrasebook.cider_scale == 1
+    assert "CIDEr" not in card_of(model, score, tmp_path / "new")
+    plus.with_phrasebook(replace(plus.phrasebook, cider_scale=2)).save(tmp_path / "released")
+    assert WholeModel.load(tmp_path / "released").phrasebook.cider_scale == 1

@@ -1,0 +1,125 @@
+"""`alsonet train`, from a folder to captions, through a tiny SigLIP with a text tower."""
+
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from media import write_video
+from toy import CAPTIONS, scene
+from typer.testing import CliRunner
+
+import alsonet
+from alsonet.building import road, worker
+from alsonet.building.settings import ModelSettings
+from alsonet.building.sizing import sized
+from alsonet.cli import app
+from alsonet.common.records import merge
+from alsonet.datasets.clip import Clip
+from alsonet.store.texts import Texts
+
+SPLITS = ["train", "train", "train", "val", "test"]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory, siglip_with_text):
+    folder, rows = tmp_path_factory.mktemp("data"), ["video,caption,split", "gone,a dog runs,train"]
+    (folder / "videos").mkdir()
+    for name, caption in CAPTIONS.items():
+        for number, split in enumerate(SPLITS):
+            write_video(folder / f"videos/{name}{number}.mp4", scene(name, 10 + number))
+            rows.append(f"{name}{number},{caption},{split}")
+    (folder / "captions.csv").write_text("\n".join(rows))
+    (folder / "small.yaml").write_text(
+        f"extract: {{appearance: {siglip_with_text}, precision: float32}}\n"
+        "network: {width: 16, heads: 2, feed_forward: 16}\n"
+        "train: {epochs: 2, min_epoch_steps: 1, captions_per_clip: 1}\n"
+    )
+    return folder
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The names of the networks that are trained, here in the tests' own process."""
+    from accelerate import Accelerator
+
+    from alsonet.building.networks import train_network
+
+    def train_here(order):
+        names.append(order.name)
+        train_network(order.space, order.name, order.job, Accelerator(cpu=True))
+
+    names = []
+    monkeypatch.setattr(road, "train_apart", train_here)
+    return names
+
+
+def command(data, output, *more):
+    words = ["train", data, "--output", output, "--config", data / "small.yaml", *more]
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+def test_it_trains_says_what_it_made_and_redoes_only_what_changed(data, tmp_path, trained):
+    data, model = shutil.copytree(data, tmp_path / "data"), tmp_path / "data/my model"
+    result = command(data, model)
+    assert "On 3 validation clips, its CIDEr is 1000.0" in result.stdout
+    assert f"caption:   {CAPTIONS['red']}\n  reference: {CAPTIONS['red']}" in result.stdout
+    assert result.stdout.endswith(f"alsonet caption --model '{model}' VIDEO\n")
+    texts = Texts.load(model / "texts.npz")
+    assert (texts.extra_clips, texts.vectors.shape) == (1, (10, 64))
+
+    assert command(data, model).stdout.count("is up to date") == 6
+    assert command(data, model, "--set", "decode.candidates=2").stdout.count("up to date") == 5
+    assert json.loads((model / "model.json").read_text())["decode"]["candidates"] == 2
+    command(data, model, "--set", "lambda2=0.5")
+    assert trained == ["ar", "alsonet", "alsonet"]
+
+    sheet = (data / "captions.csv").read_text().replace(CAPTIONS["blue"], "Rain on a window")
+    (data / "captions.csv").write_text(sheet)
+    captioner = alsonet.train(data, model, config=data / "small.yaml")
+    assert captioner.caption(data / "videos/blue4.mp4").caption == "rain on a window"
+
+    assert "start from a copy" in command(data, model, "--from", model).stderr
+    later = alsonet.train(data, tmp_path / "later", start_from=model, settings={"train.epochs": 1})
+    assert later.streams == captioner.streams
+    other = shutil.copytree(tmp_path / "later", tmp_path / "other")
+    assert "add --overwrite" in command(data, other).stderr
+    assert command(data, other, "--overwrite").exit_code == 0
+
+
+def test_a_worker_s_fault_comes_back_as_one_line_and_the_next_run_goes_on(data, tmp_path, request):
+    assert road.train_apart is worker.train_apart
+    result = command(
+        data, tmp_path / "m", "--set", "train.batch_size=2", "--set", "train.learning_rate=1e30"
+    )
+    assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
+    assert "ar diverged in epoch" in result.stderr and not (tmp_path / "m").exists()
+    request.getfixturevalue("trained")
+    assert command(data, tmp_path / "m").stdout.count("is up to date") == 3
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--set", "train.epoch=1"], "unknown setting 'epoch' (did you mean 'epochs'?)"),
+        (["--set", "epochs"], "write KEY=VALUE"),
+        (["--config", "absent.yaml"], "absent.yaml: No such file"),
+        (["--overwrite"], "holds something other than a model"),
+    ],
+)
+def test_a_mistake_gives_one_line_and_loses_nothing(data, tmp_path, words, cause):
+    (tmp_path / "mine.txt").write_text("mine")
+    result = command(data, tmp_path, *words)
+    assert result.exit_code == 1 and cause in result.stderr and result.stderr.count("\n") == 1
+    assert [file.name for file in tmp_path.iterdir()] == ["mine.txt"]
+
+
+@given(
+    st.sampled_from([2, 40, 3000, 500_000]), st.booleans(), st.sampled_from([{}, {"width": 256}])
+)
+def test_sized_settings_are_valid_and_a_cpus_work_is_bounded(count, has_gpu, network):
+    chosen = {"network": network}
+    sizes = sized([Clip("a", "train", ("a cat",))] * count, has_gpu, chosen)
+    train = ModelSettings.model_validate(merge(sizes, chosen)).train
+    assert has_gpu or train.epochs * train.captions_per_clip * count <= max(30_000, 2 * count)

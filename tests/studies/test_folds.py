@@ -1,0 +1,26 @@
+import numpy as np
+
+from alsonet.datasets.clip import Clip
+from alsonet.store.features import Features, Stream
+from studies.folds import by_retrieval, held_out
+
+
+def test_each_clip_is_held_out_once_and_with_the_rest_of_its_video():
+    videos = ["a_b", "-c", "d_1", "e", "f"]
+    clips = [Clip(f"{v}_{n}_{n + 5}", "train", ("x",)) for v in videos for n in (0, 9)]
+    folds = held_out(clips, 3)
+    assert folds.sum(0).tolist() == [1] * 10
+    assert (folds[:, ::2] == folds[:, 1::2]).all()
+
+
+def test_features_that_show_the_subject_beat_noise():
+    texts = ["a dog runs home", "the cat sleeps well", "two men cook rice"]
+    clips = [Clip(f"clip{n}", "train", (texts[n % 3],)) for n in range(30)]
+    noise = np.random.default_rng(0).normal(size=(30, 1, 3))
+
+    def store(rows):
+        return Features({c.name: n for n, c in enumerate(clips)}, {"a": Stream.of(rows)}, {})
+
+    telling = noise / 99 + np.eye(3)[np.arange(30) % 3, None]
+    scores = by_retrieval(clips, {"telling": store(telling), "noise": store(noise)}, 5)
+    assert scores["telling"].mean() > 900 > 600 > scores["noise"].mean()
