@@ -28,6 +28,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import digest, read_text, sole_writer, write_text
 from alsonet.common.records import Record, merge, parse_yaml
 from alsonet.common.thinning import evenly_spaced
+from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import usable_clips
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.names import files_under
@@ -37,6 +38,7 @@ from alsonet.store.features import Features
 from alsonet.store.inventory import Inventory
 from alsonet.store.model_files import ALL_FILES, CARD, VALIDATION, ValidationScore
 from alsonet.text.tagging import load_tagger
+from alsonet.training.settings import TrainSettings
 
 VERSION = 1  # raise it whenever a change to our code changes what any step writes
 SHOWN_CLIPS = 4
@@ -62,7 +64,7 @@ def train(
     first = {"train.start_from": str(start_from)} if start_from else {}
     chosen, source = _chosen_settings(config, {**(settings or {}), **first})
     own = ModelSettings.parse(chosen, source)
-    read_annotations(data, own.columns)  # faults are found before anything is written
+    _check_dataset(data, own.columns)
     cache = user_cache_path("alsonet")
     work = cache / "trainings" / digest((), ascii((data.resolve(), model)))
     space = Workspace(data.resolve().name, data, work, work, cache / "features")
@@ -85,10 +87,22 @@ def _chosen_settings(
     if config:
         ModelSettings.parse(values, Path(config))
     for key, value in changes.items():
+        if key not in ModelSettings.model_fields and key in TrainSettings.model_fields:
+            raise InputError(f"settings: unknown setting {key!r} (did you mean 'train.{key}'?)")
         values = merge(
             values, reduce(lambda inner, part: {part: inner}, key.split(".")[::-1], value)
         )
     return values, Path(config if config and not changes else "settings")
+
+
+def _check_dataset(data: Path, columns: Columns) -> None:
+    """Its faults are found before anything is written."""
+    try:
+        read_annotations(data, columns)
+    except InputError as error:
+        if data.name.lower() != "videos":
+            raise
+        raise InputError(f"{error}; did you mean the folder above it, {data.parent}?") from None
 
 
 def _check_output(model: Path, space: Workspace, overwrite: bool) -> None:
@@ -114,6 +128,7 @@ def _build(space: Workspace, chosen: Mapping[str, Any], source: Path, model: Pat
         if writes.exists() and stamp.exists() and stamp.read_text() == digest([writes], key):
             print(f"{space.name}: {name} is up to date")
             return
+        print(f"{space.name}: working on {name}", flush=True)
         call()
         write_text(stamp, digest([writes], key))
 

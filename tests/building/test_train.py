@@ -63,6 +63,7 @@ def command(data, output, *more):
 def test_it_trains_says_what_it_made_and_redoes_only_what_changed(data, tmp_path, trained):
     data, model = shutil.copytree(data, tmp_path / "data"), tmp_path / "data/my model"
     result = command(data, model)
+    assert "working on the network alsonet" in result.stdout
     assert "On 3 validation clips, its CIDEr is 1000.0" in result.stdout
     assert f"caption:   {CAPTIONS['red']}\n  reference: {CAPTIONS['red']}" in result.stdout
     assert result.stdout.endswith(f"alsonet caption --model '{model}' VIDEO\n")
@@ -103,6 +104,7 @@ def test_a_worker_s_fault_comes_back_as_one_line_and_the_next_run_goes_on(data, 
     ("words", "cause"),
     [
         (["--set", "train.epoch=1"], "unknown setting 'epoch' (did you mean 'epochs'?)"),
+        (["--set", "epochs=1"], "did you mean 'train.epochs'?"),
         (["--set", "epochs"], "write KEY=VALUE"),
         (["--config", "absent.yaml"], "absent.yaml: No such file"),
         (["--overwrite"], "holds something other than a model"),
@@ -113,6 +115,11 @@ def test_a_mistake_gives_one_line_and_loses_nothing(data, tmp_path, words, cause
     result = command(data, tmp_path, *words)
     assert result.exit_code == 1 and cause in result.stderr and result.stderr.count("\n") == 1
     assert [file.name for file in tmp_path.iterdir()] == ["mine.txt"]
+
+
+def test_the_folder_of_videos_is_told_from_the_dataset(data, tmp_path):
+    with pytest.raises(alsonet.InputError, match="did you mean the folder above it"):
+        alsonet.train(data / "videos", tmp_path / "m")
 
 
 @given(
