@@ -15,12 +15,7 @@ NO_SCORE = r"(?:Eq\.|Fig\.|alpha`?|lambda2`?|pycocoevalcap)(?: of)? [\d.]+|[\d.]
 FINDINGS = "results.md", "The paper's findings"
 # No command writes these sections' scores to a file yet.
 UNRECORDED = {
-    ("method.md", "Training"),
-    ("method.md", "Text in place of video"),
-    ("method.md", "Borrowed sentences"),
-    ("paragraphs.md", "Where the predictor attaches"),
     ("performance.md", "What it costs"),
-    ("performance.md", "Training a model"),
     ("results.md", "With few captions"),
     ("results.md", "alsonet-distilled"),
     ("results.md", "The general model"),
