@@ -92,3 +92,9 @@ def test_the_index_of_equations_is_whole_in_order_and_true():
 
 def test_training_from_a_wheel_needs_nothing_of_the_pipeline():
     assert not {"dvc", "dvclive", "pandas"} & set(loaded_by(["alsonet.building.road"]))
+
+
+def test_no_two_test_files_share_a_name():
+    """pytest cannot collect both, which a run of one folder does not show."""
+    names = [path.name for path in ROOT.glob("tests/**/test_*.py")]
+    assert sorted(names) == sorted(set(names))
