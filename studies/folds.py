@@ -5,6 +5,7 @@ Usage: python -m studies.folds retrieval|text FOLDS BASELINE OTHER...
 The training and validation clips are split into folds by source video. Each fold's captions are
 picked from the others' by ridge regression, which is far quicker and steadier than a network.
 With `text`, they are picked through the text tower from the phrasebook of BASELINE.
+The scores are added to metrics/BASELINE/folds.json.
 """
 
 import re
@@ -27,6 +28,7 @@ from alsonet.experiments.stage_files import Paths, run
 from alsonet.store.features import Features
 from alsonet.store.texts import Texts
 from alsonet.text.tokens import tokenise
+from studies.recorded import add_rows
 
 SPAN = re.compile(r"_\d+_\d+$")  # MSVD names a clip after its video and its span
 # One retrieved caption from one split is too noisy to tell 2 CIDEr, so these are averaged.
@@ -52,11 +54,19 @@ def main(judge: str = "", folds: str = "", *datasets: str) -> None:
         scores = by_text(clips, stores, int(folds), Texts.load(paths.texts))
     else:
         scores = by_retrieval(clips, stores, int(folds))
-    draws = np.random.default_rng(0).integers(len(clips), size=(RESAMPLES, len(clips)))
-    for name, own in scores.items():
-        gains = own - scores[datasets[0]]
-        low, high = np.percentile(gains[draws].mean(1), [2.5, 97.5])
-        print(f"{name}: CIDEr {own.mean():.1f}, {gains.mean():+.1f} [{low:+.1f}, {high:+.1f}]")
+    rows = {name: compared(own, scores[datasets[0]]) for name, own in scores.items()}
+    add_rows(paths.metrics / "folds.json", {f"{judge}-{name}": row for name, row in rows.items()})
+    for name, row in rows.items():
+        print("{}: CIDEr {:.1f}, {:+.1f} [{:+.1f}, {:+.1f}]".format(name, *row.values()))
+
+
+def compared(own: np.ndarray, baseline: np.ndarray) -> dict[str, float]:
+    """The mean score, and its gain with a 95% interval over the clips."""
+    gains = own - baseline
+    draws = np.random.default_rng(0).integers(len(own), size=(RESAMPLES, len(own)))
+    values = own.mean(), gains.mean(), *np.percentile(gains[draws].mean(1), [2.5, 97.5])
+    names = "cider", "cider_diff", "cider_diff_low", "cider_diff_high"
+    return {name: round(float(value), 2) for name, value in zip(names, values, strict=True)}
 
 
 def held_out(clips: Sequence[Clip], folds: int, seed: int = 0) -> np.ndarray:

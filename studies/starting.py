@@ -12,6 +12,7 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from string import digits
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,20 @@ from alsonet.extraction.computed import compute_streams
 from alsonet.extraction.matching import clip_sources
 from alsonet.text.tokens import tokenise
 from alsonet.video.reading import Part
+from studies.recorded import add_rows
 
 SENTENCES, WORK, MSVD = Path("data/sentences"), Path("work/.starting"), "msvd"
 NO_MSVD, DRAFTER = "general-no-msvd", "drafter"
-NAMED = ("general", "general-distilled", NO_MSVD, "text", "plus", "distilled", DRAFTER, "drafts")
-FEW = re.compile(r"(\d+)(-on-general)?")  # so many clips, with one caption each
-BASELINES = {"general-distilled": "general", "distilled": "plus", "drafts": DRAFTER, "text": "plus"}
+NAMED = ("general", "general-distilled", NO_MSVD, "text", "plus", "distilled", DRAFTER)
+COUNTED = re.compile(r"([1-9]\d*)(-on-general|-drafts)?")  # trials on so many clips
+# By the trial's name without its count.
+BASELINES = {
+    "general-distilled": "general",
+    "distilled": "plus",
+    "text": "plus",
+    "-on-general": NO_MSVD,
+    "-drafts": DRAFTER,
+}
 
 Captions = dict[str, str]  # by clip
 
@@ -90,11 +99,12 @@ class Trials:
         if trial.startswith("general"):
             return self._general(trial, kind)
         data, start, settings = self._data, Path("none"), dict(self._settings)
-        if few := FEW.fullmatch(trial):
-            data = self.with_one_caption(int(few[1]))
-            start = self._general(NO_MSVD, kind).folder if few[2] else start
-        elif trial == "drafts":
-            data = self._drafted(trial, (c.name for c in self._clips if c.split != "test"))
+        if (counted := COUNTED.fullmatch(trial)) and counted[2] == "-drafts":
+            clips = (clip.name for clip in self._clips if clip.split != "test")
+            data = self._drafted(trial, clips, "--limit", counted[1])
+        elif counted:
+            data = self.with_one_caption(int(counted[1]))
+            start = self._general(NO_MSVD, kind).folder if counted[2] else start
         elif trial == "text":
             settings["extract.from_text"] = True
         # Both kinds are written to one place, so that they share their first steps.
@@ -138,7 +148,7 @@ def scored(
     words = {name: [tuple(tokenise(own[c])) for c in references] for name, own in systems.items()}
     reading, rows = reading_statistics(words, list(references.values())), {}
     for name, own in scores.items():
-        baseline = NO_MSVD if name.endswith("-on-general") else BASELINES.get(name, "")
+        baseline = BASELINES.get(name.lstrip(digits), "")
         compared = scores[baseline].by_clip if baseline in scores else None
         values = own.summary | intervals(own.by_clip, compared) | reading[name]
         values |= {"repeats": originality(words[name], ())["repeats"], "clips": len(references)}
@@ -148,17 +158,16 @@ def scored(
 
 
 def main(dataset: str = "", *names: str) -> None:
-    if not names or not all(name in NAMED or FEW.fullmatch(name) for name in names):
+    if not names or not all(name in NAMED or COUNTED.fullmatch(name) for name in names):
         usage, known = str(__doc__).splitlines()[2], ", ".join(NAMED)
-        raise InputError(f"{usage}, where a trial is {known}, COUNT or COUNT-on-general")
+        counted = "COUNT, COUNT-on-general or COUNT-drafts"
+        raise InputError(f"{usage}, where a trial is {known}, {counted}")
     trials, folder = Trials(dataset), WORK / dataset / "captions"
     for name in names:
         write_json(folder / f"{name}.json", trials.captions(name))
     systems = {file.stem: json.loads(file.read_bytes()) for file in folder.glob("*.json")}
-    file = Paths(dataset).metrics / "starting.json"
-    rows = json.loads(file.read_bytes()) if file.exists() else {}
-    rows |= scored(systems, trials.references)
-    write_json(file, dict(sorted(rows.items())))
+    rows = scored(systems, trials.references)
+    add_rows(Paths(dataset).metrics / "starting.json", rows)
     for name in names:
         print(
             f"{name}: CIDEr {rows[name]['cider']:.1f}",

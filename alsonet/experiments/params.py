@@ -28,7 +28,7 @@ from alsonet.training.settings import Job, StudentJob, TrainSettings
 PARAMS = Path("params.yaml")
 MAIN, SWEEP_PREFIX = "alsonet", "lambda2-"
 # Beside the tables, under `metrics/` or `reports/`.
-STUDY_RESULTS = ("chosen_verbs", "search", "starting", "stutter")
+STUDY_RESULTS = ("chosen_verbs", "folds", "search", "starting", "stutter")
 OTHER_RESULTS = ("backbones", "seeds", "captions", "paragraph", "findings", *STUDY_RESULTS)
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 # The models of the tables `distillation` and `distilled_ablation`, each as its changed settings.

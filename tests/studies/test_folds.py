@@ -3,7 +3,7 @@ import numpy as np
 from alsonet.datasets.clip import Clip
 from alsonet.store.features import Features, Recipe, Stream
 from alsonet.store.texts import ClipText, Texts
-from studies.folds import by_retrieval, by_text, held_out
+from studies.folds import by_retrieval, by_text, compared, held_out
 
 
 def test_each_clip_is_held_out_once_and_with_the_rest_of_its_video():
@@ -32,3 +32,9 @@ def test_features_that_show_the_subject_beat_noise():
     book = Texts(own, np.eye(3)[np.arange(30) % 3])
     for scores in by_retrieval(clips, stores, 5), by_text(clips, stores, 5, book):
         assert scores["telling"].mean() > 900 > 600 > scores["noise"].mean()
+
+
+def test_the_interval_is_of_each_clips_gain_and_not_of_its_score():
+    baseline = np.arange(0.0, 100, 10)
+    expected = {"cider": 47, "cider_diff": 2, "cider_diff_low": 2, "cider_diff_high": 2}
+    assert compared(baseline + 2, baseline) == expected

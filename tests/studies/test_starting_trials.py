@@ -57,3 +57,14 @@ def test_a_later_trial_is_added_to_the_file_and_compared_with_its_baseline(monke
     rows = json.loads(Path("metrics/toy/starting.json").read_text())
     assert (rows["plus"]["cider"], rows["distilled"]["cider_diff"]) == (1000, -1000)
     assert (rows["plus"]["repeats"], rows["distilled"]["repeats"]) == (0, 100)
+
+
+def test_no_test_video_is_drafted_for_training(trials, monkeypatch):
+    asked = []
+    monkeypatch.setattr(starting.subprocess, "call", lambda command: asked.append(command) or 1)
+    with pytest.raises(SystemExit):
+        trials.captions("5-drafts")
+    (command,) = asked
+    offered = {file.stem for file in Path(command[command.index("draft") + 1]).iterdir()}
+    assert command[-2:] == ["--limit", "5"]
+    assert offered == {f"{name}{number}" for name in CAPTIONS for number in range(4)}
