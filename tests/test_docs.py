@@ -13,14 +13,6 @@ SCORE = r"(?<![\w.])[-+]?\d+\.\d(?![\w]|\.\d)"
 WITH_INTERVAL = rf"({SCORE})\** \[({SCORE}), ({SCORE})\]"
 NO_SCORE = r"(?:Eq\.|Fig\.|alpha`?|lambda2`?|pycocoevalcap)(?: of)? [\d.]+|[\d.]+ (?:minutes|ms)"
 FINDINGS = "results.md", "The paper's findings"
-# No command writes these sections' scores to a file yet.
-UNRECORDED = {
-    ("performance.md", "What it costs"),
-    ("results.md", "With few captions"),
-    ("results.md", "alsonet-distilled"),
-    ("results.md", "The general model"),
-    ("results.md", "Without captioned video"),
-}
 
 
 def sections_of(page):
@@ -69,15 +61,11 @@ def unfounded(text, rows):
 SECTIONS = dict(sections_with_scores())
 
 
-@pytest.mark.parametrize("name", sorted(SECTIONS.keys() - UNRECORDED), ids=": ".join)
+@pytest.mark.parametrize("name", sorted(SECTIONS), ids=": ".join)
 def test_a_sections_scores_are_in_the_files_that_it_names(name):
     files = [ROOT / path for path in re.findall(r"`(metrics/\S+\.json)`", SECTIONS[name])]
     rows = [row for file in files for row in rows_in(json.loads(file.read_bytes()))]
     assert unfounded(SECTIONS[name], rows) == []
-
-
-def test_only_sections_that_have_scores_are_excused():
-    assert SECTIONS.keys() >= UNRECORDED
 
 
 def test_a_changed_score_or_another_rows_interval_is_noticed():
