@@ -42,6 +42,8 @@ Scores = dict[str, np.ndarray]  # by dataset, each clip's
 def main(judge: str = "", folds: str = "", *datasets: str) -> None:
     if judge not in ("retrieval", "text") or not folds.isdigit() or len(datasets) < 2:
         raise InputError(str(__doc__).splitlines()[2])
+    if missing := [name for name in datasets if not Paths(name).features.exists()]:
+        raise InputError(f"{missing[0]}: has no features yet; run `dvc repro extract@{missing[0]}`")
     tune_cpu()
     paths = Paths(datasets[0])
     stores = {name: Features.load(Paths(name).features) for name in datasets}

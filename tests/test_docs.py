@@ -36,11 +36,19 @@ def sections_with_scores():
                 yield name, text
 
 
-def rows_in(value):
+def rows_in(value, name=""):
     if isinstance(value, dict):
-        yield {key: each for key, each in value.items() if isinstance(each, int | float)}
-        for each in value.values():
-            yield from rows_in(each)
+        yield name, {key: each for key, each in value.items() if isinstance(each, int | float)}
+        for key, each in value.items():
+            yield from rows_in(each, key)
+
+
+def rows_for(line, named_rows):
+    """A table's line that starts with a row's name shows that row's scores, and any row's gain."""
+    names = re.findall(r"`(.+?)`", " ".join(line.split("|")[1:3]))
+    own = [row for name, row in named_rows if name in names]
+    gains = [{key: row[key] for key in row if "_diff" in key} for _, row in named_rows]
+    return own + gains if own else [row for _, row in named_rows]
 
 
 def rounds_to(recorded, shown):
@@ -65,7 +73,8 @@ SECTIONS = dict(sections_with_scores())
 def test_a_sections_scores_are_in_the_files_that_it_names(name):
     files = [ROOT / path for path in re.findall(r"`(metrics/\S+\.json)`", SECTIONS[name])]
     rows = [row for file in files for row in rows_in(json.loads(file.read_bytes()))]
-    assert unfounded(SECTIONS[name], rows) == []
+    for line in SECTIONS[name].splitlines():
+        assert unfounded(line, rows_for(line, rows)) == []
 
 
 def test_a_changed_score_or_another_rows_interval_is_noticed():
@@ -73,6 +82,13 @@ def test_a_changed_score_or_another_rows_interval_is_noticed():
     assert unfounded("It has **27.4** [25.0, 30.0], and the teacher 41.2.", rows) == []
     assert unfounded("It has 27.5. The paper reports 1.6.", rows) == ["27.5"]
     assert unfounded("The teacher has 41.2 [25.0, 30.0].", rows) == ["41.2"]
+
+
+def test_scores_under_the_wrong_name_are_noticed():
+    rows = list(rows_in({"nacf": {"cider": 27.4}, "alsonet": {"cider": 28.0}}))
+    right, wrong = "| `nacf` | 27.4 |", "| `nacf` | 28.0 |"
+    assert unfounded(right, rows_for(right, rows)) == []
+    assert unfounded(wrong, rows_for(wrong, rows)) == ["28.0"]
 
 
 def test_the_readme_only_repeats_scores_of_the_results():

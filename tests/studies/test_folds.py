@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 
+from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Clip
 from alsonet.store.features import Features, Recipe, Stream
 from alsonet.store.texts import ClipText, Texts
-from studies.folds import by_retrieval, by_text, compared, held_out
+from studies.folds import by_retrieval, by_text, compared, held_out, main
 
 
 def test_each_clip_is_held_out_once_and_with_the_rest_of_its_video():
@@ -38,3 +40,11 @@ def test_the_interval_is_of_each_clips_gain_and_not_of_its_score():
     baseline = np.arange(0.0, 100, 10)
     expected = {"cider": 47, "cider_diff": 2, "cider_diff_low": 2, "cider_diff_high": 2}
     assert compared(baseline + 2, baseline) == expected
+
+
+def test_a_dataset_without_features_is_named_with_the_command_that_makes_them(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="dvc repro extract@first"):
+        main("retrieval", "5", "first", "second")
