@@ -207,14 +207,21 @@ def index(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an old sheet.")] = False,
     device: Device = None,
     videos_only: VideosOnly = False,
+    frame_folders: FrameFolders = False,
+    forget: Annotated[
+        bool,
+        typer.Option("--forget", help="Erase the named files, or a folder's deleted ones."),
+    ] = False,
     accelerate_config: AccelerateConfig = None,
 ) -> None:
     """Keep a catalogue of an archive's scenes and photos. A second run does only what is new."""
     from alsonet.commands.catalogue import run_index
 
     with one_line_errors():
-        options = model, device, videos_only, corrected, export, overwrite, accelerate_config
-        raise typer.Exit(0 if run_index(catalogue, folders or [], *options) else 1)
+        options = model, device, videos_only, frame_folders, forget, corrected, export, overwrite
+        raise typer.Exit(
+            0 if run_index(catalogue, folders or [], *options, accelerate_config) else 1
+        )
 
 
 @app.command()
@@ -227,9 +234,7 @@ def search(
     ] = None,
     catalogue: CatalogueFile = CATALOGUE,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="The most scenes to show.")] = 10,
-    loose: Annotated[
-        bool, typer.Option("--loose", help="Also show what does not seem to fit.")
-    ] = False,
+    deleted: Annotated[bool, typer.Option("--deleted", help="Also show deleted files.")] = False,
     as_json: AsJson = False,
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a page with pictures.")
@@ -240,7 +245,7 @@ def search(
     from alsonet.commands.catalogue import run_search
 
     with one_line_errors():
-        run_search(catalogue, " ".join(words or []), like, limit, loose, as_json, html, overwrite)
+        run_search(catalogue, " ".join(words or []), like, limit, deleted, as_json, html, overwrite)
 
 
 class ScoreCommand(TyperCommand):

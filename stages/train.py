@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from alsonet.building.assembly import assemble
 from alsonet.building.networks import train_network
 from alsonet.experiments.stage_files import Paths, read_yaml, run
 from alsonet.experiments.trainings import run_training
@@ -12,9 +11,7 @@ from alsonet.training.settings import Job
 def main(dataset: str, name: str) -> None:
     paths = Paths(dataset)
     train = partial(train_network, paths, name, Job.load(paths.settings(f"models/{name}")))
-    if run_training("stages.train", dataset, name, read_yaml()["runtime"], train):
-        # So that this stage, run alone, leaves a usable model.
-        assemble(paths, name, paths.settings("decode"), paths.models / name)
+    run_training("stages.train", dataset, name, read_yaml()["runtime"], train)
 
 
 if __name__ == "__main__":

@@ -15,18 +15,16 @@ from alsonet.backbones.text.tower import TextTower
 from alsonet.captioning.captioner import Captioner
 from alsonet.catalogue.database import changing, opened
 from alsonet.catalogue.glances import Glances, direction
-from alsonet.catalogue.ranking import FILLERS, LEAST_LIKENESS, LEAST_SCORE, Evidence, evidence
+from alsonet.catalogue.ranking import Evidence, evidence
 from alsonet.catalogue.rows import PICTURE, add_scene
 from alsonet.common.files import write_json
-from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.folder import read_annotations
 from alsonet.experiments.stage_files import Paths, run
 from alsonet.store.features import Features
 from alsonet.text.tokens import tokenise
 
-STRANGERS = 300  # training clips, whose queries may have no answer in the catalogue
-WEIGHTS, THRESHOLDS = (0, 0.005, 0.01, 0.02, 0.04), (0.06, 0.065, 0.07, 0.075, 0.08, 0.09)
+WEIGHTS = (0, 0.005, 0.01, 0.02, 0.04)
 
 
 def search_all(
@@ -60,56 +58,17 @@ def recalls(scores: np.ndarray) -> dict[str, float]:
     return {f"recall_at_{n}": round(100 * float((ranks < n).mean()), 1) for n in (1, 5, 10)}
 
 
-def has_no_answer(query: str, clips: Sequence[Clip]) -> bool:
-    """No clip's references have more than half of its words, by their first four letters."""
-
-    def stems(text: str) -> set[str]:
-        return {word[:4] for word in tokenise(text) if word not in FILLERS}
-
-    wanted = stems(query)
-    return all(2 * len(wanted & stems(" ".join(clip.captions))) <= len(wanted) for clip in clips)
-
-
 def main(dataset: str, model: str) -> None:
     paths, captioner = Paths(dataset), Captioner(model)
     features = Features.load(paths.features)
     usable = [c for c in read_annotations(paths.data).clips if c.name in features.clip_numbers]
-    strangers = evenly_spaced([c.captions[0] for c in usable if c.split == "train"], STRANGERS)
     for split in ("val", "test"):
         clips = [clip for clip in usable if clip.split == split]
-        unanswered = [query for query in strangers if has_no_answer(query, clips)]
-        found = search_all(paths, captioner, clips, [c.captions[0] for c in clips] + unanswered)
-        own, best = slice(len(clips)), found.scores().max(1)
-
-        def refused(least: float, best: np.ndarray = best, count: int = len(clips)) -> list[float]:
-            return [
-                round(100 * float((each < least).mean()), 1) for each in np.split(best, [count])
-            ]
-
-        if split == "val":
-            for weight in WEIGHTS:
-                print(f"val, weight {weight}:", recalls(found.scores(weight)[own]))
-            for least in THRESHOLDS:
-                print(
-                    f"val, least {least}: % refused with an answer and without",
-                    refused(least),
-                    len(unanswered),
-                )
-            units = np.stack([direction(features.vectors(PICTURE, clip.name)) for clip in clips])
-            alike = (units @ units.T)[np.triu_indices(len(clips), 1)] >= LEAST_LIKENESS
-            print(f"val: {alike.mean():.1%} of the pairs of clips count as alike")
+        found = search_all(paths, captioner, clips, [clip.captions[0] for clip in clips])
+        for weight in WEIGHTS if split == "val" else ():
+            print(f"val, weight {weight}:", recalls(found.scores(weight)))
     ways = {"both": found.scores(), "vectors": found.cosines, "words": found.words}
-    lost, turned_away = refused(LEAST_SCORE)
-    results = {
-        "model": model,
-        "clips": len(clips),
-        **{way: recalls(scores[own]) for way, scores in ways.items()},
-        "nothing_fits": {
-            "with_an_answer": lost,
-            "with_none": turned_away,
-            "queries_with_none": len(unanswered),
-        },
-    }
+    results = {"model": model, "clips": len(clips)} | {w: recalls(s) for w, s in ways.items()}
     write_json(Path("metrics", dataset, "search.json"), results)
     print(results)
 

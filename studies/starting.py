@@ -26,7 +26,7 @@ from alsonet.common.files import atomic, digest, write_json
 from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
 from alsonet.evaluation.statistics import originality, reading_statistics
@@ -57,7 +57,7 @@ class Trials:
     def __init__(self, dataset: str, settings: Mapping[str, Any] | None = None) -> None:
         self._data, self._work, self._settings = Paths(dataset).data, WORK / dataset, settings or {}
         clips = read_annotations(self._data).clips
-        self._videos = clip_sources(clips, dataset_sources(videos_folder(self._data), clips))
+        self._videos = clip_sources(clips, dataset_sources(self._data, clips))
         self._clips = [clip for clip in clips if clip.name in self._videos]
         self.references = {c.name: c.references for c in self._clips if c.split == "test"}
 

@@ -10,7 +10,7 @@ import numpy as np
 from alsonet.captioning.scenes import LOOKS_A_SECOND, changes_of_scene, thumbnails
 from alsonet.common.progress import Progress
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.experiments.stage_files import Paths, run
 from alsonet.video.files import read_footage
 
@@ -33,7 +33,7 @@ def dip(first: np.ndarray, second: np.ndarray, length: int) -> tuple[np.ndarray,
 def main(dataset: str) -> None:
     data = Paths(dataset).data
     clips = [clip for clip in read_annotations(data).clips if clip.split == "train"]
-    videos = dataset_sources(videos_folder(data), clips)
+    videos = dataset_sources(data, clips)
     paths = [videos[name] for clip in clips for name in clip.names if name in videos]
     shots = []
     for footage in map(read_footage, Progress(paths, "reading", unit="video")):

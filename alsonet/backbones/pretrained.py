@@ -12,7 +12,7 @@ import transformers
 from PIL import Image
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.common.network import known_cause
+from alsonet.common.network import known_cause, limit_hub_waits
 
 MAX_JITTER = 0.01  # of a vector's length; half precision depends on the order of sums
 
@@ -62,6 +62,7 @@ def disk_first(load: Callable[..., Loaded], name: str, revision: str | None = No
     try:
         return load(name, revision=revision, local_files_only=True)
     except Exception:  # each class raises its own kind for a file that it lacks
+        limit_hub_waits()
         return load(name, revision=revision)
 
 

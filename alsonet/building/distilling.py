@@ -84,12 +84,12 @@ def fit_student(
     validation = Validation[Network](
         clips,
         partial(caption_clips, teacher=None, features=features, vocabulary=vocabulary),
-        lambda captions: float(cider_by_clip(captions, references).mean()),
+        lambda captions: float(cider_by_clip(captions, references).mean()) if clips else 0,
     )
     trainer = StudentTrainer(job, lessons, accelerator, start)
     history, network = train(trainer, validation, resume_file, name, on_epoch), trainer.network
     score = None
-    if not features.is_from_text:
+    if corpus.can_validate and not features.is_from_text:
         cider = history[-1]["validation_cider"]
         score = ValidationScore(cider=cider, clips=len(clips), decoding="`path`", chose_epoch=False)
         if cider and (expected := sum(expected_ciders(network.eval(), clips, features))):

@@ -10,7 +10,7 @@ from alsonet.building.starting import find_starting_point
 from alsonet.common.errors import InputError
 from alsonet.datasets.clip import Annotations
 from alsonet.datasets.sentences import SENTENCES
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.extract import choose_recipes
 from alsonet.model.settings import SHAPE
 from alsonet.store.general import GENERAL, has_general
@@ -27,7 +27,7 @@ def general_if_it_fits(
     try:
         if SHAPE & (chosen.get("network") or {}).keys() or not own.plus.extra_text:
             raise InputError("the settings of `network` or `plus` rule it out")
-        videos = dataset_sources(videos_folder(data), annotations.clips).values()
+        videos = dataset_sources(data, annotations.clips).values()
         recipes = choose_recipes(data, own.extract, videos)
         start.require_alike({s: r if r.file else pin_revision(r) for s, r in recipes.items()})
     except InputError as error:

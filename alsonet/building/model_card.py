@@ -31,6 +31,7 @@ alsonet caption --model THIS_FOLDER_OR_REPOSITORY clip.mp4
 ```
 """
 SPEED = "The backbones take most of a video's time; `alsonet bench --videos` measures the whole."
+CHOSE_EPOCH = "Those clips also chose the epoch that was kept, so new clips may score less."
 LIMITS = [
     "It writes one English sentence, and hears no sound.",
     "It knows only the subjects of its training captions, and repeats their biases. For any other"
@@ -53,6 +54,12 @@ def source_notes(sources: Mapping[str, int]) -> list[str]:
     ]
 
 
+def why_no_score(is_from_text: bool) -> str:
+    if is_from_text:
+        return "The model has seen no video, so it has no score yet."
+    return "The model has no score, since the one that it went on from had learned the val clips."
+
+
 def write_model_card(
     folder: Path,
     title: str,
@@ -65,7 +72,7 @@ def write_model_card(
     recipes = {s: Recipe.model_validate(each) for s, each in stored.items() if s != CATEGORY}
     if any(recipe.from_text for recipe in recipes.values()):
         data = ["Its clips have no video: their captions stood in for frames.", *data]
-    scores = ["It has seen no video, so it has no score yet."]
+    scores = [why_no_score(any(recipe.from_text for recipe in recipes.values()))]
     if (folder / VALIDATION).exists():
         scores = _scores(ValidationScore.load(folder / VALIDATION), corpus)
     scores += ["`alsonet evaluate --model` scores it on captioned video, with intervals."]
@@ -86,7 +93,7 @@ def _scores(score: ValidationScore, corpus: Corpus) -> list[str]:
     if copies := corpus.copies.get("val"):
         lines += [f"{copies:,} more are copies of clips that it learned, and were left out."]
     if score.chose_epoch:
-        lines += ["Those clips also chose the epoch that was kept, so new clips may score less."]
+        lines += [CHOSE_EPOCH]
     if _videos(corpus.train) & _videos(corpus.val):
         lines += [
             "They are other spans of a video that it trained on, and measure only that video."

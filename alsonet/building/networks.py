@@ -97,7 +97,7 @@ def fit(
     )
 
     def score(captions: list[str]) -> float:
-        return float(cider_by_clip(captions, references).mean())
+        return float(cider_by_clip(captions, references).mean()) if corpus.can_validate else 0
 
     earlier = None if start is None else start.teacher if job.autoregressive else start.network
     trainer = Trainer(job, corpus, features, accelerator, teacher, earlier)
@@ -122,4 +122,4 @@ def fit(
         verb_forms=corpus.verb_forms,
     )
     model = TrainedModel(card, trainer.network, teacher or trainer.network)
-    return model, history, None if features.is_from_text else measured
+    return model, history, measured if corpus.can_validate and not features.is_from_text else None

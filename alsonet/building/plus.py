@@ -17,6 +17,7 @@ from alsonet.store.features import Features
 from alsonet.store.learned import Learned
 from alsonet.store.model_files import LEARNED, TEXTS, VALIDATION, ValidationScore
 from alsonet.store.texts import Ingredient, Texts
+from alsonet.store.vocabulary import FIRST_WORD, Vocabulary
 from alsonet.text.tokens import tokenise
 
 MAX_CALIBRATION_CLIPS = 500
@@ -27,7 +28,7 @@ def write_plus(space: Workspace, source: Path, folder: Path) -> None:
     corpus, features = Corpus.load(space.corpus), Features.load(space.features)
     texts, earlier = Texts.load(space.texts), source / VALIDATION
     chose_epoch = earlier.exists() and ValidationScore.load(earlier).chose_epoch
-    model = make_plus(WholeModel.load(source), texts, corpus, features)
+    model = make_plus(_with_words_of(WholeModel.load(source), corpus), texts, corpus, features)
     model, score = calibrated(model, corpus, features, chose_epoch)
     data = [
         "It holds its training captions word for word, so share it only if you may share those."
@@ -47,6 +48,26 @@ def write_plus(space: Workspace, source: Path, folder: Path) -> None:
         write_model_card(scratch, f"{space.name}/alsonet-plus", corpus, data)
 
 
+def _with_words_of(model: WholeModel, corpus: Corpus) -> WholeModel:
+    """Networks that were kept may know words of captions that have gone, such as a name."""
+    card, words, verbs = model.card, set(corpus.words), set(corpus.verbs)
+    if words.issuperset(card.words) and verbs.issuperset(card.verbs):
+        return model
+    kept = [word for word in card.words if word in words]
+    tokens = [*range(FIRST_WORD), *Vocabulary(card.words).encode(kept)]
+    numbers = [number for number, verb in enumerate(card.verbs) if verb in verbs]
+    network, teacher = (each.narrowed(tokens, numbers) for each in (model.network, model.teacher))
+    forms = {verb: [w for w in own if w in words] for verb, own in card.verb_forms.items()}
+    changes = {
+        "architecture": network.architecture,
+        "teacher_architecture": teacher.architecture,
+        "words": kept,
+        "verbs": [card.verbs[number] for number in numbers],
+        "verb_forms": {verb: own for verb, own in forms.items() if own},
+    }
+    return WholeModel(card.model_copy(update=changes), network, teacher)
+
+
 def make_plus(
     model: WholeModel,
     texts: Texts,
@@ -63,7 +84,7 @@ def make_plus(
         texts = Texts(texts.clips, texts.vectors[:, :0])
     book = Phrasebook.fit(texts, features, model.card.words, corpus.max_length, frames)
     if book.borrowed and not features.is_from_text:
-        book = with_best_share(book, texts, corpus, features, frames)
+        book = with_best_share(book, texts, features, frames)
     return model.with_phrasebook(book)
 
 
@@ -76,7 +97,7 @@ def calibrated(
     """
     assert model.phrasebook is not None
     book = replace(model.phrasebook, cider_scale=1)
-    if features.is_from_text:
+    if features.is_from_text or not corpus.can_validate:
         return model.with_phrasebook(book), None
     clips = evenly_spaced(list(corpus.val), MAX_CALIBRATION_CLIPS)
     captions = list(model.with_phrasebook(book).generator().generate_stored(features, clips))

@@ -18,6 +18,7 @@ from alsonet.building.features import make_features
 from alsonet.building.general_start import general_if_it_fits
 from alsonet.building.keeping import KEPT, key_of_networks, may_keep
 from alsonet.building.lessons import write_lessons
+from alsonet.building.model_card import CHOSE_EPOCH, why_no_score
 from alsonet.building.plus import write_plus
 from alsonet.building.settings import ModelSettings, chosen_settings
 from alsonet.building.sizing import alike_features, sized
@@ -29,7 +30,7 @@ from alsonet.captioning.captioner import Captioner
 from alsonet.common.caching import file_hashes, versions
 from alsonet.common.devices import usable_gpus
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic, digest, sole_writer, write_text
+from alsonet.common.files import atomic, digest, recover, sole_writer, write_text
 from alsonet.common.records import Record, merge
 from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Annotations
@@ -37,7 +38,7 @@ from alsonet.datasets.collections import collections_folder
 from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import usable_clips
 from alsonet.datasets.names import files_under
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.model.folder import read_card
 from alsonet.store.clip_scores import handful_note
 from alsonet.store.corpus import Corpus
@@ -49,7 +50,7 @@ from alsonet.store.starting_point import StartingPoint
 from alsonet.text.collections import read_dataset
 from alsonet.text.spacy_model import find_spacy_model
 
-VERSION = 3  # raise it whenever a change to our code changes what any step writes
+VERSION = 4  # raise it whenever a change to our code changes what any step writes
 SHOWN_CLIPS = 4
 
 Where = str | PathLike[str]
@@ -87,6 +88,7 @@ def train(
     work = cache / "trainings" / digest((), ascii((data.resolve(), place)))
     space = Workspace(data.resolve().name, data, work, work, cache / "features")
     with sole_writer(model, wait=False):
+        recover(model)
         _check_output(model, space, kind, overwrite)
         start = find_starting_point(own.train.start_from, [model])
         if own.train.start_from is None:
@@ -153,13 +155,13 @@ def _build(
 
     own = ModelSettings.parse(chosen, source)
     files = [file for file in files_under(space.data) if file.parent.resolve() != model]
-    videos = dataset_sources(videos_folder(space.data), annotations.clips).values()
+    videos = dataset_sources(space.data, annotations.clips).values()
     files += sorted({video for video in videos if not video.is_relative_to(space.data)})
     # The clips count too, because their file may have been edited since they were read.
     content = digest((), ascii(file_hashes(space.data, files)), ascii(annotations.clips))
     dataset = [space.start, own.columns, content]
-    if _backbones_have_changed(space):
-        space.features.unlink()
+    if not _may_keep_features(space):
+        space.features.unlink(missing_ok=True)
     extract = partial(make_features, space, annotations, own.extract, own.runtime)
     step("extraction", [*dataset, own.extract], space.features, extract)
 
@@ -167,7 +169,9 @@ def _build(
     start = StartingPoint.load(space.start)
     borrows = any(r.from_text for r in start.features.values()) or collections_folder(space.data)
     training = [clip for clip in clips if clip.split == "train"]
-    sizes = sized(training, bool(usable_gpus()), chosen, bool(borrows))
+    shape = read_card(start.folder).architecture if start.folder else None
+    width = shape.network.width if shape and not shape.distilled else None
+    sizes = sized(training, bool(usable_gpus()), chosen, bool(borrows), width)
     own = ModelSettings.parse(merge(sizes, chosen), source)
     own.save(space.work / "settings.json")
     tag = partial(make_corpus, space, own.columns, own.corpus)
@@ -214,13 +218,18 @@ def _build(
     step("the model", [last], model, finish)
 
 
-def _backbones_have_changed(space: Workspace) -> bool:
-    recipes = Features.load(space.features).recipes.values() if space.features.exists() else ()
-    return any(r.revision and revision_of(str(r.backbone)) != r.revision for r in recipes)
+def _may_keep_features(space: Workspace) -> bool:
+    """Not if their files are missing or damaged, or a backbone's weights have changed."""
+    try:
+        Inventory.load(space.inventory)
+        recipes = Features.load(space.features).recipes.values()
+    except (InputError, FileNotFoundError):
+        return False
+    return all(not r.revision or revision_of(str(r.backbone)) == r.revision for r in recipes)
 
 
 def _summary(captioner: Captioner, space: Workspace, kind: Kind, output: Path) -> list[str]:
-    lines = ["", "The model has seen no video, so it has no score yet."]
+    lines = ["", why_no_score(any(each.from_text for each in captioner.recipes.values()))]
     if (captioner.folder / VALIDATION).exists():
         score = ValidationScore.load(captioner.folder / VALIDATION)
         corpus, features = Corpus.load(space.corpus), Features.load(space.features)
@@ -228,6 +237,7 @@ def _summary(captioner: Captioner, space: Workspace, kind: Kind, output: Path) -
         if (teacher := space.work / PLUS / VALIDATION).exists() and kind == "distilled":
             lines += [f"{PLUS}, which taught it, has {ValidationScore.load(teacher).cider:.1f}."]
         lines += filter(None, [handful_note(score.clips)])
+        lines += [CHOSE_EPOCH] * score.chose_epoch
         if corpus.drafted.get("val"):
             lines += ["The references are model-labelled, so that is agreement with a model."]
         for clip in evenly_spaced(list(corpus.val), SHOWN_CLIPS):

@@ -10,40 +10,32 @@ from alsonet.common.thinning import evenly_spaced
 from alsonet.consensus.ngrams import length_factors
 from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.evaluation.cider import cider_by_clip
-from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.texts import Texts
-from alsonet.text.tokens import tokenise
 
 # A clip's lone caption agrees fully with itself, so a little weight goes a long way.
 SHARES = (0.95, 0.9, 0.8, 0.6, 0.2)
 CLIPS, FEWEST_CLIPS = 120, 5  # that decide
 
 
-def with_best_share(
-    book: Phrasebook, texts: Texts, corpus: Corpus, features: Features, frames: int
-) -> Phrasebook:
-    """By the validation clips' CIDEr. If they are few, training clips join them, each of which
-    is captioned as if it were unknown. Drafts decide nothing: they would choose their own style.
+def with_best_share(book: Phrasebook, texts: Texts, features: Features, frames: int) -> Phrasebook:
+    """By the CIDEr of training clips, each of which is captioned as if it were unknown.
+
+    The validation clips decide nothing, since they give the score. Nor do drafts, which would
+    choose their own style.
     """
-    val = evenly_spaced(list(corpus.val), CLIPS if corpus.drafted.get("val", 0) < 0.5 else 0)
     known = [n for n, clip in enumerate(texts.clips) if clip.has_input and not clip.is_drafted]
-    hidden = evenly_spaced(known, CLIPS - len(val))
-    if len(val) + len(hidden) < FEWEST_CLIPS:
+    if len(hidden := evenly_spaced(known, CLIPS)) < FEWEST_CLIPS:
         return _with_share(book, texts, max(SHARES))
-    references = [[" ".join(tokenise(text)) for text in corpus.val[c].references] for c in val]
-    references += [texts.clips[number].captions for number in hidden]
-    groups = [(val, None), ([texts.clips[n].name for n in hidden], torch.tensor(hidden))]
+    batch = features.take([texts.clips[number].name for number in hidden], frames)
+    streams = [torch.from_numpy(batch[stream]).float() for stream in sorted(features.widths)]
 
     def cider(tried: Phrasebook) -> float:
         captions = []
-        for clips, numbers in (group for group in groups if group[0]):
-            batch = features.take(clips, frames)
-            streams = [torch.from_numpy(batch[s]).float() for s in sorted(features.widths)]
-            for agreement, among in tried.judges(streams, numbers):
-                (best,) = tried.recall(agreement, 1, among)
-                captions.append(" ".join(tried.vocabulary.decode(best.tolist())))
-        return float(cider_by_clip(captions, references).mean())
+        for agreement, among in tried.judges(streams, torch.tensor(hidden)):
+            (best,) = tried.recall(agreement, 1, among)
+            captions.append(" ".join(tried.vocabulary.decode(best.tolist())))
+        return float(cider_by_clip(captions, [texts.clips[n].captions for n in hidden]).mean())
 
     shares = Progress(SHARES, "weighing the borrowed sentences", unit="try")
     return max((_with_share(book, texts, share) for share in shares), key=cider)

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from alsonet.datasets.clip import Clip
-from alsonet.extraction.imported import find_import
+from alsonet.datasets.sources import find_import
+from alsonet.model.settings import NetworkSettings
 from alsonet.store.starting_point import StartingPoint
 from alsonet.store.streams import NONE
 
@@ -16,12 +17,19 @@ MANY_CAPTIONS = 5_000  # from here on, rare words are left to the phrasebook
 
 
 def sized(
-    clips: Sequence[Clip], has_gpu: bool, chosen: Mapping[str, Any], borrows: bool = False
+    clips: Sequence[Clip],
+    has_gpu: bool,
+    chosen: Mapping[str, Any],
+    borrows: bool = False,
+    start_width: int | None = None,
 ) -> dict[str, Any]:
     """For these training clips. Most of `alsonet-plus`'s score comes from its phrasebook, so on a
-    CPU the networks are small, and train for minutes. Beside borrowed sentences they count less."""
+    CPU the networks are small, and train for minutes. Beside borrowed sentences they count less,
+    and are the same on every machine. A starting model sets the width, and that the learning rate.
+    """
     corpus = {"min_word_count": 3 if sum(len(c.captions) for c in clips) >= MANY_CAPTIONS else 1}
-    if has_gpu and len(clips) >= MANY_CLIPS:
+    is_wide = (start_width or 0) >= NetworkSettings().width
+    if has_gpu and len(clips) >= MANY_CLIPS and not borrows and (is_wide or not start_width):
         train = {"epochs": 20, "captions_per_clip": 10, "average_last": 0.3}
         return {"corpus": corpus, "train": train}
     network = {"width": 192, "heads": 3, "feed_forward": 768}
@@ -30,8 +38,7 @@ def sized(
     train = {
         "epochs": max(2, min(3 if borrows else 10, MOST_CAPTIONS_SEEN // len(clips))),
         "captions_per_clip": max(1, CAPTIONS_AN_EPOCH // len(clips)),
-        "learning_rate": 0.002,
-        "learning_rate_decay": 0.8,
+        **({} if is_wide else {"learning_rate": 0.002, "learning_rate_decay": 0.8}),
         "average_last": 0.3,
     }
     return {"corpus": corpus, "network": network | {"dropout": 0.1, "frames": 3}, "train": train}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
+from alsonet.datasets.authorship import model_name
 from alsonet.store.learned import Learned
 from alsonet.store.model_files import CARD, LEARNED, TEACHER_WEIGHTS, TEXTS, WEIGHTS
 from alsonet.store.starting_point import StartingPoint
@@ -28,7 +29,7 @@ def find_starting_point(name: str | None, outputs: Iterable[Path]) -> StartingPo
         print_warning(f"{name}: does not record its training clips, so none can be recognised")
     return StartingPoint(
         folder=folder,
-        name="/".join(Path(name).parts[-2:]),
+        name=model_name(name),
         digest=digest(filter(Path.exists, files)),
         words=card.words,
         verbs=card.verbs,

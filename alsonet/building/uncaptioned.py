@@ -13,7 +13,7 @@ from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import with_splits
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.extraction.computed import compute_streams
 from alsonet.extraction.identity import video_content
 from alsonet.store.features import Features, Stream
@@ -42,7 +42,7 @@ def read_uncaptioned(
     clips = read_annotations(space.data, columns).clips
     scored = (clip for clip in with_splits(clips, inventory.moved) if clip.split != "train")
     held_out = Learned.of(each for clip in scored for each in inventory.prints.get(clip.name, ()))
-    videos, prints = dataset_sources(videos_folder(space.data), clips), {}
+    videos, prints = dataset_sources(space.data, clips), {}
     for name in Progress(names, "finding copies", unit="clip"):
         with suppress(OSError, InputError):
             prints[name] = content_print(video_content(videos[name]))

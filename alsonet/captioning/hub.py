@@ -8,7 +8,7 @@ from typing import Any
 from tqdm import tqdm
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.common.network import known_cause
+from alsonet.common.network import known_cause, limit_hub_waits
 from alsonet.store import model_files as files
 from alsonet.store.general import GENERAL, GENERAL_DISTILLED, general_folder, has_general
 
@@ -40,6 +40,7 @@ def find_model(name: str | Path, whole: bool = False) -> Path:
     wanted = [*FOR_CAPTIONING, files.TEXTS, files.LEARNED] if whole else FOR_CAPTIONING
     problem = f"no such folder, and Hugging Face gives no {files.CARD}"
     try:
+        limit_hub_waits()
         # The card comes first, so that the weights of another kind of model are never fetched.
         commit = Path(hf_hub_download(match[0], files.CARD)).parent.name
         problem = "not all of its files can be downloaded from Hugging Face"

@@ -6,13 +6,14 @@
 import csv
 import html
 import json
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
 from typing import TextIO
 
 from alsonet.captioning.results import Cue, Result
-from alsonet.common.files import as_cell_text
+from alsonet.common.files import BOM, as_cell_path, as_cell_text
 from alsonet.datasets.authorship import VTT_NOTE, Mark
 
 Captions = Iterable[tuple[str, Result]]
@@ -43,6 +44,8 @@ def write_json(captions: Captions, file: TextIO, model: str) -> None:
 
 
 def write_table(rows: Rows, file: TextIO, separator: str = ",") -> None:
+    if file is not sys.stdout:
+        file.write(BOM)
     writer = csv.writer(file, delimiter=separator)
     for row in rows:
         writer.writerow(row)
@@ -74,7 +77,7 @@ def _sheet_rows(captions: Captions, model: str) -> Iterator[Sequence[str | float
     """A spreadsheet would run `=a.mp4` or `-a.mp4` as a formula, but not `./-a.mp4`."""
     for number, (video, result) in enumerate(captions):
         row: dict[str, str | float] = {
-            "video": as_cell_text(as_utf8(video), "./"),
+            "video": as_cell_path(as_utf8(video)),
             "caption": as_cell_text(result.caption),
             "confidence": round(result.confidence, 4),
         }

@@ -9,14 +9,16 @@ import numpy as np
 
 from alsonet.captioning.hub import find_model
 from alsonet.captioning.writers import MAX_WORKBOOK_VIDEOS, SHEET_WRITERS
-from alsonet.catalogue.database import Database, opened, path_of, scenes_where, setting
+from alsonet.catalogue.database import Database, hidden_scenes, opened, scenes_where, setting
+from alsonet.catalogue.forgetting import forget
 from alsonet.catalogue.glances import Glances, direction
 from alsonet.catalogue.hits import Hit
 from alsonet.catalogue.indexing import Helpers, Indexer, Order, Report
-from alsonet.catalogue.ranking import LEAST_LIKENESS, LEAST_SCORE, Evidence, evidence
+from alsonet.catalogue.parts import discard_parts
+from alsonet.catalogue.ranking import WEAK_LIKENESS, Evidence, evidence
 from alsonet.catalogue.rows import PICTURE, picture_recipe
-from alsonet.catalogue.scanning import OnError
-from alsonet.catalogue.sheets import corrections, sheet_rows, take_corrections
+from alsonet.catalogue.scanning import OnError, path_of
+from alsonet.catalogue.sheets import added_columns, sheet_rows, take_corrections
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, sole_writer
 from alsonet.datasets.authorship import model_name
@@ -48,6 +50,7 @@ class Catalogue:
         model: Where | None = None,
         device: str | None = None,
         videos_only: bool = False,
+        frame_folders: bool = False,
         on_error: OnError = lambda _: None,
         accelerate_config: Where | None = None,
     ) -> Report:
@@ -57,29 +60,29 @@ class Catalogue:
         there is one. With `"none"`, it writes no captions. The processes of an
         `accelerate_config` share the new files.
         """
-        names = [folders] if isinstance(folders, str | PathLike) else folders
-        tops = [Path(name).expanduser().resolve() for name in names]
+        tops = _whole_paths(folders)
         if not self.path.exists() and (absent := [top for top in tops if not top.exists()]):
             raise InputError(f"{absent[0]}: no such file or folder")
         named = None if model is None else _find(model)
         helpers = _helpers(Path(accelerate_config)) if accelerate_config else None
-        with sole_writer(self.path, wait=False), opened(self.path, create=bool(tops)) as database:
+        with (
+            sole_writer(self.path, wait=False),
+            opened(self.path, bool(tops), write=True) as database,
+        ):
             usual = setting(database, "model") or (GENERAL if has_general() else NONE)
             name, folder = named or _find(usual)
             order = Order(catalogue=self.path, model=folder, name=name, device=device)
-            return Indexer(database, order, on_error).run(tops, videos_only, helpers)
+            return Indexer(database, order, on_error).run(tops, videos_only, frame_folders, helpers)
 
-    def search(self, query: str, *, limit: int = 10, loose: bool = False) -> list[Hit]:
-        """The scenes that fit best. With `loose`, also those that do not seem to fit at all."""
+    def search(self, query: str, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
+        """The scenes that fit best, however weakly. With `deleted`, also those of deleted files."""
         if not tokenise(query) or len(query) > MAX_QUERY:
             raise InputError(f"a query needs a word, and at most {MAX_QUERY} characters")
         with opened(self.path) as database:
             glances, found = self._evidence(database, query)
-            return _hits(
-                database, glances, found.scores(), limit, -np.inf if loose else LEAST_SCORE
-            )
+            return _hits(database, glances, found.scores(), found.is_weak, limit, deleted)
 
-    def like(self, file: Where, *, limit: int = 10, loose: bool = False) -> list[Hit]:
+    def like(self, file: Where, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
         """The scenes that look most like a picture or a clip."""
         from alsonet.backbones.embedding import embed_videos
         from alsonet.backbones.loading import load_backbone
@@ -92,15 +95,19 @@ class Catalogue:
             if isinstance(outcome, InputError):
                 raise outcome
             scores = (glances := self._glances(database)).cosines(direction(outcome[PICTURE]))
-            return _hits(database, glances, scores, limit, -np.inf if loose else LEAST_LIKENESS)
+            return _hits(database, glances, scores, scores < WEAK_LIKENESS, limit, deleted)
 
     def __len__(self) -> int:
-        """The number of its scenes."""
+        """The number of scenes that a search can show."""
         with opened(self.path) as database:
-            return int(database.execute("select count(*) from glances").fetchone()[0])
+            (count,) = database.execute("select count(*) from glances").fetchone()
+            return int(count) - len(hidden_scenes(database, deleted=False))
 
     def export(self, sheet: Where, *, overwrite: bool = False) -> None:
-        """As `.csv`, `.tsv` or `.xlsx`, which `alsonet train` reads."""
+        """As `.csv`, `.tsv` or `.xlsx`, which `alsonet train` reads.
+
+        A sheet that it replaces keeps its added columns, and must have no edit left to import.
+        """
         path = Path(sheet).expanduser()
         if (write := SHEET_WRITERS.get(form := path.suffix.lower()[1:])) is None:
             raise InputError(f"{path}: a sheet must end in .csv, .tsv or .xlsx")
@@ -109,18 +116,30 @@ class Catalogue:
         with opened(self.path) as database:
             if form == "xlsx" and len(self) > MAX_WORKBOOK_VIDEOS:
                 raise InputError(f"{path}: holds at most {MAX_WORKBOOK_VIDEOS} rows; take .csv")
-            if path.exists() and path.stat().st_size:
-                _require_imported(database, path)
+            added = added_columns(database, path)
             with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
-                write(sheet_rows(database, path.parent.resolve()), file)
+                write(sheet_rows(database, path.parent.resolve(), added), file)
 
     def import_(self, sheet: Where) -> int:
-        """Take a sheet's corrected captions, which no model then replaces. Says how many."""
+        """Take a sheet's corrected captions, which no model then replaces. Says how many.
+
+        If some conflict with other corrections, it takes the rest, and then raises `InputError`.
+        """
         path = Path(sheet).expanduser()
         if not path.is_file():
             raise InputError(f"{path}: no such file")
-        with sole_writer(self.path, wait=False), opened(self.path) as database:
+        with sole_writer(self.path, wait=False), opened(self.path, write=True) as database:
             return take_corrections(database, path)
+
+    def forget(self, paths: Where | Iterable[Where] = ()) -> int:
+        """Erase files from the catalogue, with their captions. Says how many.
+
+        A folder that is still there loses only its deleted files. So does the whole catalogue, if
+        no path is given.
+        """
+        with sole_writer(self.path, wait=False), opened(self.path, write=True) as database:
+            discard_parts(self.path)
+            return forget(database, _whole_paths(paths))
 
     def _evidence(self, database: Database, query: str) -> tuple[Glances, Evidence]:
         if (recipe := picture_recipe(database)) and recipe not in self._towers:
@@ -139,10 +158,20 @@ class Catalogue:
         return loaded[1]
 
 
+def _whole_paths(names: Where | Iterable[Where]) -> list[Path]:
+    names = [names] if isinstance(names, str | PathLike) else names
+    return [Path(name).expanduser().resolve() for name in names]
+
+
 def _hits(
-    database: Database, glances: Glances, scores: np.ndarray, limit: int, least: float
+    database: Database,
+    glances: Glances,
+    scores: np.ndarray,
+    is_weak: np.ndarray,
+    limit: int,
+    deleted: bool,
 ) -> list[Hit]:
-    places = np.flatnonzero(scores >= least)
+    places = np.flatnonzero(~np.isin(glances.scenes, hidden_scenes(database, deleted)))
     if len(places) > limit > 0:
         places = np.sort(places[np.argpartition(-scores[places], limit)[:limit]])
     hits = []
@@ -150,18 +179,9 @@ def _hits(
         (scene,) = scenes_where(database, "id = ?", int(glances.scenes[place]))
         path, is_there = path_of(database, scene.content)
         found = str(path), scene.start, scene.end, scene.caption, round(float(scores[place]), 4)
-        hits.append(Hit(*found, scene.expected_cider, scene.drafted_by, not is_there))
+        flags = not is_there, bool(is_weak[place])
+        hits.append(Hit(*found, scene.expected_cider, scene.drafted_by, *flags))
     return hits
-
-
-def _require_imported(database: Database, sheet: Path) -> None:
-    mend = "so it is left as it is; import it, or delete it"
-    try:
-        pending = corrections(database, sheet)
-    except InputError as error:
-        raise InputError(f"{error}. It may hold captions of yours, {mend}") from None
-    if pending:
-        raise InputError(f"{sheet}: has {len(pending)} caption(s) that the catalogue lacks, {mend}")
 
 
 def _helpers(config: Path) -> Helpers:

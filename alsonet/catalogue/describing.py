@@ -5,19 +5,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+from PIL import Image
+
 from alsonet.backbones.embedding import Outcome, embed_videos
 from alsonet.backbones.loading import load_backbone, pin_revision
 from alsonet.captioning.captioner import Captioner
 from alsonet.captioning.films import embed_film
 from alsonet.captioning.inputs import reason_for_no_caption, with_verdicts
-from alsonet.catalogue.rows import PICTURE, kind_of
+from alsonet.catalogue.rows import PICTURE, THUMBNAIL, THUMBNAIL_SIDE, kind_of
 from alsonet.common.devices import usable_device
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, reading
 from alsonet.extraction.extract import computed_recipe
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.store.features import Recipe
-from alsonet.video.backbone import Backbone
-from alsonet.video.files import Footage
+from alsonet.video.backbone import Backbone, Wanted
+from alsonet.video.files import Footage, Timeline
 from alsonet.video.reading import Part, Span, Streams
 
 LONGEST_SPAN = 10.0  # seconds
@@ -27,6 +30,23 @@ class Described(NamedTuple):
     span: Span | None  # on a player's clock; None for a photo
     is_whole: bool
     vectors: Streams
+    why_empty: str | None  # if it seems to show nothing
+
+
+class Thumbnails:
+    """Acts as a backbone that reads the usual frames, so that none is decoded twice."""
+
+    arithmetic = None
+
+    def wanted(self, timeline: Timeline) -> Wanted:
+        return Wanted(np.array(timeline.middles(3)))
+
+    def prepare(self, picture: Image.Image) -> np.ndarray:
+        size = THUMBNAIL_SIDE, THUMBNAIL_SIDE
+        return np.asarray(picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=3))
+
+    def embed(self, inputs: np.ndarray) -> np.ndarray:
+        return inputs
 
 
 class Describer:
@@ -57,32 +77,32 @@ class Describer:
     def _backbones(self) -> dict[str, Backbone]:
         return {s: load_backbone(s, recipe, self._device) for s, recipe in self.recipes.items()}
 
+    @property
+    def _readers(self) -> dict[str, Backbone]:
+        return with_verdicts(self._backbones) | {THUMBNAIL: Thumbnails()}
+
     def of_wholes(
         self, clips: Mapping[Path, Span | None]
     ) -> Iterator[list[Described] | InputError]:
-        outcomes = embed_videos(with_verdicts(self._backbones), list(clips))
+        outcomes = embed_videos(self._readers, list(clips))
         for span, outcome in zip(clips.values(), outcomes, strict=True):
             yield (
                 outcome
                 if isinstance(outcome, InputError)
-                else _shown([Described(span, True, outcome)])
+                else [Described(span, True, outcome, reason_for_no_caption(outcome))]
             )
 
     def of_film(self, footage: Footage) -> list[Described] | InputError:
-        backbones, origin = with_verdicts(self._backbones), footage.timeline.origin
+        backbones, origin = self._readers, footage.timeline.origin
         try:
-            scenes = [
-                Described((start - origin, end - origin), False, vectors)
-                for (start, end), vectors in embed_film(backbones, footage, LONGEST_SPAN, True)
-            ]
+            with reading(footage.path):
+                return [
+                    Described((start - origin, end - origin), False, v, reason_for_no_caption(v))
+                    for (start, end), v in embed_film(backbones, footage, LONGEST_SPAN, True)
+                ]
         except InputError as error:
             return error
-        return _shown(scenes)
 
     def further(self, stream: str, clips: Sequence[Path | Part]) -> Iterator[Outcome]:
         """A stream that this model reads, and the catalogue lacks."""
         return embed_videos({stream: self._backbones[stream]}, clips)
-
-
-def _shown(scenes: Sequence[Described]) -> list[Described]:
-    return [scene for scene in scenes if not reason_for_no_caption(scene.vectors)]

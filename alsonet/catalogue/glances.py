@@ -25,6 +25,10 @@ def packed(vectors: np.ndarray) -> bytes:
     )
 
 
+def unpacked(record: bytes) -> np.ndarray:
+    return direction(np.frombuffer(record, np.int8, offset=4)[None])
+
+
 @dataclass(frozen=True)
 class Glances:
     scenes: np.ndarray  # their ids, ascending

@@ -7,26 +7,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from alsonet.catalogue.database import (
-    Database,
-    Scene,
-    changing,
-    path_of,
-    scenes_where,
-)
+from alsonet.catalogue.database import Database, Scene, changing, scenes_where
 from alsonet.catalogue.parts import Parts, discard_parts, opened_parts, parts_folder
 from alsonet.catalogue.rows import (
     add_scene,
     add_vectors,
     copy_scenes,
     picture_recipe,
-    place_file,
-    replaced_files,
-    retire,
     stored_vectors,
-    take_back,
 )
-from alsonet.catalogue.scanning import File, OnError, scan
+from alsonet.catalogue.scanning import File, OnError, count_gone, path_of, place_file, scan
+from alsonet.catalogue.settling import settle
 from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest
@@ -53,8 +44,10 @@ class Report:
     new: int = 0  # files whose content was new
     known: int = 0  # files that were moved, copied or touched
     unchanged: int = 0
-    absent: int = 0
+    absent: int = 0  # files that are gone, as far as the folders of this run go
+    deleted: int = 0  # those of them that were deleted, and are not just on another disk
     captioned: int = 0  # scenes
+    model: str = ""  # that writes the captions, if any does
     errors: list[InputError] = field(default_factory=list)
 
 
@@ -79,14 +72,20 @@ class Indexer:
 
     def __init__(self, database: Database, order: Order, on_error: OnError) -> None:
         self._database, self._order, self._model = database, order, (model := order.model)
-        self._on_error, self.report = on_error, Report()
+        self._on_error, self.report = on_error, Report(model=order.name)
         hashes = file_hashes(model, files_named(model, CARD, "*.safetensors")) if model else {}
         self._model_hash, self._captioned_up_to = digest((), *hashes.values()), 0
 
-    def run(self, folders: Sequence[Path], videos_only: bool, helpers: Helpers | None) -> Report:
+    def run(
+        self,
+        folders: Sequence[Path],
+        videos_only: bool,
+        frame_folders: bool,
+        helpers: Helpers | None,
+    ) -> Report:
         report = self.report
-        files, report.unchanged, report.absent = scan(
-            self._database, folders, videos_only, self._fail
+        files, report.unchanged = scan(
+            self._database, folders, videos_only, frame_folders, self._fail
         )
         ask = "select count(*) from scenes where not is_corrected and model != ?"
         stale = self._database.execute(ask, [self._model_hash]).fetchone()[0] if self._model else 0
@@ -98,10 +97,8 @@ class Indexer:
             for start in range(0, len(files), at_once):
                 self._add_round(files[start : start + at_once], helpers)
         discard_parts(self._order.catalogue)
-        # Only now, since files may have swapped names.
-        if replaced := replaced_files(self._database):
-            with changing(self._database):
-                retire(self._database, replaced)
+        settle(self._database)  # only now, since a missing file may have turned up elsewhere
+        report.absent, report.deleted = count_gone(self._database, folders)
         return report
 
     def fill_part(self, files: Sequence[File], catalogue: Database) -> None:
@@ -142,7 +139,7 @@ class Indexer:
                 copies.setdefault(parts.content(file) or file.content(), []).append(file)
             except OSError as error:
                 self._fail(InputError(f"{file.path}: {error.strerror}"))
-        ask = "select 1 from files where content = ? and stamp != ''"
+        ask = "select 1 from files where content = ?"
         places = [self._database, *others]
         known = [each for each in copies if any(p.execute(ask, [each]).fetchone() for p in places)]
         self._write([(content, copies.pop(content), None) for content in known])
@@ -191,14 +188,11 @@ class Indexer:
             return
         with changing(self._database):
             for content, files, scenes in batch:
-                remnants = scenes_where(self._database, "content = ?", content) if scenes else []
                 if isinstance(scenes, Database):
                     copied = copy_scenes(scenes, self._database, content)
                     self._count_captions(sum(bool(scene.model) for scene in copied))
-                else:
-                    for scene in scenes or ():
-                        add_scene(self._database, content, *scene, self._describer.recipes)
-                take_back(self._database, remnants)
+                elif scenes:
+                    self._add_scenes(content, files[0].path, scenes)
                 for file in reversed(files):  # the last one placed is shown
                     place_file(self._database, file, content)
                 self.report.new += scenes is not None
@@ -206,6 +200,18 @@ class Indexer:
                 self._progress.update(len(files))
         while self._caption_some():
             pass
+
+    def _add_scenes(self, content: str, path: Path, scenes: Sequence["Described"]) -> None:
+        """A photo is kept even if it seems to show nothing, since that test can be wrong."""
+        for span, is_whole, vectors, why_empty in scenes:
+            if span is None or not why_empty:
+                recipes = self._describer.recipes
+                scene = add_scene(self._database, content, span, is_whole, vectors, recipes)
+                if why_empty:
+                    self._database.execute("update scenes set model = null where id = ?", [scene])
+        if all(scene.why_empty for scene in scenes):
+            outcome = "left out" if scenes[0].span else "no caption"
+            print(f"note: {path}: {outcome}, because {scenes[0].why_empty}", file=sys.stderr)
 
     def _caption_some(self) -> int:
         """The next scenes that neither this model nor a person has captioned. Says how many."""

@@ -12,7 +12,9 @@ from alsonet.text.tokens import tokenise
 
 # What a caption that has all of a query's words adds to the picture's cosine with the query.
 MODELS_WORDS, PERSONS_WORDS = 0.01, 0.2
-LEAST_SCORE, LEAST_LIKENESS = 0.06, 0.8  # below which nothing fits words, or an example
+# Below these cosines, with words or with an example, a hit is called weak. They hide nothing,
+# since cosines compare the scenes of one search, and hardly one search with another.
+WEAK_FIT, WEAK_LIKENESS = 0.06, 0.65
 FILLERS = UNFINISHED | {"it", "some", "there", "this", "that", "s"}
 
 
@@ -28,9 +30,13 @@ class Evidence(NamedTuple):
         persons = self.is_corrected * PERSONS_WORDS * self.words**2
         return np.asarray(self.cosines + np.maximum(models_words * self.words, persons))
 
+    @property
+    def is_weak(self) -> np.ndarray:
+        return np.asarray((self.cosines < WEAK_FIT) & (self.words < 0.5))
+
 
 def evidence(database: Database, glances: Glances, query: str, unit: np.ndarray | None) -> Evidence:
-    """`unit` is the query's direction. With none, its words alone must reach the least score."""
+    """`unit` is the query's direction. With none, its words alone count."""
 
     def among(ask: str, *values: str) -> np.ndarray:
         (ids,) = database.execute(f"select group_concat(rowid) from {ask}", values).fetchone()
@@ -44,5 +50,5 @@ def evidence(database: Database, glances: Glances, query: str, unit: np.ndarray 
         rarity = math.log(1 + len(words) / (1 + has_it.sum()))
         words, total = words + rarity * has_it, total + rarity
     words = words / total
-    cosines = 2 * LEAST_SCORE * words if unit is None else glances.cosines(unit)
+    cosines = 2 * WEAK_FIT * words if unit is None else glances.cosines(unit)
     return Evidence(cosines, words, among("scenes where is_corrected"))

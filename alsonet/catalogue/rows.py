@@ -1,18 +1,23 @@
-"""Write files, scenes and vectors into a catalogue, within a transaction."""
+"""Write scenes, vectors and corrections into a catalogue, within a transaction."""
 
-import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from alsonet.catalogue.database import MAX_SCENES, Database, Scene, scenes_where, setting
-from alsonet.catalogue.glances import direction, packed
-from alsonet.catalogue.scanning import File
-from alsonet.common.errors import InputError, print_warning
+from alsonet.catalogue.database import (
+    MAX_SCENES,
+    Database,
+    Scene,
+    relatives_of,
+    scenes_where,
+    setting,
+)
+from alsonet.catalogue.glances import packed
+from alsonet.common.errors import InputError
 from alsonet.store.features import FEATURE_TYPE, Recipe
 
 PICTURE = "appearance"  # the stream that is searched
-SAME_SCENE = 0.95  # the cosine by which a scene is known again in an edited file
+THUMBNAIL, THUMBNAIL_SIDE = "thumbnail", 24  # the mean of a scene's frames, to know it again
 
 
 def kind_of(stream: str, recipe: Recipe) -> str:
@@ -47,6 +52,9 @@ def add_scene(
     database.execute("insert into glances values (?, ?)", [scene, packed(vectors[PICTURE])])
     for stream, recipe in recipes.items():
         add_vectors(database, scene, stream, recipe, vectors[stream])
+    if THUMBNAIL in vectors:
+        pixels = vectors[THUMBNAIL].mean(0, np.float32).round().astype(np.uint8).tobytes()
+        database.execute("insert into streams values (?, ?, 1, ?)", [scene, THUMBNAIL, pixels])
     return scene
 
 
@@ -65,7 +73,12 @@ def copy_scenes(part: Database, database: Database, content: str) -> list[Scene]
 
 
 def _new_scene(database: Database, add: str, values: Sequence[object]) -> int:
-    if (scene := database.execute(add, values).lastrowid or 0) > MAX_SCENES:
+    scene = database.execute(add, values).lastrowid or 0
+    # Counting is slow, and no id is below the count.
+    if (
+        scene > MAX_SCENES
+        and database.execute("select count(*) from scenes").fetchone()[0] > MAX_SCENES
+    ):
         raise InputError(f"a catalogue holds at most {MAX_SCENES:,} scenes; begin another")
     return scene
 
@@ -86,68 +99,8 @@ def stored_vectors(
 
 
 def correct(database: Database, scene: int, caption: str) -> None:
-    database.execute(
+    database.executemany(
         "update scenes set caption = ?, is_corrected = 1, expected_cider = null, drafted_by = '',"
         " model = '' where id = ?",
-        [caption, scene],
+        [(caption, each) for each in relatives_of(database, scene)],
     )
-
-
-def place_file(database: Database, file: File, content: str) -> None:
-    path = os.fsencode(file.path)
-    database.execute(
-        "update files set stamp = '?', is_absent = 1 where path = ? and stamp != ''", [path]
-    )
-    database.execute("replace into files values (?, ?, ?, 0)", [path, content, file.stamp])
-
-
-def replaced_files(database: Database) -> list[tuple[bytes, str, str]]:
-    """Each one's path, earlier content and content."""
-    return database.execute(
-        "select path, old.content, new.content from files old join files new using (path)"
-        " where old.stamp = '?' and new.stamp not in ('', '?')"
-    ).fetchall()
-
-
-def retire(database: Database, replaced: Iterable[tuple[bytes, str, str]]) -> None:
-    """An earlier content's corrections move to the scenes that are still there, if any is."""
-    for path, earlier, content in replaced:
-        corrected = scenes_where(database, "content = ? and is_corrected", earlier)
-        stranded = {scene.id for scene in corrected if not _hand_on(database, scene, content)}
-        database.execute("delete from files where path = ? and content = ?", [path, earlier])
-        if database.execute("select 1 from files where content = ?", [earlier]).fetchone():
-            continue  # a copy has it still
-        gone = {scene.id for scene in scenes_where(database, "content = ?", earlier)} - stranded
-        database.executemany("delete from scenes where id = ?", [[each] for each in gone])
-        if stranded:
-            database.execute("insert into files values (?, ?, '', 1)", [path, earlier])
-            print_warning(
-                f"{os.fsdecode(path)}: has changed, so {len(stranded)} corrected caption(s) stay"
-                " with its earlier scenes, which count as absent"
-            )
-
-
-def take_back(database: Database, remnants: Sequence[Scene]) -> None:
-    """An earlier content has come back, and was read anew. Its corrected scenes join the new."""
-    for scene in remnants:
-        if _hand_on(database, scene, scene.content):
-            database.execute("delete from scenes where id = ?", [scene.id])
-
-
-def _hand_on(database: Database, earlier: Scene, content: str) -> bool:
-    recipe = picture_recipe(database)
-
-    def looks(scene: Scene) -> np.ndarray:
-        vectors = stored_vectors(database, scene.id, PICTURE, recipe) if recipe else None
-        assert vectors is not None
-        return direction(vectors)
-
-    free = "content = ? and id != ? and (not is_corrected or caption = ?) order by abs(start - ?)"
-    scenes = scenes_where(database, free, content, earlier.id, earlier.caption, earlier.start)
-    if not scenes:
-        return False
-    wanted = looks(earlier)
-    cosines = [round(float(looks(scene) @ wanted), 2) for scene in scenes]
-    if is_there := max(cosines) >= SAME_SCENE:
-        correct(database, scenes[np.argmax(cosines)].id, earlier.caption)
-    return is_there

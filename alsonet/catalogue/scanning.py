@@ -1,23 +1,38 @@
-"""Compare an archive's files with those that a catalogue knows. It loads no backbone."""
+"""Where a catalogue's files are: compare an archive with the paths that it knows."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
-from alsonet.catalogue.database import Database, changing
+from alsonet.catalogue.database import AWAY, DELETED, Database, changing, hidden_scenes
 from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
 from alsonet.common.pictures import is_picture, numbered_frames
 from alsonet.datasets.names import files_under
 from alsonet.datasets.sources import clips_among, passed_over
 
+RUN = "(select value from settings where name = 'run')"  # a killed run goes on under its number
+LEAVE = f"update files set is_absent = {AWAY}, went = {RUN}"
+# A file that is back within the run that missed it was only touched.
+RETURN = (
+    f"is_absent = 0, came = case when went = {RUN} then came else {RUN} end,"
+    f" went = case when went = {RUN} then -1 else went end"
+)
+
 OnError = Callable[[InputError], object]
 
 
 class File(NamedTuple):
     path: Path
-    stamp: str  # changes with its size or its time
+    stamp: str  # its size and its times. Even a rename changes one of those.
+
+    @classmethod
+    def at(cls, path: Path) -> Self:
+        stats = [each.stat() for each in numbered_frames(path) or [path]]
+        parts = zip(*((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats), strict=True)
+        return cls(path, " ".join(str(sum(each)) for each in parts))
 
     @property
     def size(self) -> int:
@@ -26,44 +41,106 @@ class File(NamedTuple):
     def content(self) -> str:
         return digest(numbered_frames(self.path) or [self.path])
 
+    def is_as(self, stamp: str) -> bool:
+        """A stamp of format 1 lacks the last time."""
+        return f"{self.stamp} ".startswith(f"{stamp} ")
+
+
+def is_unchanged(path: bytes, stamp: str) -> bool:
+    with suppress(OSError):
+        return File.at(Path(os.fsdecode(path))).is_as(stamp)
+    return False
+
+
+def path_of(database: Database, content: str) -> tuple[Path, bool]:
+    """Of its copies, the last one indexed that is there now, if any is; and whether it is."""
+    ask = (
+        "select path, stamp, is_absent from files where content = ? order by is_absent, rowid desc"
+    )
+    rows = database.execute(ask, [content]).fetchall()
+    present = next((row for row in rows if _is_there(*row)), None)
+    return Path(os.fsdecode((present or rows[0])[0])), present is not None
+
+
+def _is_there(path: bytes, stamp: str, was_absent: int) -> bool:
+    """Without reading it. Once a file has gone, another may have taken its name."""
+    return is_unchanged(path, stamp) if was_absent else os.path.exists(path)  # noqa: PTH110
+
+
+def within(folders: Sequence[Path]) -> Callable[[bytes], bool]:
+    """Tells whether a stored path is one of them, or lies in one."""
+    slash = os.sep.encode()
+    starts = tuple(os.fsencode(folder).rstrip(slash) + slash for folder in folders)
+    return lambda path: (path + slash).startswith(starts)
+
 
 def scan(
-    database: Database, folders: Sequence[Path], videos_only: bool, on_error: OnError
-) -> tuple[list[File], int, int]:
-    """The files that are new or changed; and how many are unchanged, and absent.
+    database: Database,
+    folders: Sequence[Path],
+    videos_only: bool,
+    frame_folders: bool,
+    on_error: OnError,
+) -> tuple[list[File], int]:
+    """The files that are new or changed, and how many are unchanged.
 
-    Those of the folders that are absent, or are back, are marked so.
+    Known files that have gone, or are back, are marked so.
     """
     found: dict[bytes, File] = {}
     for folder in folders:
-        found |= {os.fsencode(file.path): file for file in _files(folder, videos_only, on_error)}
-    tops = {os.fsencode(folder) for folder in folders}
-    starts = tuple(top.rstrip(os.sep.encode()) + os.sep.encode() for top in tops)
-    unchanged, absent, marks = set(), 0, []
-    ask = "select rowid, path, stamp, is_absent from files where stamp not in ('', '?')"
-    for row, path, stamp, was_absent in database.execute(ask).fetchall():
-        if path in found and found[path].stamp == stamp:
-            unchanged.add(path)
-        if path in tops or path.startswith(starts):
-            absent += (is_absent := path not in found and not os.path.exists(path))  # noqa: PTH110
-            marks += [(is_absent, row)] * (is_absent != was_absent)
-    if marks:
+        files = _files(folder, videos_only, frame_folders, on_error)
+        found |= {os.fsencode(file.path): file for file in files}
+    rows = database.execute("select rowid, path, stamp, is_absent from files").fetchall()
+    unchanged = {path for _, path, stamp, _ in rows if path in found and found[path].is_as(stamp)}
+    is_asked, gone, back = within(folders), list[list[int]](), list[list[int]]()
+    for row, path, stamp, was_absent in rows:
+        if path in found:
+            is_there = found[path].is_as(stamp)
+        elif is_asked(path) or len(unchanged) < len(found):  # a new file may come from anywhere
+            is_there = _is_there(path, stamp, was_absent)
+        else:
+            continue
+        if is_there == bool(was_absent):
+            (back if is_there else gone).append([row])
+    if gone or back:
         with changing(database):
-            database.executemany("update files set is_absent = ? where rowid = ?", marks)
-    return [file for path, file in found.items() if path not in unchanged], len(unchanged), absent
+            database.executemany(f"{LEAVE} where rowid = ?", gone)
+            database.executemany(f"update files set {RETURN} where rowid = ?", back)
+    return [file for path, file in found.items() if path not in unchanged], len(unchanged)
 
 
-def _files(folder: Path, videos_only: bool, on_error: OnError) -> Iterator[File]:
+def place_file(database: Database, file: File, content: str) -> None:
+    database.execute(
+        f"insert into files values (?1, ?2, ?3, 0, {RUN}, -1)"
+        f" on conflict (path, content) do update set stamp = ?3, {RETURN}",
+        [os.fsencode(file.path), content, file.stamp],
+    )
+
+
+def count_gone(database: Database, folders: Sequence[Path]) -> tuple[int, int]:
+    """How many of their files are nowhere now, in any version; and how many were deleted."""
+    ask = """select content, path, is_absent, (select min(id) from scenes where content = f.content)
+    from files f where is_absent
+    and is_absent = (select min(is_absent) from files where content = f.content)"""
+    is_asked, replaced = within(folders), set(hidden_scenes(database, deleted=True))
+    states = {
+        content: state
+        for content, path, state, scene in database.execute(ask)
+        if is_asked(path) and scene not in replaced
+    }
+    return len(states), list(states.values()).count(DELETED)
+
+
+def _files(
+    folder: Path, videos_only: bool, frame_folders: bool, on_error: OnError
+) -> Iterator[File]:
     clips = [folder]
     if os.path.isdir(folder):  # noqa: PTH112, which raises behind a locked folder
         files = files_under(folder, on_unreadable=on_error)
         listed = [file for file in files if not (videos_only and is_picture(file))]
-        if note := passed_over(folder, clips := clips_among(listed), listed):
+        if note := passed_over(folder, clips := clips_among(listed, frame_folders), listed):
             print_warning(note)
     for clip in clips:
         try:
-            stats = [each.stat() for each in numbered_frames(clip) or [clip]]
+            yield File.at(clip)
         except OSError as error:
             on_error(InputError(f"{clip}: {error.strerror}"))
-        else:
-            yield File(clip, f"{sum(s.st_size for s in stats)} {sum(s.st_mtime_ns for s in stats)}")

@@ -160,9 +160,6 @@ def find_videos(
         files = [file for file in files if not (videos_only and is_picture(file))]
         if found := clips_among(files, frame_folders):
             videos += map(str, found)
-            if not frame_folders and (framed := sorted(set(found) - set(files))):
-                how = f"consecutive frames are taken as one clip, in {len(framed)} folder(s)"
-                print(f"note: {framed[0]}: {how}", file=sys.stderr)
             if note := passed_over(folder, found, files):
                 print_warning(note)
         elif len(failures) == failed:

@@ -14,9 +14,9 @@ from alsonet.datasets.clip import Annotations, Clip, labelling_notes
 from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import Prints, prints_to_seek, separate, with_copies, with_splits
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources, find_import, videos_folder
 from alsonet.extraction.identity import clip_prints
-from alsonet.extraction.imported import ImportedStream, find_import
+from alsonet.extraction.imported import ImportedStream
 from alsonet.extraction.matching import clip_sources, match_clips
 from alsonet.store.learned import Learned
 from alsonet.store.texts import learned_by
@@ -107,7 +107,7 @@ def _inputs(
     if len(imports) == len(captioner.streams):  # then a path only names its clip
         paths: dict[str, Path | Part] = {clip: Path(name) for clip, name in names[0].items()}
     else:
-        videos = dataset_sources(root := videos_folder(folder), annotations.clips)
+        videos, root = dataset_sources(folder, annotations.clips), videos_folder(folder)
         match_clips(annotations, videos, root)
         paths = clip_sources(annotations.clips, videos)
     return {clip: path for clip, path in paths.items() if all(clip in n for n in names)}, imports

@@ -15,10 +15,10 @@ from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import separate, with_splits
 from alsonet.datasets.names import files_under
 from alsonet.datasets.sentences import SENTENCES
-from alsonet.datasets.sources import dataset_sources, passed_over, videos_folder
+from alsonet.datasets.sources import dataset_sources, find_import, passed_over, videos_folder
 from alsonet.extraction.extract import choose_recipes, shortfalls
 from alsonet.extraction.identity import clip_prints
-from alsonet.extraction.imported import ImportedStream, find_import
+from alsonet.extraction.imported import ImportedStream
 from alsonet.extraction.matching import match_clips
 from alsonet.extraction.settings import ExtractSettings
 from alsonet.text.collections import read_dataset
@@ -41,7 +41,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
     separation = separate(annotations, clip_prints(folder, annotations))
     clips = with_splits(annotations.clips, separation.moved)
     copies = [name for names in separation.unscored.values() for name in names]
-    on_disk = dataset_sources(root := videos_folder(folder), clips)
+    on_disk, root = dataset_sources(folder, clips), videos_folder(folder)
     videos = {c.name: on_disk[name] for c in clips for name in c.names[::-1] if name in on_disk}
     unreadable = _unreadable(videos, {clip.name: clip.span for clip in clips if clip.span})
 

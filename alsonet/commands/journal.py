@@ -12,7 +12,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import digest, naming
 from alsonet.datasets.names import files_under
 
-VERSION = "3"  # raise it when the same model and video get another result
+VERSION = "4"  # raise it when the same model and video get another result
 
 Outcomes = Iterator[Result | InputError]
 

@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TextIO
@@ -14,8 +14,9 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
 from alsonet.common.pictures import is_picture
 from alsonet.datasets.columns import USUAL_COLUMNS
-from alsonet.datasets.names import VIDEO_SUFFIXES, composed
-from alsonet.datasets.tables import read_sheet
+from alsonet.datasets.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, composed
+from alsonet.datasets.subtitles import read_cues
+from alsonet.datasets.tables import Pair, read_sheet
 
 SHEETS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
 FORMAT_BY_SUFFIX = SHEETS | {".json": "json", ".jsonl": "json", ".srt": "srt", ".vtt": "vtt"}
@@ -44,6 +45,23 @@ def check_output(path: Path, videos: Sequence[str], overwrite: bool) -> None:
         raise InputError(f"{path}: a video, so it cannot be an output")
     if path.exists() and not overwrite:
         raise InputError(f"{path}: exists; add --overwrite to replace it")
+    if path.exists() and path.suffix.lower() in FORMAT_BY_SUFFIX:
+        _require_no_corrections(path)
+
+
+def _require_no_corrections(path: Path) -> None:
+    """Refuse to replace an output of ours in which a person has since written captions."""
+    pairs: list[Pair] = []
+    with suppress(InputError, OSError):
+        if path.suffix.lower() in SUBTITLE_SUFFIXES:
+            pairs = read_cues(path, "", lambda _: None)
+        else:
+            pairs = read_sheet(path, USUAL_COLUMNS, needs_header=False)
+    if places := [pair.place for pair in pairs if pair.is_correction and pair.text]:
+        raise InputError(
+            f"{path}: has {len(places)} caption(s) that a person wrote, such as in {places[0]}, so"
+            " it is left as it is; take another --output, or delete it"
+        )
 
 
 def require_nothing_lost(

@@ -1,8 +1,10 @@
 """Bad input, and how it reaches the user."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class InputError(Exception):
@@ -12,6 +14,19 @@ class InputError(Exception):
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to quote in a message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Any fault is this file's, and stops no other. Decoders raise all kinds on odd files."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        number = error.errno if isinstance(error, OSError) else None
+        cause = os.strerror(number) if number else f"cannot be read ({first_line(error)})"
+        raise InputError(f"{path}: {cause}") from None
 
 
 def one_line(error: Exception) -> str:

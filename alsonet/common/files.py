@@ -19,6 +19,7 @@ from typing import BinaryIO
 from alsonet.common.errors import InputError
 
 MAX_TEXT_BYTES = 256 * 2**20
+BOM = "\ufeff"  # without it, Excel does not read a CSV file as UTF-8
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -32,29 +33,53 @@ FORSAKEN = 86_400  # seconds after which another machine's scratch file counts a
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path, which becomes the file or folder `path` if the block succeeds.
 
-    A file that it replaces keeps its mode, its owner, and any link that leads to it.
+    What it replaces keeps its mode, its owner, and any link that leads to it.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
-    target = path.resolve() if path.is_symlink() and not path.is_dir() else path
+    target = path.resolve() if path.is_symlink() else path
+    recover(target)
     for leftover in _abandoned(target.parent.absolute()).pop(target.name, ()):
         with suppress(OSError):
             _remove(leftover)
-    scratch = target.with_name(f".{target.name}.{os.getpid()}-{MACHINE}.partial")
+    scratch = hidden = target.with_name(f".{target.name}.{os.getpid()}-{MACHINE}.partial")
     try:
-        with naming(path):
+        with naming(path):  # what is private is never open to others, even while it is written
             if target.is_file():
-                scratch.touch(0o600)  # so that a private file's new text is never open to others
+                scratch.touch(0o600)
+            elif target.is_dir():
+                hidden.mkdir(0o700)
+                scratch = hidden / target.name
             yield scratch
+        _copy_rights(target, scratch)
         if scratch.is_dir() and target.is_dir():
-            shutil.rmtree(target)
-        elif target.is_file():
-            with suppress(OSError, AttributeError):  # some disks and systems have no such rights
-                shutil.copymode(target, scratch)
-                os.chown(scratch, -1, target.stat().st_gid)
-                os.chown(scratch, target.stat().st_uid, -1)
+            target.rename(_set_aside(target))
         scratch.replace(target)
     finally:
-        _remove(scratch)
+        recover(target)
+        _remove(hidden)
+
+
+def recover(folder: Path) -> None:
+    """A folder is replaced in two steps. After a stop between them, this brings the old back."""
+    if os.path.isdir(earlier := _set_aside(folder)):  # noqa: PTH112, which raises if it is locked
+        if folder.exists():
+            shutil.rmtree(earlier)
+        else:
+            earlier.rename(folder)
+
+
+def _set_aside(folder: Path) -> Path:
+    return folder.with_name(f".{folder.name}.replaced")
+
+
+def _copy_rights(old: Path, new: Path) -> None:
+    with suppress(OSError, AttributeError):  # some disks and systems have no such rights
+        for inner in new.iterdir() if new.is_dir() and old.is_dir() else ():
+            _copy_rights(old / inner.name, inner)
+        if not new.is_symlink():
+            shutil.copymode(old, new)
+            os.chown(new, -1, old.stat().st_gid)
+            os.chown(new, old.stat().st_uid, -1)
 
 
 @contextmanager
@@ -140,9 +165,14 @@ def write_json(path: Path, content: object) -> None:
     write_text(path, json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False) + "\n")
 
 
-def as_cell_text(text: str, guard: str = "'") -> str:
-    """With `guard` in front, if a spreadsheet would run it as a formula."""
-    return guard + text if text.startswith(FORMULA_STARTS) else text
+def as_cell_text(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would run it as a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+
+
+def as_cell_path(path: str) -> str:
+    """From `./` if its first sign could start a formula or a comment, or could be trimmed."""
+    return path if re.match(r"[\w./\\]", path) else f"./{path}"
 
 
 def read_text(path: Path) -> str:

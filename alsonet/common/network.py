@@ -1,7 +1,23 @@
-"""Why a download failed. Libraries wrap the cause in errors that say something else."""
+"""Downloads that end, and why one failed. Libraries wrap the cause in other errors."""
 
 import ssl
 from collections.abc import Iterator
+from typing import Any
+
+PATIENCE = 30  # seconds that the hub may stay silent
+
+
+def limit_hub_waits() -> None:
+    """Its client waits for ever, wherever a call of its own or of transformers names no limit."""
+    from huggingface_hub import get_session
+
+    if _with_patience not in (hooks := get_session().event_hooks["request"]):
+        hooks.append(_with_patience)
+
+
+def _with_patience(request: Any) -> None:
+    limits = request.extensions.get("timeout", {})
+    request.extensions["timeout"] = {phase: each or PATIENCE for phase, each in limits.items()}
 
 
 def known_cause(error: BaseException) -> str | None:

@@ -1,6 +1,7 @@
 """Marks that say which model wrote a caption, and that lapse when a person changes its words.
 
 A mark is the model's name and a checksum of each text, as in `alsonet-plus #1c291ca3`.
+A catalogue's export adds a receipt, such as `(5f0c8a11-0)`, by which its import knows any edit.
 """
 
 import re
@@ -10,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 CHECKSUM = re.compile(r"\s*#([0-9a-f]{8})\b")
+RECEIPT = re.compile(r"\s*\(([0-9a-f]{8}-\d+)\)")
+FILE_ID = re.compile(r"x[0-9a-f]{16}")  # how a file's hash begins; a letter keeps it text
 VTT_NOTE = "NOTE drafted_by "
 
 
@@ -23,7 +26,8 @@ class Mark(NamedTuple):
 
     @classmethod
     def parse(cls, written: str) -> Self:
-        return cls(CHECKSUM.sub("", written).strip(), frozenset(CHECKSUM.findall(written)))
+        model = CHECKSUM.sub("", RECEIPT.sub("", written)).strip()
+        return cls(model, frozenset(CHECKSUM.findall(written)))
 
     def __str__(self) -> str:
         return " #".join([self.model, *sorted(self.checksums)])
@@ -31,6 +35,11 @@ class Mark(NamedTuple):
     def author_of(self, text: str) -> str:
         """The model, or nothing if a person has changed the text. A bare name never lapses."""
         return self.model if not self.checksums or _checksum(text) in self.checksums else ""
+
+
+def file_id(content: str) -> str:
+    """What a sheet calls the file that has this hash."""
+    return f"x{content[:16]}"
 
 
 def model_name(model: str) -> str:

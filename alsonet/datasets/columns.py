@@ -14,6 +14,7 @@ USUAL_NAMES = {
     "start": "start starttime startseconds starts begin",
     "end": "end endtime endseconds ends stop",
     "drafted_by": "draftedby",
+    "file_id": "fileid",
 }
 
 
@@ -44,7 +45,7 @@ def plain_name(cell: str) -> str:
 
 def find_columns(header: list[str], columns: Columns) -> dict[str, int] | None:
     names, places = list(map(plain_name, header)), {}
-    for role, chosen in dict(columns).items():
+    for role, chosen in (dict.fromkeys(USUAL_NAMES) | dict(columns)).items():
         best, *others = [plain_name(chosen)] if chosen else USUAL_NAMES[role].split()
         found = [n for n, name in enumerate(names) if name == best]
         if not found:  # beside another candidate, `id` numbers the rows

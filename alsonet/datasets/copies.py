@@ -17,6 +17,7 @@ Prints = Mapping[str, Sequence[str]]  # by clip, of those that have a video or f
 class Separation:
     moved: dict[str, Split]  # the clips that join a copy in its split
     unscored: dict[str, list[str]]  # reason -> the val and test clips that are left out
+    has_spent_val: bool = False  # the starting model has learned some of the validation clips
 
     def apply(self, clips: Iterable[Clip]) -> list[Clip]:
         left_out = {name for names in self.unscored.values() for name in names}
@@ -53,7 +54,8 @@ def separate(annotations: Annotations, prints: Prints, start: Learned | None = N
             elif start.knows(sought):
                 unscored.setdefault(INHERITED, []).append(clip.name)
         earlier += own
-    return Separation(moved, unscored)
+    spent = (c for c in clips if c.split == "val" and start.knows(prints_to_seek(c, prints)))
+    return Separation(moved, unscored, any(spent))
 
 
 def with_copies(learned: Learned, clips: Iterable[Clip], prints: Prints) -> Learned:

@@ -46,4 +46,4 @@ def _of_videos(folder: Path, columns: Columns) -> Annotations | None:
     found = read_msvd(folder) or published_annotations(
         [each for path in files_named(folder, "*.json", "*.zip") for each in read_documents(path)]
     )
-    return found or read_metadata(folder, columns) or read_sidecars(videos_folder(folder))
+    return found or read_metadata(folder, columns) or read_sidecars(folder)

@@ -25,8 +25,9 @@ HOUSEKEEPING = re.compile(
     re.IGNORECASE,
 )
 NUMBERED_ID = re.compile(r"vid(eo)?\d+", re.IGNORECASE)
-# What a spreadsheet makes of an id that begins with - or =, or that is a long number.
-DAMAGED_ID = re.compile(r"#[A-ZÀ-Þ¿¡/0]+[?!]|#N/A|Err:\d+|=.*|\d[.,]\d+E\+\d+")
+# What a spreadsheet makes of a text that begins with - or =; and of an id that is a long number.
+FORMULA_ERROR = re.compile(r"#[A-ZÀ-Þ¿¡/0]+[?!]|#N/A|Err:\d+")
+DAMAGED_ID = re.compile(rf"{FORMULA_ERROR.pattern}|=.*|\d[.,]\d+E\+\d+")
 
 
 def composed(name: str) -> str:
@@ -77,22 +78,31 @@ def files_under(
 
     A folder that cannot be read is an error, unless `on_unreadable` takes it.
     """
-
-    def fail(error: OSError) -> None:
-        if isinstance(error, FileNotFoundError | NotADirectoryError):
-            return
-        unreadable = InputError(f"{error.filename}: the folder cannot be read ({error.strerror})")
-        if on_unreadable is None:
-            raise unreadable
-        on_unreadable(unreadable)
-
-    visited: set[Path] = set()
-    for parent, folders, names in os.walk(folder, onerror=fail, followlinks=True):
-        visited.add(Path(parent).resolve())
-        unseen = (name for name in folders if Path(parent, name).resolve() not in visited)
-        folders[:] = sorted(n for n in unseen if n[0] != "." and not HOUSEKEEPING.fullmatch(n))
-        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from (path for path in paths if suffixes is None or path.suffix.lower() in suffixes)
+    visited, waiting = set(), [(folder, os.path.realpath(folder))]
+    while waiting:  # `os.walk` recurses, and so fails in deep folders
+        parent, real = waiting.pop()
+        visited.add(real)
+        try:
+            with os.scandir(parent) as listing:
+                entries = sorted((e for e in listing if e.name[0] != "."), key=lambda e: e.name)
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            unreadable = InputError(f"{parent}: the folder cannot be read ({error.strerror})")
+            if on_unreadable is None:
+                raise unreadable from None
+            on_unreadable(unreadable)
+            continue
+        folders = []
+        for entry in entries:
+            path, is_link = parent / entry.name, entry.is_symlink()
+            if os.path.isdir(path) if is_link else entry.is_dir():  # noqa: PTH112, as it never raises
+                inner = os.path.realpath(path) if is_link else f"{real}{os.sep}{entry.name}"
+                if inner not in visited and not HOUSEKEEPING.fullmatch(entry.name):
+                    folders.append((path, inner))
+            elif suffixes is None or path.suffix.lower() in suffixes:
+                yield path
+        waiting += reversed(folders)
 
 
 def files_by_clip(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:

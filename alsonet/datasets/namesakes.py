@@ -1,29 +1,44 @@
-"""Videos of one name in different folders, such as `cats/001.mp4` and `dogs/001.mp4`."""
+"""Which file an id means, also among namesakes such as `cats/001.mp4` and `dogs/001.mp4`."""
 
+import os
 from collections.abc import Container, Iterable, Sequence
 from itertools import takewhile
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from alsonet.common.errors import InputError
 from alsonet.common.pictures import PICTURE_SUFFIXES
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name, files_under, path_parts
+from alsonet.datasets.names import VIDEO_SUFFIXES, clip_name, composed, path_parts
+
+VIDEOS, CLIP_SUFFIXES = "videos", VIDEO_SUFFIXES | PICTURE_SUFFIXES
+
+Parts = tuple[str, ...]
 
 
 def names_apart(keys: Iterable[str]) -> dict[str, str]:
     """Each id's clip. Its name keeps its folders only if another clip has the same bare name.
 
-    An id that is the end of another, as `a.mp4` is of `videos/a.mp4`, is the same clip.
+    An id that is the end of another, as `a.mp4` is of `videos/a.mp4`, is the same clip. But
+    `a.mp4` and `a.mov` are two, and keep their extensions.
     """
     spellings: dict[str, dict[str, tuple[str, ...]]] = {}
     for key in dict.fromkeys(keys):
         spellings.setdefault(clip_name(key), {})[key] = path_parts(key)
     names: dict[str, str] = {}
     for bare, parts in spellings.items():
-        longest = max(parts.values(), key=len)
+        longest, suffixes = max(parts.values(), key=len), dict[tuple[str, ...], set[str]]()
+        for key, own in parts.items():
+            suffixes.setdefault(own, set()).update(filter(None, [_video_suffix(key)]))
         is_one = all(_shared_end(own, longest) == len(own) for own in parts.values())
-        names |= {key: bare if is_one else "/".join(own) for key, own in parts.items()}
+        for key, own in parts.items():
+            suffix = _video_suffix(key) if len(suffixes[own]) > 1 else ""
+            names[key] = bare if is_one and not suffix else "/".join(own) + suffix
     return names
+
+
+def _video_suffix(key: str) -> str:
+    suffix = key[key.rfind(".") :].lower()
+    return suffix if suffix in VIDEO_SUFFIXES else ""
 
 
 def known_name(key: str, known: Container[str]) -> str | None:
@@ -34,67 +49,81 @@ def known_name(key: str, known: Container[str]) -> str | None:
     return next((name for name in (key, *ends) if name in known), None)
 
 
-def videos_by_clip(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
-    """By bare name if that is enough; else by the name of its clip, or by its path."""
-    namesakes: dict[str, list[Path]] = {}
-    for path in files_under(folder, VIDEO_SUFFIXES):
-        namesakes.setdefault(clip_name(path.stem), []).append(path)
-    claimed: dict[Path, str] = {}
-    indexes: dict[str, PathIndex] = {}
-    for clip in clips:
-        ids = clip.ids or (clip.name,)
-        paths = namesakes.get(bare := "".join(path_parts(ids[0])[-1:]), [])
-        if len(paths) > 1 or (paths and "/" in clip.name):
-            index = indexes.get(bare) or indexes.setdefault(bare, PathIndex(paths, folder))
-            found = set(filter(None, (_meant(key, index, folder) for key in ids)))
-            if len(found) > 1:
-                raise _ambiguous(clip.name, sorted(found), folder)
-            for path in found:
-                if (other := claimed.setdefault(path, clip.name)) != clip.name:
-                    raise InputError(
-                        f"{path}: both '{other}' and '{clip.name}' would be this video"
-                    )
-    return {
-        claimed.get(path)
-        or (bare if len(paths) == 1 else path.relative_to(folder).as_posix()): path
-        for bare, paths in namesakes.items()
-        for path in paths
-    }
-
-
 class PathIndex:
-    """Finds paths by how they end, in a time that does not grow with their number."""
+    """Finds the path that an id means, in a time that does not grow with their number."""
 
-    def __init__(self, paths: Iterable[Path], folder: Path) -> None:
-        self.by_end: dict[tuple[str, ...], list[Path]] = {}
-        self.below: dict[tuple[str, ...], list[Path]] = {}  # by its whole path below `folder`
+    def __init__(self, paths: Iterable[Path], folder: Path, dataset: Path) -> None:
+        """`paths` lie below `folder`, which is the dataset's own or its `videos`."""
+        self._folder, self._dataset, top = folder, dataset, _parts(f"{folder.absolute()}/x")[:-1]
+        self._by_end: dict[Parts, list[Path]] = {}
+        self._below: dict[Parts, list[Path]] = {}  # by its whole path below `folder`
         for path in paths:
-            parts = path_parts(str(path))
-            self.below.setdefault(parts[-len(path.relative_to(folder).parts) :], []).append(path)
-            for end in ends_of(parts):
-                self.by_end.setdefault(end, []).append(path)
+            *folders, name = _parts(path.relative_to(folder).as_posix())
+            for last in {
+                name,
+                _spelt(path.stem if path.suffix.lower() in CLIP_SUFFIXES else path.name),
+            }:
+                self._below.setdefault((*folders, last), []).append(path)
+                for end in _ends_of((*top, *folders, last)):
+                    self._by_end.setdefault(end, []).append(path)
+
+    def meant(self, key: str) -> Path | None:
+        """The one whose folders agree with those of the id, as far as both go."""
+        wanted = _parts(key)
+        found = self._by_end.get(wanted, [])
+        if not found and len(wanted) > 1 and not self._is_of_here(key, wanted):
+            found = next(filter(None, map(self._below.get, _ends_of(wanted))), [])
+        if _video_suffix(key):  # a missing video's poster does not stand for it
+            found = [path for path in found if path.suffix.lower() not in PICTURE_SUFFIXES]
+        if len(found) > 1:
+            exact = set(self._below.get(wanted, ()))
+            found = [path for path in found if path in exact] or found
+            name = composed(PureWindowsPath(key).name).lower()
+            found = [path for path in found if composed(path.name).lower() == name] or found
+        if len(found) > 1:
+            raise _ambiguous(key, found, self._folder)
+        return found[0] if found else None
+
+    def _is_of_here(self, key: str, wanted: Parts) -> bool:
+        """Else its first folders may be those of another machine, and mean nothing."""
+        if PureWindowsPath(key).anchor or wanted[0] == "..":
+            return os.path.exists(self._dataset / key)  # noqa: PTH110, as it never raises
+        places = self._folder / wanted[0], self._dataset / wanted[0]
+        return VIDEOS in wanted[:-1] or any(map(os.path.isdir, places))
+
+    def claims(self, clips: Iterable[Clip], aliases: bool = True) -> dict[str, Path]:
+        """By the name that led to it, for each clip that means any."""
+        claims: dict[str, Path] = {}
+        namesakes: dict[tuple[Path, Parts], str] = {}
+        for clip in clips:
+            tries = [(clip.name, clip.ids or (clip.name,))]
+            for name, ids in tries + [(alias, (alias,)) for alias in clip.aliases if aliases]:
+                if len(found := set(filter(None, map(self.meant, ids)))) > 1:
+                    raise _ambiguous(name, sorted(found), self._folder)
+                if found:
+                    path = claims[name] = found.pop()
+                    if (other := namesakes.setdefault((path, _parts(name)[-1:]), name)) != name:
+                        raise InputError(f"{path}: both '{other}' and '{name}' would be this video")
+                    break
+        return claims
 
 
-def ends_of(parts: tuple[str, ...]) -> list[tuple[str, ...]]:
+def _parts(name: str) -> Parts:
+    parts = path_parts(name)
+    return (*parts[:-1], *map(_in_lower_suffix, parts[-1:]))
+
+
+def _spelt(name: str) -> str:
+    return _in_lower_suffix(clip_name(name))
+
+
+def _in_lower_suffix(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem + dot + (suffix.lower() if f".{suffix.lower()}" in PICTURE_SUFFIXES else suffix)
+
+
+def _ends_of(parts: Parts) -> list[Parts]:
     return [parts[start:] for start in range(len(parts))]
-
-
-def _meant(key: str, index: PathIndex, folder: Path) -> Path | None:
-    """The video whose folders agree best with those of an id, as far as both go."""
-    wanted = path_parts(key)
-    shorter = (path for end in ends_of(wanted) for path in index.below.get(end, ()))
-    ranks = {
-        path: (
-            _shared_end(wanted, path_parts(str(path))),
-            len(path.relative_to(folder).parts) == len(wanted),
-        )
-        for path in (*index.by_end.get(wanted, ()), *shorter)
-    }
-    highest = max(ranks.values(), default=None)
-    best = [path for path, rank in ranks.items() if rank == highest]
-    if len(best) > 1:
-        raise _ambiguous(key, best, folder)
-    return best[0] if best else None
 
 
 def _ambiguous(name: str, paths: Sequence[Path], folder: Path) -> InputError:

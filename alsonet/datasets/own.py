@@ -11,11 +11,12 @@ from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
 from alsonet.datasets.clip import Annotations, Clip, Split
 from alsonet.datasets.columns import Columns
+from alsonet.datasets.file_ids import with_present_paths
 from alsonet.datasets.names import clip_name, files_under, only_one, path_parts
-from alsonet.datasets.namesakes import known_name, names_apart
+from alsonet.datasets.namesakes import VIDEOS, known_name, names_apart
 from alsonet.datasets.sentences import language_notes
 from alsonet.datasets.sidecars import NoDescription, read_sidecar, sidecars_of
-from alsonet.datasets.sources import CLIP_SUFFIXES, videos_folder
+from alsonet.datasets.sources import clip_files
 from alsonet.datasets.spans import span_of, with_times_as_meant
 from alsonet.datasets.splits import HELD_OUT_SHARE, SPLIT_WORDS, splits_by_name
 from alsonet.datasets.tables import Pair, read_sheet
@@ -28,7 +29,7 @@ UPLOADED = re.compile(r"/data/upload/(?:\d+/)?[0-9a-f]{8}-(.+)")  # as Label Stu
 def read_own(path: Path, columns: Columns) -> Annotations:
     notes: list[str] = []
     pairs = read_sheet(path, columns, needs_header=True, on_note=notes.append)
-    return _of_sheet(path, pairs, videos_folder(path.parent), notes)
+    return _of_sheet(path, pairs, path.parent, notes)
 
 
 def read_metadata(folder: Path, columns: Columns) -> Annotations | None:
@@ -47,11 +48,12 @@ def read_metadata(folder: Path, columns: Columns) -> Annotations | None:
             split = next((part for part in path_parts(key)[:-1] if part.lower() in SPLIT_WORDS), "")
             place = f"{own.as_posix()}, {pair.place}"
             pairs.append(pair._replace(place=place, key=key, split=pair.split or split))
-    return _of_sheet(folder, pairs, videos_folder(folder), notes) if pairs else None
+    return _of_sheet(folder, pairs, folder, notes) if pairs else None
 
 
 def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> Annotations:
     """Text beside a video counts only if the sheet names that video, and no person's caption."""
+    pairs = with_present_paths(pairs, path, folder, notes.append)
     if timed := sum(bool(pair.start or pair.end) for pair in pairs):
         notes.append(
             f"{path}: {timed} row(s) are of a span of their video; if they are not, set"
@@ -60,7 +62,7 @@ def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> 
         pairs = with_times_as_meant(pairs, path, folder, notes.append)
     named = {"/".join(path_parts(pair.key)) for pair in pairs}
     written = {"/".join(path_parts(p.key)) for p in pairs if p.text and not p.drafted_by}
-    sidecars = sidecars_of(files_under(folder, CLIP_SUFFIXES))
+    sidecars = sidecars_of(clip_files(folder))
     if others := [c for c in sidecars if not known_name(str(c.absolute()), named)]:
         notes.append(
             f"{path}: the subtitles or texts of {len(others)} other video(s) are not used, such as"
@@ -68,13 +70,14 @@ def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> 
         )
     asked = {c: f for c, f in sidecars.items() if known_name(str(c.absolute()), named)}
     asked = {c: f for c, f in asked.items() if not known_name(str(c.absolute()), written)}
-    return _annotations(path, _with_cues(pairs, _beside(folder, asked, notes)[0]), notes)
+    cues = _beside(folder, asked, notes)[0]
+    return _annotations(path, _with_cues(pairs, cues, _top(folder, asked) != folder), notes)
 
 
 def read_sidecars(folder: Path) -> Annotations | None:
     """Of videos that have no sheet. None if none has subtitles or a text."""
     notes: list[str] = []
-    pairs, refused = _beside(folder, sidecars_of(files_under(folder, CLIP_SUFFIXES)), notes)
+    pairs, refused = _beside(folder, sidecars_of(clip_files(folder)), notes)
     if refused and not pairs:
         raise InputError(f"{refused[0]}; write captions.csv, or let `alsonet draft` write it")
     return _annotations(folder, pairs, notes) if pairs else None
@@ -86,9 +89,10 @@ def _beside(
     """What the files describe; and why some are refused."""
     pairs: list[Pair] = []
     refused: list[InputError] = []
+    top = _top(folder, sidecars)
     for clip, files in Progress(sidecars.items(), "reading captions", unit="file"):
         try:
-            pairs += read_sidecar(files, clip, clip.relative_to(folder).as_posix(), notes.append)
+            pairs += read_sidecar(files, clip, clip.relative_to(top).as_posix(), notes.append)
         except NoDescription as error:
             refused.append(error)
     if pairs:
@@ -99,14 +103,20 @@ def _beside(
     return pairs, refused
 
 
-def _with_cues(rows: list[Pair], cues: list[Pair]) -> list[Pair]:
+def _top(folder: Path, clips: Iterable[Path]) -> Path:
+    """Where their paths start: at `videos/`, if that holds them all."""
+    return folder / VIDEOS if all(c.is_relative_to(folder / VIDEOS) for c in clips) else folder
+
+
+def _with_cues(rows: list[Pair], cues: list[Pair], are_in_videos: bool) -> list[Pair]:
     """Subtitles that a person has written or corrected outrank a video's drafts, and else yield.
 
     They take the split that the sheet gives their video.
     """
     if not cues:
         return rows
-    cues = [cue._replace(key=f"videos/{cue.key}") for cue in cues] if _has_top(rows) else cues
+    if _has_top(rows) and are_in_videos:
+        cues = [cue._replace(key=f"videos/{cue.key}") for cue in cues]
     names = names_apart(pair.key for pair in (*rows, *cues))
     described = {names[cue.key] for cue in cues if not cue.drafted_by}
     splits = {names[row.key]: row.split for row in rows if row.split}

@@ -13,6 +13,8 @@ from typing import Any
 
 from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import MAX_TEXT_BYTES, read_text
+from alsonet.datasets.authorship import FILE_ID
+from alsonet.datasets.columns import plain_name
 from alsonet.datasets.names import DAMAGED_ID
 
 MAX_LINE_LENGTH = 20_000
@@ -31,8 +33,17 @@ def read_rows(path: Path, is_header: IsHeader) -> Rows:
     if path.suffix.lower() == ".xlsx":
         return _workbook_rows(path, is_header)
     lines = _lines(path)
-    rows = enumerate(map(_trimmed, _records(lines, _separator(lines, is_header))), 1)
-    return {number: cells for number, cells in rows if cells}
+    records = enumerate(map(_trimmed, _records(lines, _separator(lines, is_header))), 1)
+    rows = {number: cells for number, cells in records if cells}
+    if lines[-1].strip() and (top := header_number(rows, is_header)):
+        # Each row that we write has a mark after its caption, and ends in a line break.
+        places = {plain_name(name): place for place, name in enumerate(rows[top])}
+        mark, last = places.get("draftedby", -1), max(rows)
+        if mark >= 0 and len(rows[last]) <= max(mark, places.get("fileid", 0)):
+            raise InputError(
+                f"{path}: is cut short in row {last}; if that is whole, end it with a line break"
+            )
+    return rows
 
 
 def read_separator(path: Path, is_header: IsHeader) -> str:
@@ -49,13 +60,18 @@ def _lines(path: Path) -> list[str]:
     return lines
 
 
+def _is_skipped(line: str) -> bool:
+    """No row of a catalogue's export is a comment, whatever its file is called."""
+    return bool(EMPTY_OR_COMMENT.match(line)) and not FILE_ID.search(line)
+
+
 def header_number(rows: Rows, is_header: IsHeader) -> int | None:
     return next((number for number in list(rows)[:HEADER_ROWS] if is_header(rows[number])), None)
 
 
 def _separator(lines: list[str], is_header: IsHeader) -> str:
     """A header's mark; else a tab if most lines have one; else what usually follows the id."""
-    lines = [line for line in lines if not EMPTY_OR_COMMENT.match(line)]
+    lines = [line for line in lines if not _is_skipped(line)]
     for mark, line in product("\t,;|", lines[:HEADER_ROWS]):
         if is_header(line.split(mark)):
             return mark
@@ -69,7 +85,7 @@ def _records(lines: list[str], separator: str) -> Iterator[list[str]]:
     start = 0
     while start < len(lines):
         line, used = lines[start], 1
-        if EMPTY_OR_COMMENT.match(line):
+        if _is_skipped(line):
             yield []
         elif separator == " ":
             is_comment = line.startswith("#") and not DAMAGED_ID.fullmatch(line.split()[0])

@@ -2,48 +2,70 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from alsonet.common.errors import InputError
-from alsonet.common.pictures import PICTURE_SUFFIXES, are_consecutive, is_picture, numbered_frames
+from alsonet.common.pictures import is_picture, numbered_frames
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.names import (
     SUBTITLE_SUFFIXES,
-    VIDEO_SUFFIXES,
     clip_name,
     composed,
     files_named,
     files_under,
-    path_parts,
+    only_one,
 )
-from alsonet.datasets.namesakes import ends_of, videos_by_clip
+from alsonet.datasets.namesakes import CLIP_SUFFIXES, VIDEOS, PathIndex
 
-CLIP_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
 OWN_FILES = ("captions", "metadata", "catalogue")  # by their stems
+PUBLISHED_PREFIXES = {"appearance": "image", "motion": "motion"}  # of NACF's and CARE's files
+
+
+def find_import(folder: Path, stream: str) -> Path | None:
+    """Our own names come first, so that a link can pick one of several published files."""
+    return only_one(_imports(folder, stream))
+
+
+def _imports(folder: Path, stream: str) -> list[Path]:
+    """An archive may well have a folder `motion`, which holds no features."""
+    published = [f"{PUBLISHED_PREFIXES[stream]}_*.{suffix}" for suffix in ("h5", "hdf5")]
+    own = files_named(folder, f"{stream}.h5", f"{stream}.hdf5", stream)
+    own = [path for path in own if not path.is_dir() or any(files_under(path, [".npy"]))]
+    return own or [*files_named(folder, *published), *files_named(folder / "feats", *published)]
+
+
+def _has_imports(dataset: Path) -> bool:
+    return any(_imports(dataset, stream) for stream in PUBLISHED_PREFIXES)
 
 
 def videos_folder(dataset: Path) -> Path:
     """`videos/`; or the dataset's own folder, if that has clips in it and no imported stream."""
-    usual = dataset / "videos"
-    streams = files_named(dataset, "appearance", "motion", "feats", "*.h5", "*.hdf5")
-    if os.path.lexists(usual) or streams or not any(files_under(dataset, CLIP_SUFFIXES)):
+    usual = dataset / VIDEOS
+    if (
+        os.path.lexists(usual)
+        or _has_imports(dataset)
+        or not any(files_under(dataset, CLIP_SUFFIXES))
+    ):
         return usual
     return dataset
+
+
+def clip_files(dataset: Path) -> Iterator[Path]:
+    """All the videos and pictures that a user's own captions may be of."""
+    return files_under(dataset / VIDEOS if _has_imports(dataset) else dataset, CLIP_SUFFIXES)
 
 
 def clips_among(files: Iterable[Path], frame_folders: bool = False) -> list[Path]:
     """The videos and pictures among the files of `files_under`.
 
-    Numbered pictures are one clip if they plainly follow each other, or with `frame_folders`.
+    With `frame_folders`, a folder's numbered pictures are one clip.
     """
     clips = []
     for parent, group in groupby((f for f in files if _is_clip(f)), lambda file: file.parent):
         own = list(group)
-        frames = numbered_frames(parent) if any(map(is_picture, own)) else []
-        if frames and (frame_folders or are_consecutive(frames)):
+        if frame_folders and any(map(is_picture, own)) and (frames := numbered_frames(parent)):
             own = [parent, *sorted(set(own) - set(frames))]
         clips += own
     return clips
@@ -53,37 +75,65 @@ def _is_clip(path: Path) -> bool:
     return path.suffix.lower() in CLIP_SUFFIXES
 
 
-def dataset_sources(folder: Path, clips: Iterable[Clip]) -> dict[str, Path]:
-    """Each clip of a dataset's `videos` folder, by name. The spans of a video share its path."""
+def dataset_sources(dataset: Path, clips: Iterable[Clip]) -> dict[str, Path]:
+    """Each clip of a dataset, by name, captioned or not. The spans of a video share its path."""
     clips = list(clips)
     wholes = {c.video or c.name: replace(c, name=c.video) if c.video else c for c in clips}
-    found = _whole_sources(folder, list(wholes.values()))
+    found = _whole_sources(dataset, list(wholes.values()))
     parts = {clip.name: found[clip.video] for clip in clips if clip.video in found}
     split_up = {clip.video for clip in clips} - {clip.name for clip in clips}
     return {name: path for name, path in found.items() if name not in split_up} | parts
 
 
-def _whole_sources(folder: Path, clips: list[Clip]) -> dict[str, Path]:
-    """The captions decide whether numbered pictures are one clip or many, by what they name."""
-    videos = videos_by_clip(folder, clips)
-    lacking = [clip for clip in clips if not videos.keys() & clip.names]
-    pictures = list(files_under(folder, PICTURE_SUFFIXES)) if lacking else []
-    folders = {picture.parent for picture in pictures} - {folder}
-    named = _match([n for c in lacking for n in c.names], [(f.name, f) for f in folders], folder)
-    taken = set(named.values())
-    named |= _match(
-        [clip.name for clip in lacking if not named.keys() & clip.names],
-        [(name, p) for p in pictures if p.parent not in taken for name in (p.name, p.stem)],
-        folder,
-    )
-    ids = ((c.name, Path(key)) for c in lacking if not named.keys() & c.names for key in c.ids)
-    named |= {name: path for name, path in ids if path.is_absolute() and os.path.exists(path)}  # noqa: PTH110
-    if videos:
-        return videos | named
-    claimed = taken | {*named.values(), *(p.parent for p in named.values() if p.is_file())}
-    stills = clips_among(files_under(folder, PICTURE_SUFFIXES), frame_folders=True)
-    others = (p for p in stills if p != folder and p not in claimed and p.parent not in taken)
-    return {clip_name(p.name if p.is_dir() else p.stem): p for p in others} | named
+def _whole_sources(dataset: Path, clips: list[Clip]) -> dict[str, Path]:
+    """A sheet's rows may also name files outside `videos/`, which may be one folder of many."""
+    files = list(files_under(folder := videos_folder(dataset), CLIP_SUFFIXES))
+    named = _named(files, clips, folder, dataset)
+    lacking = [clip for clip in clips if clip.ids and not named.keys() & clip.names]
+    if lacking and folder != dataset:
+        others = [file for file in clip_files(dataset) if not file.is_relative_to(folder)]
+        named |= _named(others, lacking, dataset, dataset)
+    for clip in (clip for clip in lacking if not named.keys() & clip.names):
+        for key in filter(leads_out, clip.ids):
+            if os.path.exists(dataset / key):  # noqa: PTH110, as it never raises
+                named[clip.name] = dataset / key
+
+    # Those that no caption names. Pictures count only where there is no video.
+    taken, names = set(named.values()), {name for clip in clips for name in clip.names}
+    others = [file for file in files if not is_picture(file)]
+    if not others:
+        others = clips_among(files, frame_folders=any(map(Path.is_dir, taken)))
+        taken |= {folder, *(path.parent for path in taken if path.is_file())} & set(others)
+    unnamed = {
+        path: clip_name(path.stem if is_picture(path) else path.name)
+        for path in others
+        if path not in taken and (path.parent == folder or path.parent not in taken)
+    }
+    counts = Counter([*unnamed.values(), *names])
+    return {
+        bare if counts[bare] == 1 else f"./{path.relative_to(folder).as_posix()}": path
+        for path, bare in unnamed.items()
+    } | named
+
+
+def leads_out(key: str) -> bool:
+    """Whether an id is a path that may lie outside its dataset."""
+    return key.startswith("../") or Path(key).is_absolute()
+
+
+def _named(files: list[Path], clips: list[Clip], folder: Path, dataset: Path) -> dict[str, Path]:
+    """A video comes first, then a folder of frames, and then a picture of another folder."""
+    found: dict[str, Path] = {}
+
+    def claim(paths: Iterable[Path], aliases: bool = True) -> None:
+        if lacking := [clip for clip in clips if not found.keys() & clip.names]:
+            found.update(PathIndex(paths, folder, dataset).claims(lacking, aliases))
+
+    claim(file for file in files if not is_picture(file))
+    claim(sorted({file.parent for file in files if is_picture(file)} - {folder}))
+    taken = set(found.values())
+    claim((file for file in files if is_picture(file) and file.parent not in taken), aliases=False)
+    return found
 
 
 def passed_over(folder: Path, clips: Iterable[Path], files: Iterable[Path]) -> str | None:
@@ -108,35 +158,3 @@ def passed_over(folder: Path, clips: Iterable[Path], files: Iterable[Path]) -> s
 
 def _first_word(path: Path) -> Path:
     return path.parent / composed(path.name).split(".")[0]
-
-
-def _match(names: list[str], spellings: list[tuple[str, Path]], root: Path) -> dict[str, Path]:
-    """A name ends in a path's spelling, after as many of its folders as tell it from others."""
-    by_end: dict[tuple[str, ...], list[Path]] = {}
-    for spelling, path in spellings:
-        for end in ends_of((*_parts(str(path))[:-1], _spelt(spelling))):
-            by_end.setdefault(end, []).append(path)
-    found = {}
-    for name in names:
-        paths = by_end.get(_parts(name)[-1:], [])
-        if len(paths) > 1:
-            paths = sorted(by_end.get(_parts(name), []))
-        if len(paths) > 1:
-            raise InputError(
-                f"{paths[1]}: the clip '{name}' could also be {paths[0].relative_to(root)};"
-                " give its folder and extension in the captions"
-            )
-        if paths:
-            found[name] = paths[0]
-    return found
-
-
-def _parts(name: str) -> tuple[str, ...]:
-    parts = path_parts(name)
-    return (*parts[:-1], *map(_spelt, parts[-1:]))
-
-
-def _spelt(name: str) -> str:
-    """A clip's name, with a picture's extension in lower case."""
-    stem, dot, suffix = clip_name(name).rpartition(".")
-    return stem + dot + (suffix.lower() if f".{suffix.lower()}" in PICTURE_SUFFIXES else suffix)

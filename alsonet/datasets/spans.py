@@ -49,7 +49,7 @@ def _timeline(video: Path, _changed: int) -> Timeline:
 
 
 def with_times_as_meant(
-    pairs: Sequence[Pair], path: Path, folder: Path, on_note: OnNote
+    pairs: Sequence[Pair], path: Path, dataset: Path, on_note: OnNote
 ) -> list[Pair]:
     """A spreadsheet stores a typed 0:05 as five minutes. The video's length may show that."""
     names = names_apart(pair.key for pair in pairs)
@@ -62,7 +62,7 @@ def with_times_as_meant(
         if any(map(WHOLE_MINUTES.fullmatch, _times(own)))
         if not any(map(WITH_SECONDS.fullmatch, _times(own)))
     ]
-    videos, typed = dataset_sources(folder, doubtful) if doubtful else {}, set()
+    videos, typed = dataset_sources(dataset, doubtful) if doubtful else {}, set()
     for name in (clip.name for clip in doubtful):
         if _are_minutes(by_video[name], path, timeline_of(videos.get(name))):
             typed.add(name)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from alsonet.common.errors import InputError
+from alsonet.common.files import as_cell_text
 from alsonet.common.pictures import PICTURE_SUFFIXES
-from alsonet.datasets.authorship import Mark
+from alsonet.datasets.authorship import FILE_ID, Mark
 from alsonet.datasets.cells import flat_record, texts_in
 from alsonet.datasets.columns import (
     USUAL_COLUMNS,
@@ -19,7 +20,7 @@ from alsonet.datasets.columns import (
     plain_name,
 )
 from alsonet.datasets.documents import DOCUMENT_SUFFIXES, Document, read_documents
-from alsonet.datasets.names import DAMAGED_ID, VIDEO_SUFFIXES
+from alsonet.datasets.names import DAMAGED_ID, FORMULA_ERROR, VIDEO_SUFFIXES
 from alsonet.datasets.rows import UNSEEN_SECONDS, Rows, header_number, read_rows
 
 MAX_TEXT_LENGTH = 5000
@@ -36,12 +37,14 @@ class Pair(NamedTuple):
     split: str = ""
     start: str = ""
     end: str = ""
-    drafted_by: str = ""
+    drafted_by: str = ""  # the model that wrote this text
+    file_id: str = ""
+    mark: str = ""  # all that its cell `drafted_by` holds
     is_correction: bool = False  # a person's text, in a file that a model began
     replaces_draft: bool = False  # and in place of that model's
 
 
-DETAILS = Pair._fields[3:-2]  # each is named as its column is
+DETAILS = Pair._fields[3:-3]  # each is named as its column is
 
 
 def read_pairs(path: Path, columns: Columns = USUAL_COLUMNS) -> list[Pair]:
@@ -104,8 +107,8 @@ def row_pairs(
 
 
 def _pair(place: str, key: str, text: str, details: Iterable[str]) -> Pair:
-    split, start, end, drafted_by = map(str.strip, details)
-    return Pair(place, key, text, split, start, end, drafted_by)
+    split, start, end, mark, file_id = map(str.strip, details)
+    return Pair(place, key, text, split, start, end, mark, file_id, mark)
 
 
 def _check_unused_times(
@@ -190,13 +193,19 @@ def checked_pairs(pairs: Iterable[Pair], path: Path) -> list[Pair]:
             continue
         if not key:
             raise InputError(f"{path}: {place} is not an id and a text: {text[:60]!r}")
-        if DAMAGED_ID.fullmatch(key):
+        if DAMAGED_ID.fullmatch(key) and not FILE_ID.fullmatch(pair.file_id):
             raise InputError(
                 f"{path}: {place}: a spreadsheet has replaced the id by {key};"
                 " format the column as text and type the id again"
             )
+        if FORMULA_ERROR.fullmatch(text):
+            raise InputError(
+                f"{path}: {place}: a spreadsheet has replaced the caption by {text};"
+                " type it again, with an apostrophe in front"
+            )
         if len(text) > MAX_TEXT_LENGTH:
             raise InputError(f"{path}: {place} is over the limit of {MAX_TEXT_LENGTH} characters")
+        text = text[1:] if as_cell_text(text[1:]) == text else text  # without its guard
         checked.append(pair._replace(key=key, text=text))
     if not checked:
         raise InputError(f"{path}: holds no rows of an id and a text")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import as_cell_text, naming, write_text
+from alsonet.common.files import BOM, as_cell_path, as_cell_text, naming, write_text
 from alsonet.datasets.authorship import Mark
 from alsonet.datasets.clip import Clip
 from alsonet.datasets.columns import USUAL_COLUMNS, find_columns, is_header
@@ -54,14 +54,14 @@ class DraftSheet:
         writer.writerows([HEADER] * self._is_new)
         for caption in captions or [""]:
             cells = {
-                places["video"]: as_cell_text(self.id_of(video), "./"),
+                places["video"]: as_cell_path(self.id_of(video)),
                 places["caption"]: as_cell_text(caption),
                 places["drafted_by"]: str(Mark.of(drafter, [caption])),
             }
             writer.writerow(cells.get(place, "") for place in range(len(self._header)))
         self._known.add(video.resolve())
         if self._is_new:
-            write_text(self._path, text.getvalue())
+            write_text(self._path, BOM + text.getvalue())
             self._is_new = False
             return
         with naming(self._path), self._path.open("rb+", buffering=0) as file:
@@ -93,7 +93,7 @@ class DraftSheet:
         for key, name in names_apart(sorted(ids - exact.keys())).items():
             clips.setdefault(name, []).append(key)
         others = [Clip(name, "train", (), ids=tuple(keys)) for name, keys in clips.items()]
-        found = dataset_sources(self._videos, others) if others else {}
+        found = dataset_sources(self._path.parent, others) if others else {}
         paths = [*exact.values(), *(found[name] for name in clips if name in found)]
         self._known = {path.resolve() for path in paths}
         lost = (key for name, keys in clips.items() if name not in found for key in keys)

@@ -19,7 +19,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.records import Record
 from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Clip
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.experiments.params import Params
 from alsonet.experiments.stage_files import Paths
 from alsonet.experiments.table_plan import TablePlan
@@ -69,7 +69,7 @@ class Estimate:
             Machines.read(config).num_processes if config else process_count(params.runtime)
         )
         self._annotated = read_dataset(self._paths.data, self._settings.columns).clips
-        self._videos = dataset_sources(videos_folder(self._paths.data), self._annotated)
+        self._videos = dataset_sources(self._paths.data, self._annotated)
         self._sources = clip_sources(self._annotated, self._videos)
         self._steps: dict[str, Cost] = {}
 

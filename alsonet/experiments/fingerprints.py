@@ -15,15 +15,18 @@ from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_json
 from alsonet.datasets.authorship import mark_file
-from alsonet.datasets.names import files_under
-from alsonet.datasets.sources import videos_folder
+from alsonet.datasets.columns import USUAL_COLUMNS, Columns
+from alsonet.datasets.names import files_named, files_under
+from alsonet.datasets.own import SHEET_NAMES
+from alsonet.datasets.sources import find_import, leads_out, videos_folder
+from alsonet.datasets.tables import read_sheet
 from alsonet.experiments.params import Params, resolve_paragraphs
 from alsonet.experiments.stage_files import SAMPLES, Paths
 from alsonet.extraction.settings import AUTO
 from alsonet.store.streams import NONE
 
 
-def update_fingerprints(folder: Path, output: Path) -> None:
+def update_fingerprints(folder: Path, output: Path, columns: Columns = USUAL_COLUMNS) -> None:
     """If the folder or its `videos` is absent, what `output` says of them still stands."""
     earlier = json.loads(output.read_bytes()) if output.exists() else {}
     absent = next((each for each in (folder, folder / "videos") if not each.exists()), None)
@@ -34,7 +37,20 @@ def update_fingerprints(folder: Path, output: Path) -> None:
     }
     if kept:
         print(f"note: {absent} is absent, so the features that were made from it are kept")
+    outside = _named_outside(folder, columns)
+    hashes = file_hashes(folder / "outside", list(outside.values()))
+    for name, path in outside.items():
+        kept[name] = hashes.get(path) or earlier.get(name)
     write_json(output, dict(sorted((kept | _hashes(folder)).items())))
+
+
+def _named_outside(folder: Path, columns: Columns) -> dict[str, Path]:
+    """The files that its sheet names by a path that may lead out of it, by a hash of that path."""
+    cells: list[str] = []
+    for sheet in files_named(folder, *SHEET_NAMES):
+        with suppress(InputError):  # extraction says what is wrong with it
+            cells += [pair.key for pair in read_sheet(sheet, columns, needs_header=True)]
+    return {f"../{digest((), ascii(key))}": folder / key for key in cells if leads_out(key)}
 
 
 def _hashes(folder: Path) -> dict[str, str]:
@@ -74,8 +90,6 @@ def _backbones(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
         values = dict(resolve_paragraphs(params, paths.dataset)["extract"])
         chosen = {key: values[key] for key in ("appearance", "motion", "detector", "image_text")}
     else:
-        from alsonet.extraction.imported import find_import  # h5py is slow to import
-
         settings, chosen = params.of(paths.dataset).extract, {}
         imported = [stream for stream in settings.choices if find_import(paths.data, stream)]
         for stream, (choice, fallback) in settings.choices.items():

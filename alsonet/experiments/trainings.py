@@ -29,15 +29,15 @@ def run_training(
     name: str,
     runtime: object,
     train: Callable[[Accelerator, Callable[[History], object]], History],
-) -> bool:
-    """Have each process of the stage `module` call `train`. True on the one that wrote files."""
+) -> None:
+    """Have each process of the stage `module` call `train`."""
     keep_samples_repeatable(dataset)
     tune_cpu()
     settings = RuntimeSettings.parse(runtime, Path("params.yaml"), ("runtime",))
     if launch(settings, module, [dataset, name], [Paths(dataset).shared]):
-        return False
+        return
 
-    def work(accelerator: Accelerator) -> bool:
+    def work(accelerator: Accelerator) -> None:
         live = LiveCurves(dataset, name)
         history = train(accelerator, live.update) or [{"epoch": 0, "skipped": 0}]
         if accelerator.is_main_process:
@@ -49,9 +49,8 @@ def run_training(
             ]
             write_csv(Paths(dataset).curves(name), curves)
             live.close()
-        return bool(accelerator.is_main_process)
 
-    return accelerated(settings, work)
+    accelerated(settings, work)
 
 
 class LiveCurves:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache as remembered
 from pathlib import Path
 from typing import TypeVar
@@ -19,7 +20,7 @@ from alsonet.common.progress import Progress
 from alsonet.store.features import Recipe
 from alsonet.video.reading import Part
 
-VERSION = 2  # raise it whenever a change to our code changes any stream's vectors
+VERSION = 3  # raise it whenever a change to our code changes any stream's vectors
 
 Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
@@ -96,9 +97,16 @@ def _unfinished(
     """The streams that clips lack -> those clips."""
     unfinished: dict[tuple[str, ...], list[str]] = {}
     for clip, name in names.items():
-        if lacking := tuple(s for s, folder in folders.items() if not (folder / name).exists()):
+        if lacking := tuple(s for s, folder in folders.items() if not _is_whole(folder / name)):
             unfinished.setdefault(lacking, []).append(clip)
     return unfinished
+
+
+def _is_whole(file: Path) -> bool:
+    """A power cut can leave a file short."""
+    with suppress(OSError, ValueError, EOFError):
+        return isinstance(np.load(file), np.ndarray)
+    return False
 
 
 def _key(stream: str, recipe: Recipe) -> str:

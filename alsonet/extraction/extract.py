@@ -1,8 +1,9 @@
 """Build a dataset's feature store from its videos and imported streams."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +16,10 @@ from alsonet.datasets.clip import Annotations, Clip
 from alsonet.datasets.copies import separate
 from alsonet.datasets.names import files_under
 from alsonet.datasets.sentences import SENTENCES
-from alsonet.datasets.sources import dataset_sources, passed_over, videos_folder
+from alsonet.datasets.sources import dataset_sources, find_import, passed_over, videos_folder
 from alsonet.extraction.computed import Helpers, compute_streams
 from alsonet.extraction.identity import clip_prints
-from alsonet.extraction.imported import ImportedStream, check_claim, find_import
+from alsonet.extraction.imported import ImportedStream, check_claim
 from alsonet.extraction.matching import clip_sources, match_clips
 from alsonet.extraction.settings import AUTO, ExtractSettings
 from alsonet.store.features import Recipe, write_features
@@ -50,9 +51,11 @@ def extract(
     start, prints = start or StartingPoint(), clip_prints(folder, annotations)
     separation = separate(annotations, prints, start.learned)
     annotations = replace(annotations, clips=separation.apply(clips))
+    # Where the starting model has learned the validation clips, training does without a score.
+    require = partial(require_enough, folder=folder, needs_val=not separation.has_spent_val)
     if separation.unscored:
-        require_enough(annotations.clips, folder, f" ({separation.notes[0]})")
-    found = _extract(folder, annotations, clips, settings, store, cache, helpers, start)
+        require(annotations.clips, because=f" ({separation.notes[0]})")
+    found = _extract(folder, annotations, clips, settings, store, cache, helpers, start, require)
     known = {"prints": prints, "moved": separation.moved}
     return found.model_copy(update=known | {"left_out": found.left_out | separation.unscored})
 
@@ -66,6 +69,7 @@ def _extract(
     cache: Path,
     helpers: Helpers | None,
     start: StartingPoint,
+    require: Callable[[Sequence[Clip]], None],
 ) -> Inventory:
     """`annotated` also has the copies that are left out."""
     clips = annotations.clips
@@ -76,7 +80,7 @@ def _extract(
         recipe = computed_recipe("appearance", name, settings)
         start.require_alike({"appearance": recipe})
         return extract_from_text(folder, annotations, recipe, store, cache)
-    videos = dataset_sources(root := videos_folder(folder), annotated)
+    videos, root = dataset_sources(folder, annotated), videos_folder(folder)
     if note := passed_over(root, videos.values(), files_under(root)):
         print_warning(note)
     recipes = choose_recipes(folder, settings, videos.values())
@@ -95,7 +99,7 @@ def _extract(
         for source, found in keys.items():
             left_out[f"no {source}"] = [clip.name for clip in clips if clip.name not in found]
             clips = [clip for clip in clips if clip.name in found]
-        require_enough(clips, folder)
+        require(clips)
         if "video" in keys:  # find bad features before the slow work
             for stream, imported in imports.items():
                 for clip in Progress(clips, f"checking {stream}", unit="clip"):
@@ -112,7 +116,7 @@ def _extract(
         check_failures(failures, settings.skip_unreadable)
         left_out["an unreadable video"] = list(failures)
         clips = [clip for clip in clips if clip.name not in failures]
-        require_enough(clips, folder)
+        require(clips)
         categories = _category_vectors(clips) if settings.categories else {}
         if categories:
             recipes[CATEGORY] = Recipe(backbone=None, rows=1)
@@ -206,8 +210,10 @@ def shortfalls(clips: Sequence[Clip]) -> list[tuple[str, int, int]]:
     ]
 
 
-def require_enough(clips: Sequence[Clip], folder: Path, because: str = "") -> None:
-    if short := shortfalls(clips):
+def require_enough(
+    clips: Sequence[Clip], folder: Path, because: str = "", needs_val: bool = True
+) -> None:
+    if short := [each for each in shortfalls(clips) if needs_val or each[0] != "val"]:
         split, count, fewest = short[0]
         raise InputError(
             f"{folder}: {count} {split} clip(s) have both captions and every stream{because}, but"

@@ -13,8 +13,8 @@ from alsonet.common.progress import Progress
 from alsonet.common.thinning import evenly_spaced
 from alsonet.datasets.clip import Annotations
 from alsonet.datasets.sentences import SENTENCES
-from alsonet.datasets.sources import dataset_sources, videos_folder
-from alsonet.extraction.imported import ImportedStream, find_import
+from alsonet.datasets.sources import dataset_sources, find_import
+from alsonet.extraction.imported import ImportedStream
 from alsonet.store.learned import content_print
 from alsonet.video.containers import open_video
 from alsonet.video.pictures import is_still, read_picture
@@ -28,7 +28,7 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
     if annotations.format == SENTENCES:
         return {}
     videos, content = (
-        dataset_sources(videos_folder(folder), annotations.clips),
+        dataset_sources(folder, annotations.clips),
         cache(video_content),
     )
     prints: dict[str, list[str]] = {}

@@ -11,22 +11,12 @@ import numpy as np
 from alsonet.backbones.embedding import Source, embed_videos
 from alsonet.backbones.loading import load_backbone, pin_revision
 from alsonet.common.errors import InputError, first_line, print_warning
-from alsonet.datasets.names import clip_name, files_by_clip, files_named, only_one
+from alsonet.datasets.names import clip_name, files_by_clip
 from alsonet.store.features import FEATURE_TYPE, Recipe
 from alsonet.store.streams import MAX_WIDTH
 
-PUBLISHED_PREFIXES = {"appearance": "image", "motion": "motion"}  # of NACF's and CARE's files
 # Of a clip's mean vector. Other frames of the same clip stay within these.
 MIN_COSINE, MAX_LENGTH_RATIO = 0.85, 1.3
-
-
-def find_import(folder: Path, stream: str) -> Path | None:
-    """Our own names come first, so that a link can pick one of several published files."""
-    published = [f"{PUBLISHED_PREFIXES[stream]}_*.{suffix}" for suffix in ("h5", "hdf5")]
-    return only_one(
-        files_named(folder, f"{stream}.h5", f"{stream}.hdf5", stream)
-        or [*files_named(folder, *published), *files_named(folder / "feats", *published)]
-    )
 
 
 class ImportedStream:

@@ -138,6 +138,24 @@ class Network(nn.Module):
                 shared = tuple(map(slice, map(min, own[name].shape, weight.shape)))
                 own[name][shared] = weight[shared]
 
+    def narrowed(self, tokens: list[int], verbs: list[int]) -> "Network":
+        """A copy that knows only these of its tokens and verbs, in evaluation mode."""
+        weights, sizes = (
+            self.state_dict(),
+            {"vocabulary_size": len(tokens), "verb_count": len(verbs)},
+        )
+        for name, weight in weights.items():
+            if name in ("decoder.words.weight", "decoder.to_logits.weight"):
+                weights[name] = weight[tokens]
+            elif name.startswith("action_predictor.classify."):
+                weights[name] = weight[verbs]
+            elif name == "action_predictor.project.weight":
+                weights[name] = weight[:, verbs]
+        with torch.random.fork_rng(devices=[]):
+            network = Network(self.architecture.model_copy(update=sizes))
+        network.load_state_dict(weights)
+        return network.to(self.device).eval()
+
 
 def _encoder(architecture: Architecture, stream: str) -> StreamEncoder:
     sizes = architecture.streams[stream], architecture.network.width, architecture.network.dropout

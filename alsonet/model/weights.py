@@ -43,7 +43,8 @@ def load_tensors(path: Path) -> dict[str, Tensor]:
     try:
         with safe_open(path, "pt") as file:
             names, metadata = file.keys(), file.metadata() or {}
-            weights = {name: file.get_tensor(name) for name in names}
+            # Copied, since a mapped tensor kills the process if its file is written over.
+            weights = {name: file.get_tensor(name).clone() for name in names}
     except SafetensorError as error:
         raise InputError(f"{path}: damaged or cut short ({first_line(error)})") from None
     if "crc32" in metadata and metadata["crc32"] != _checksum(weights):

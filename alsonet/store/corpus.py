@@ -41,6 +41,11 @@ class Corpus(StoredRecord):
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.words)
 
+    @property
+    def can_validate(self) -> bool:
+        """CIDEr is 0 on one clip."""
+        return len(self.val) > 1
+
     def test_clips(self) -> list[str]:
         """A model trains without any, but a table needs some."""
         if not self.test:

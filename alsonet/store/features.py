@@ -9,9 +9,9 @@ from typing import Literal, Self
 
 import h5py
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_serializer, field_validator
 
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, reading
 from alsonet.common.files import atomic, require_room
 from alsonet.common.progress import Progress
 from alsonet.common.records import Record, check_version
@@ -37,6 +37,17 @@ class Recipe(Record):
     arithmetic: Arithmetic | None = None  # what the stored features were computed in
     from_text: bool = False  # the captions' vectors stood in for the frames
     alike_frames: float = Field(default=1, ge=0, le=1)  # a cosine; 1: every frame is looked at
+
+    @field_serializer("backbone", when_used="json-unless-none")
+    def _without_the_users_name(self, backbone: str) -> str:
+        path, home = Path(backbone), Path.home()
+        is_at_home = home.name and path.is_relative_to(home)
+        return f"~/{path.relative_to(home).as_posix()}" if is_at_home else backbone
+
+    @field_validator("backbone")
+    @classmethod
+    def _with_the_home_folder(cls, backbone: str | None) -> str | None:
+        return str(Path(backbone).expanduser()) if backbone and backbone[:2] == "~/" else backbone
 
     @property
     def source(self) -> str:
@@ -82,7 +93,7 @@ class Features:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        with h5py.File(path, "r") as file:
+        with reading(path), h5py.File(path, "r") as file:
             version = file.attrs.get("format_version")
             check_version(path, None if version is None else int(version), FORMAT_VERSION)
             groups = file.get("streams", {}).items()

@@ -4,11 +4,14 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
+import psutil
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.utils import check_cuda_p2p_ib_support
@@ -20,6 +23,7 @@ from alsonet.training.machines.link import SILENCE
 from alsonet.training.machines.workers import TEAM, WORKERS, end_with_the_team
 from alsonet.training.settings import RuntimeSettings
 
+STARTER = "ALSONET_STARTER"  # the id of the process for which a worker works
 ACCELERATE = "accelerate.commands.launch"
 LOST_PEER = re.compile("gloo|nccl|socket|connection", re.IGNORECASE)
 
@@ -65,6 +69,7 @@ def launch(
         **gpus,
         "OMP_NUM_THREADS": str(max(1, torch.get_num_threads() // max(1, expected))),
         WORKERS: str(expected),
+        STARTER: str(os.getpid()),
     }
     status = subprocess.run([*command, "-m", module, *arguments], env=environment).returncode
     if status:
@@ -107,6 +112,8 @@ def start_accelerator(runtime: RuntimeSettings) -> Accelerator:
 
 def accelerated(runtime: RuntimeSettings, work: Callable[[Accelerator], Outcome]) -> Outcome:
     """Join the other processes, work, and leave them. The outcome must hold no prepared model."""
+    if starter := os.environ.pop(STARTER, None):
+        threading.Thread(target=_end_with, args=[int(starter)], daemon=True).start()
     if is_in_team := TEAM in os.environ and WORKERS in os.environ:
         end_with_the_team()
         os.environ.update(_without_peer_to_peer() | os.environ)
@@ -124,6 +131,15 @@ def accelerated(runtime: RuntimeSettings, work: Callable[[Accelerator], Outcome]
         accelerator.free_memory()
     accelerator.end_training()
     return outcome
+
+
+def _end_with(starter: int) -> None:
+    """A worker that outlived a kill would write where the next run does."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(starter)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(1)
 
 
 def announce_training(accelerator: Accelerator) -> None:

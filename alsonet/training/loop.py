@@ -4,7 +4,7 @@ import math
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic
@@ -154,7 +154,8 @@ def _save(trainer: Stepper[Net], progress: Achieved, path: Path) -> None:
 def _resume(trainer: Stepper[Net], path: Path | None) -> Achieved:
     state = None
     if path is not None and trainer.accelerator.is_main_process and path.exists():
-        state = torch.load(path, map_location="cpu", weights_only=True)
+        with suppress(RuntimeError, EOFError, OSError):  # after a power cut, it starts afresh
+            state = torch.load(path, map_location="cpu", weights_only=True)
     (state,) = broadcast_object_list([state])  # other machines do not have the file
     if state is None:
         return Achieved()

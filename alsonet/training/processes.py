@@ -1,5 +1,6 @@
 """Hand a record to processes of their own, and hear why they stopped."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -37,10 +38,12 @@ def run_apart(
 
 
 def _run_here(module: str, folder: str, runtime: RuntimeSettings) -> None:
-    from alsonet.training.launch import launch  # a worker sets its threads before torch is imported
+    # Here, since a worker sets its threads before torch is imported.
+    from alsonet.training.launch import STARTER, launch
 
     if not launch(runtime, module, [folder]):
-        subprocess.run([sys.executable, "-m", module, folder], check=True)
+        environment = os.environ | {STARTER: str(os.getpid())}
+        subprocess.run([sys.executable, "-m", module, folder], env=environment, check=True)
 
 
 def serve(kind: type[AnyOrder], work: Callable[[AnyOrder], None]) -> None:

@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.video import VideoStream
 
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, reading
 from alsonet.video.pictures import MAX_SIZE, check_file, check_size
 
 BARE_STREAMS = ("h264", "hevc")  # as security cameras write them, with no clock
@@ -27,16 +27,17 @@ PACKETS_TRIED = 2_000  # a track with one picture among the first so many is a s
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     check_file(path)
-    try:
-        with _open(path) as container:
-            stream = _shown_track(path, container)
-            check_size(path, stream.width, stream.height)
-            stream.codec_context.options = _limits()  # frames may grow in mid-stream
-            yield container, stream
-    except PermissionError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (av.FFmpegError, OSError) as error:
-        raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from None
+    with reading(path):
+        try:
+            with _open(path) as container:
+                stream = _shown_track(path, container)
+                check_size(path, stream.width, stream.height)
+                stream.codec_context.options = _limits()  # frames may grow in mid-stream
+                yield container, stream
+        except PermissionError:
+            raise
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from None
 
 
 @contextmanager

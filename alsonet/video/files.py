@@ -10,7 +10,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video import VideoStream
 
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, reading
 from alsonet.common.pictures import is_animated, is_picture, numbered_frames
 from alsonet.video.containers import BARE_STREAMS, open_video
 from alsonet.video.pictures import (
@@ -109,12 +109,10 @@ class Footage:
 
 def read_footage(path: Path) -> Footage:
     """Of a video, a folder of numbered frames, or one picture, which may be animated."""
-    try:
+    with reading(path):
         if path.is_dir() or is_picture(path) or (not path.suffix and holds_picture(path)):
             return _measure_pictures(path)
-    except OSError as error:  # a folder on its way cannot be read
-        raise InputError(f"{path}: {error.strerror}") from None
-    return _measure_video(path)
+        return _measure_video(path)
 
 
 def _measure_pictures(path: Path) -> Footage:

@@ -2,16 +2,17 @@
 
 import re
 import stat
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageStat
 from PIL.ImageFile import ImageFile
 
 from alsonet.common.errors import InputError
-from alsonet.common.pictures import DAMAGE, is_animated, is_picture, open_image
+from alsonet.common.pictures import is_animated, is_picture, open_image
 from alsonet.video.hdr import HLG, MAX_HDR_SIDE, PQ, tone_map
 
 MAX_SIZE = (8192, 4320)
@@ -20,6 +21,16 @@ MAX_ANIMATION_PIXELS = 10**10  # of all its frames, which must be decoded to be 
 SHRUNK = (4096, 4096)  # a picture that is larger than any frame is read at this size
 HASTY, USUAL = 10, 100  # milliseconds: browsers show a frame of at most the first for the second
 MAX_ASPECT = 32  # a backbone that enlarges the shorter side would make a thinner frame enormous
+LIGHT = 200  # levels of 255; a drawing that is lighter on average hardly shows on white
+TURNS = {  # by the orientation in EXIF
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 URL = re.compile(r"[a-z]{2,}:", re.IGNORECASE)
 
 
@@ -65,7 +76,9 @@ def open_picture(path: Path) -> Iterator[ImageFile]:
             yield picture
     except Image.DecompressionBombError:
         raise past_the_limit from None
-    except DAMAGE as error:
+    except InputError:
+        raise
+    except Exception as error:  # decoders raise all kinds
         cause = getattr(error, "strerror", None) or "not a picture, or cut short"
         raise InputError(f"{path}: {cause}") from None
 
@@ -118,21 +131,48 @@ def _first_frame(picture: ImageFile) -> int:
 
 
 def _as_shown(stored: ImageFile) -> Image.Image:
-    """In RGB, with white behind any transparency."""
+    """Upright, opaque and in RGB."""
     is_huge = stored.width * stored.height > MAX_SIZE[0] * MAX_SIZE[1]
     if is_huge:
         stored.draft(None, (stored.width // 2, stored.height // 2))  # a JPEG then decodes less
-    picture = ImageOps.exif_transpose(stored)
-    if picture.mode.startswith("I;16"):  # Pillow would clip these at 255
-        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    picture = _upright(stored)
+    if picture.mode[0] in "IF":  # Pillow would clip these at 255
+        picture = _in_bytes(picture)
     if is_huge:
         picture.thumbnail(SHRUNK)
     if picture.has_transparency_data:
-        white = Image.new("RGBA", picture.size, "white")
-        picture = Image.alpha_composite(white, picture.convert("RGBA"))
+        picture = _on_a_ground(picture.convert("RGBA"))
     picture = picture.convert("RGB")
     transfer = stored.info.get("nclx_profile", {}).get("transfer_characteristics")
     if transfer in (PQ, HLG):
         picture.thumbnail((MAX_HDR_SIDE, MAX_HDR_SIDE))
         return Image.fromarray(tone_map(np.asarray(picture, np.uint16) * 257, transfer))
     return picture
+
+
+def _upright(stored: ImageFile) -> Image.Image:
+    """Pillow's own way writes all the other tags anew, and fails if one of them is odd."""
+    stored.load()  # which turns a TIFF, and drops its tag
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):  # no tag, or a damaged one
+        return stored.transpose(TURNS[stored.getexif()[ExifTags.Base.Orientation]])
+    return stored.copy()
+
+
+def _in_bytes(picture: Image.Image) -> Image.Image:
+    """Deep grey levels, whose range no header gives: 0 to 1, say, or 12 bits in 16."""
+    levels = np.asarray(picture)
+    if picture.mode.startswith("I;16") and levels.max() >= 2**14:
+        return Image.fromarray((levels >> 8).astype(np.uint8))
+    levels = np.nan_to_num(levels.astype(np.float32), posinf=0, neginf=0)
+    lowest = min(0, levels.min())
+    return Image.fromarray(
+        (255 * (levels - lowest) / (levels.max() - lowest or 1)).astype(np.uint8)
+    )
+
+
+def _on_a_ground(picture: Image.Image) -> Image.Image:
+    """White shows through it, or black if it is light itself."""
+    drawn = ImageStat.Stat(picture.convert("L"), picture.getchannel("A"))
+    is_light = drawn.sum[0] > LIGHT * drawn.count[0]
+    ground = Image.new("RGBA", picture.size, "black" if is_light else "white")
+    return Image.alpha_composite(ground, picture)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, reading
 from alsonet.video.backbone import Backbone, Wanted
 from alsonet.video.files import PICTURES_A_SECOND, Footage, Timeline
 from alsonet.video.frames import AsShown
@@ -85,7 +85,8 @@ def read_clips(
     for clip in clips:
         frames_by_stream = {}
         for stream, wanted in clip.items():
-            inputs = [take(next(wishes)) for _ in wanted.places.flat]
+            with reading(footage.path):
+                inputs = [take(next(wishes)) for _ in wanted.places.flat]
             if len({each.shape for each in inputs}) > 1:
                 raise InputError(f"{footage.path}: its frames differ in shape")
             frames = np.stack(inputs)

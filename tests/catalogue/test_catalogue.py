@@ -25,7 +25,7 @@ from alsonet.catalogue.glances import Glances
 from alsonet.catalogue.rows import add_scene, place_file
 from alsonet.catalogue.scanning import File
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 from alsonet.store.features import Recipe
 
 
@@ -167,7 +167,7 @@ def test_the_export_is_a_dataset_whose_corrections_are_known_as_such(catalogue, 
         ((), False, ("plus",)), ((), False, ("plus",)),
         ((0, 10), True, ()), ((10, 20), False, ("plus",)),
     ]  # fmt: skip
-    videos = dataset_sources(videos_folder(folder), clips)
+    videos = dataset_sources(folder, clips)
     assert {videos[clip.name].resolve() for clip in clips} == set(archive.glob("*.[mwp]*"))
     assert catalogue.import_(name) == 0
     assert "add --overwrite" in run("index", "--export", name).stderr

@@ -9,7 +9,7 @@ import pytest
 
 from alsonet.common.errors import InputError
 from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources, videos_folder
+from alsonet.datasets.sources import dataset_sources
 
 
 def make(folder, files):
@@ -21,7 +21,7 @@ def make(folder, files):
 
 def captions_by_file(folder):
     clips = read_annotations(folder).clips
-    videos = dataset_sources(videos_folder(folder), clips)
+    videos = dataset_sources(folder, clips)
     return {
         videos[name].relative_to(folder).as_posix(): clip.captions
         for clip in clips

@@ -1,0 +1,97 @@
+"""Erase files from a catalogue, so that its bytes hold no name, caption or picture of them."""
+
+import os
+import sys
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from alsonet.catalogue.database import (
+    AWAY,
+    DELETED,
+    PRESENT,
+    Database,
+    changing,
+    relatives_of,
+    scenes_where,
+)
+from alsonet.catalogue.scanning import path_of, within
+from alsonet.common.errors import InputError
+from alsonet.datasets.authorship import file_id
+
+Row = tuple[bytes, str, int]  # a path, its content, and whether that is absent
+
+
+def forget(database: Database, paths: Sequence[Path]) -> int:
+    """Says how many files. One that has a copy or a later version elsewhere loses only its path."""
+    rows = database.execute(
+        "select path, content, is_absent from files where path != x''"
+    ).fetchall()
+    chosen = {row for path in paths for row in _named(path, rows)}
+    chosen |= {row for row in rows if not paths and row[2] == DELETED}
+    living = {row[1] for row in rows if row[2] != DELETED and row not in chosen}
+    database.execute("pragma secure_delete = on")
+    with changing(database):
+        drop = "delete from files where path = ? and content = ?"
+        database.executemany(drop, (row[:2] for row in chosen))
+        contents = {row[1] for row in chosen} - living
+        versions = {c for content in contents for c in _versions(database, content)} - living
+        erased = {content for content in contents | versions if _erase(database, content, living)}
+        database.execute("insert into words (words) values ('rebuild')")
+    database.execute("vacuum")  # free pages may hold their earlier captions
+    for _, content, state in chosen:
+        if content in living and state != DELETED:
+            _note(f"{path_of(database, content)[0]}: is a copy, and keeps the captions")
+    if still := [row[0] for row in chosen if row[2] == PRESENT and os.path.lexists(row[0])]:
+        _note(f"{os.fsdecode(still[0])}: is still there, so indexing its folder adds it again")
+    return len(contents & erased)
+
+
+def was_forgotten(database: Database, id_in_sheet: str) -> bool:
+    ask = "select 1 from forgotten where checksum = ?"
+    return bool(database.execute(ask, [zlib.crc32(id_in_sheet.encode())]).fetchone())
+
+
+def _named(path: Path, rows: Sequence[Row]) -> list[Row]:
+    """Where the path still leads somewhere, what another disk has under that name is spared."""
+    is_named, name = within([path]), os.fsencode(path)
+    if not (named := [row for row in rows if is_named(row[0])]):
+        raise InputError(f"{path}: the catalogue has no such file or folder")
+    if not os.path.lexists(path):
+        return named
+    if away := [row for row in named if row[2] == AWAY]:
+        _note(
+            f"{len(away)} absent file(s) are kept, since their disk may be unplugged; to forget"
+            f" them, name them or their folder while it is gone, such as {os.fsdecode(away[0][0])}"
+        )
+    if own := [row for row in named if row[0] == name]:
+        return [row for row in own if row[2] != AWAY]
+    return [row for row in named if row[2] == DELETED]
+
+
+def _versions(database: Database, content: str) -> set[str]:
+    own = scenes_where(database, "content = ?", content)
+    return {other for scene in own for other in _contents_like(database, scene.id)}
+
+
+def _contents_like(database: Database, scene: int) -> set[str]:
+    relatives = relatives_of(database, scene)
+    return {each.content for n in relatives for each in scenes_where(database, "id = ?", n)}
+
+
+def _erase(database: Database, content: str, living: set[str]) -> bool:
+    """Says whether all of it has gone. An old sheet may need a scene to find its later version."""
+    scenes = scenes_where(database, "content = ?", content)
+    doomed = [[s.id] for s in scenes if living.isdisjoint(_contents_like(database, s.id))]
+    for table, column in {"scenes": "id", "relatives": "scene", "imports": "scene"}.items():
+        database.executemany(f"delete from {table} where {column} = ?", doomed)
+    database.execute("delete from files where content = ?", [content])
+    if len(doomed) < len(scenes):
+        database.execute("insert into files values (x'', ?, '', ?, -1, -1)", [content, DELETED])
+    checksum = zlib.crc32(file_id(content).encode())
+    database.execute("insert or ignore into forgotten values (?)", [checksum])
+    return len(doomed) == len(scenes)
+
+
+def _note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)

@@ -1,0 +1,50 @@
+"""Give a row of a catalogue's export the path that its file has now."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from alsonet.common.caching import file_hashes
+from alsonet.common.files import digest
+from alsonet.common.pictures import numbered_frames
+from alsonet.datasets.authorship import FILE_ID, file_id
+from alsonet.datasets.names import clip_name, path_parts
+from alsonet.datasets.sources import clip_files
+from alsonet.datasets.tables import OnNote, Pair
+
+
+def with_present_paths(
+    pairs: Sequence[Pair], sheet: Path, dataset: Path, on_note: OnNote
+) -> list[Pair]:
+    """A row whose file is nowhere in the dataset gets a name that leads to no other file."""
+    rows = {(pair.key, pair.file_id) for pair in pairs if FILE_ID.fullmatch(pair.file_id)}
+    if not rows:
+        return list(pairs)
+    files = list(clip_files(dataset))
+    named = {key: path for key, _ in rows if os.path.exists(path := dataset / key)}  # noqa: PTH110
+    hashes = file_hashes(dataset / "*", list(dict.fromkeys([*named.values(), *files])))
+    hashes |= {path: digest(numbered_frames(path)) for path in named.values() if path.is_dir()}
+    by_id = {file_id(content): path for path, content in reversed(hashes.items())}
+    names = {clip_name(path.name) for path in hashes}
+
+    keys, lost = {}, []
+    for key, wanted in sorted(rows):
+        if file_id(hashes.get(named.get(key, dataset), "")) == wanted:
+            keys[key, wanted] = key
+        elif moved := by_id.get(wanted):
+            moved = moved.relative_to(dataset) if moved.is_relative_to(dataset) else moved
+            keys[key, wanted] = moved.as_posix()
+        elif path_parts(key)[-1] in names:
+            lost.append(key)
+            keys[key, wanted] = f"{key} ({wanted})"
+    if lost:
+        on_note(
+            f"{sheet}: {len(lost)} file(s) have changed or gone since the export, such as"
+            f" {lost[0]}, so their rows are of no video; to learn a changed file, index it again,"
+            " import the sheet, and export it anew"
+        )
+    # As a mere end of `old/a.mp4`, the path `a.mp4` would count as that clip.
+    ends = {parts[n:] for parts in map(path_parts, keys.values()) for n in range(1, len(parts))}
+    top = dataset.absolute().name
+    keys = {row: f"{top}/{key}" if path_parts(key) in ends else key for row, key in keys.items()}
+    return [pair._replace(key=keys.get((pair.key, pair.file_id), pair.key)) for pair in pairs]
