@@ -244,8 +244,8 @@ stages:
       cmd: python -m stages.report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples", "work/${item}/captions",
         "work/${item}/thumbnails.json", *corpus,
-        stages/report.py, alsonet/building/workspace.py, alsonet/common, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py,
-        alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
+        stages/report.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/pictures.py, alsonet/common/records.py,
+        alsonet/common/threads.py, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py, alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
         alsonet/model/settings.py, alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/report, alsonet/store, alsonet/video]
       params: [paragraph_datasets]
       outs:
@@ -263,8 +263,8 @@ stages:
     do:
       cmd: python -m stages.paragraph_report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/captions/paragraph", *corpus, *inventory,
-        stages/paragraph_report.py, alsonet/building/workspace.py, alsonet/common, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py,
-        alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
+        stages/paragraph_report.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/pictures.py, alsonet/common/records.py,
+        alsonet/common/threads.py, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py, alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
         alsonet/model/settings.py, alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/report, alsonet/store, alsonet/video]
       outs:
       - reports/${item}: {cache: false}
@@ -357,7 +357,7 @@ stages:
     do:
       cmd: python -m stages.train ${item} ar
       deps: ["work/${item}/settings/models/ar.json", *corpus, *features,
-        stages/train.py, alsonet/building/assembly.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
+        stages/train.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
         alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
       params: [runtime]
       outs: ["work/${item}/weights/ar"]
@@ -368,7 +368,7 @@ stages:
     matrix: {dataset: "${datasets}", model: "${variants}"}
     cmd: python -m stages.train ${item.dataset} ${item.model}
     deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar", *matrix_corpus, *matrix_features,
-      stages/train.py, alsonet/building/assembly.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
+      stages/train.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
       alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
     params: [runtime]
     outs: ["work/${item.dataset}/weights/${item.model}"]
@@ -383,7 +383,7 @@ stages:
       lambda2: [0.2, 0.4, 0.6, 0.8, 1.0, "${lambda2}"]
     cmd: python -m stages.train ${item.dataset} lambda2-${item.lambda2}
     deps: ["work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json", *teacher, *matrix_corpus, *matrix_features,
-      stages/train.py, alsonet/building/assembly.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
+      stages/train.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
       alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
     params: [runtime]
     outs: ["work/${item.dataset}/weights/lambda2-${item.lambda2}"]

@@ -1,3 +1,4 @@
+import functools
 import gzip
 import os
 import shutil
@@ -156,6 +157,21 @@ def archive(tmp_path, toy, monkeypatch):
 @pytest.fixture
 def catalogue(archive, toy):
     (made := Catalogue()).index(archive, model=toy.plus)
+    return made
+
+
+@pytest.fixture
+def album(tmp_path, toy, monkeypatch):
+    """A catalogue of three like shots, `archive/a.png` to `c.png`. Its model loads only once."""
+    from searching import save_shot
+
+    from alsonet.catalogue import describing
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(describing, "Describer", functools.cache(describing.Describer))
+    for number, name in enumerate("abc"):
+        save_shot(f"archive/{name}.png", number)
+    (made := Catalogue()).index("archive", model=toy.plus)
     return made
 
 

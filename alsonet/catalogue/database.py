@@ -170,6 +170,12 @@ def relatives_of(database: Database, scene: int) -> list[int]:
     return [scene, *(each for (each,) in database.execute(ask, [scene]) if each != scene)]
 
 
+def kin_of(database: Database) -> dict[str, object]:
+    """For the contents that are versions of one file, a value that they share."""
+    ask = "select content, min(picture) from relatives join scenes on id = scene group by content"
+    return dict(database.execute(ask))
+
+
 def hidden_scenes(database: Database, deleted: bool) -> list[int]:
     """Those that a later version of their file stands for; and unless `deleted`, deleted ones."""
     ask = """

@@ -12,6 +12,7 @@ from alsonet.catalogue.database import (
     PRESENT,
     Database,
     changing,
+    kin_of,
     relatives_of,
     scenes_where,
 )
@@ -35,7 +36,9 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
         drop = "delete from files where path = ? and content = ?"
         database.executemany(drop, (row[:2] for row in chosen))
         contents = {row[1] for row in chosen} - living
-        versions = {c for content in contents for c in _versions(database, content)} - living
+        kin = kin_of(database)
+        pictures = {kin[content] for content in contents & kin.keys()}
+        versions = {content for content in kin if kin[content] in pictures} - living
         erased = {content for content in contents | versions if _erase(database, content, living)}
         database.execute("insert into words (words) values ('rebuild')")
     database.execute("vacuum")  # free pages may hold their earlier captions
@@ -44,7 +47,7 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
             _note(f"{path_of(database, content)[0]}: is a copy, and keeps the captions")
     if still := [row[0] for row in chosen if row[2] == PRESENT and os.path.lexists(row[0])]:
         _note(f"{os.fsdecode(still[0])}: is still there, so indexing its folder adds it again")
-    return len(contents & erased)
+    return len({kin.get(content, content) for content in contents & erased})
 
 
 def was_forgotten(database: Database, id_in_sheet: str) -> bool:
@@ -67,11 +70,6 @@ def _named(path: Path, rows: Sequence[Row]) -> list[Row]:
     if own := [row for row in named if row[0] == name]:
         return [row for row in own if row[2] != AWAY]
     return [row for row in named if row[2] == DELETED]
-
-
-def _versions(database: Database, content: str) -> set[str]:
-    own = scenes_where(database, "content = ?", content)
-    return {other for scene in own for other in _contents_like(database, scene.id)}
 
 
 def _contents_like(database: Database, scene: int) -> set[str]:

@@ -5,7 +5,15 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from alsonet.catalogue.database import AWAY, DELETED, Database, changing, hidden_scenes, setting
+from alsonet.catalogue.database import (
+    AWAY,
+    DELETED,
+    Database,
+    changing,
+    hidden_scenes,
+    kin_of,
+    setting,
+)
 from alsonet.catalogue.scanning import RUN, is_unchanged
 from alsonet.catalogue.versions import follow_edit, follow_pictures
 from alsonet.common.errors import print_warning
@@ -43,7 +51,7 @@ def settle(database: Database) -> None:
 
         matched = follow_pictures(database, gone, new, were_together=False)
         matched |= follow_pictures(database, missed - matched, present - new, were_together=True)
-        kin = _kin(database)
+        kin = kin_of(database)
         arrived = {
             kin.get(f.content, f.content) for f in files if not f.is_absent and f.came == run
         }
@@ -63,12 +71,6 @@ def settle(database: Database) -> None:
         _warn_of_hidden_corrections(database)
         database.execute("update settings set value = value + 1 where name = 'run'")
         database.execute("replace into settings select 'matched', coalesce(max(id), 0) from scenes")
-
-
-def _kin(database: Database) -> dict[str, object]:
-    """The versions of a file get the same value."""
-    ask = "select content, min(picture) from relatives join scenes on id = scene group by content"
-    return dict(database.execute(ask))
 
 
 def _deleted(folder: list[Sighting], kin: dict[str, object]) -> set[Sighting]:

@@ -92,7 +92,9 @@ def added_columns(database: Database, path: Path) -> Added:
             return Added([], {})
         edits = (sheet := _Sheet(database, path)).edits()
         header = rows[top] if top else []
-        ours = set((find_columns(header, USUAL_COLUMNS) or {}).values())
+        ours = {
+            n for role, n in (find_columns(header, USUAL_COLUMNS) or {}).items() if role in HEADER
+        }
         places = [n for n, name in enumerate(header) if n not in ours and name not in HEADER]
         cells: dict[int, Cells] = {}
         is_workbook = path.suffix.lower() == ".xlsx"

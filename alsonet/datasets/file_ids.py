@@ -44,7 +44,8 @@ def with_present_paths(
             " import the sheet, and export it anew"
         )
     # As a mere end of `old/a.mp4`, the path `a.mp4` would count as that clip.
-    ends = {parts[n:] for parts in map(path_parts, keys.values()) for n in range(1, len(parts))}
+    paths = [*keys.values(), *(str(file.relative_to(dataset)) for file in files)]
+    ends = {parts[n:] for parts in map(path_parts, paths) for n in range(1, len(parts))}
     top = dataset.absolute().name
     keys = {row: f"{top}/{key}" if path_parts(key) in ends else key for row, key in keys.items()}
     return [pair._replace(key=keys.get((pair.key, pair.file_id), pair.key)) for pair in pairs]

@@ -71,8 +71,8 @@ class PathIndex:
         """The one whose folders agree with those of the id, as far as both go."""
         wanted = _parts(key)
         found = self._by_end.get(wanted, [])
-        if not found and len(wanted) > 1 and not self._is_of_here(key, wanted):
-            found = next(filter(None, map(self._below.get, _ends_of(wanted))), [])
+        if not found and len(wanted) > 1:
+            found = next(filter(None, map(self._below.get, self._ends_to_try(key, wanted))), [])
         if _video_suffix(key):  # a missing video's poster does not stand for it
             found = [path for path in found if path.suffix.lower() not in PICTURE_SUFFIXES]
         if len(found) > 1:
@@ -84,12 +84,15 @@ class PathIndex:
             raise _ambiguous(key, found, self._folder)
         return found[0] if found else None
 
-    def _is_of_here(self, key: str, wanted: Parts) -> bool:
-        """Else its first folders may be those of another machine, and mean nothing."""
+    def _ends_to_try(self, key: str, wanted: Parts) -> list[Parts]:
+        """Its first folders may be those of another machine; but not if they lead anywhere here."""
         if PureWindowsPath(key).anchor or wanted[0] == "..":
-            return os.path.exists(self._dataset / key)  # noqa: PTH110, as it never raises
+            return [] if os.path.exists(self._dataset / key) else _ends_of(wanted)  # noqa: PTH110
+        if VIDEOS in wanted[:-1] and self._folder.name == VIDEOS:
+            return [wanted[wanted.index(VIDEOS) + 1 :]]
         places = self._folder / wanted[0], self._dataset / wanted[0]
-        return VIDEOS in wanted[:-1] or any(map(os.path.isdir, places))
+        is_a_file = os.path.exists(self._dataset.absolute().parent / key)  # noqa: PTH110
+        return [] if is_a_file or any(map(os.path.isdir, places)) else _ends_of(wanted)
 
     def claims(self, clips: Iterable[Clip], aliases: bool = True) -> dict[str, Path]:
         """By the name that led to it, for each clip that means any."""

@@ -33,13 +33,13 @@ def read_rows(path: Path, is_header: IsHeader) -> Rows:
     if path.suffix.lower() == ".xlsx":
         return _workbook_rows(path, is_header)
     lines = _lines(path)
-    records = enumerate(map(_trimmed, _records(lines, _separator(lines, is_header))), 1)
-    rows = {number: cells for number, cells in records if cells}
+    records = list(_records(lines, _separator(lines, is_header)))
+    rows = {number: cells for number, cells in enumerate(map(_trimmed, records), 1) if cells}
     if lines[-1].strip() and (top := header_number(rows, is_header)):
         # Each row that we write has a mark after its caption, and ends in a line break.
         places = {plain_name(name): place for place, name in enumerate(rows[top])}
         mark, last = places.get("draftedby", -1), max(rows)
-        if mark >= 0 and len(rows[last]) <= max(mark, places.get("fileid", 0)):
+        if mark >= 0 and len(records[last - 1]) <= max(mark, places.get("fileid", 0)):
             raise InputError(
                 f"{path}: is cut short in row {last}; if that is whole, end it with a line break"
             )

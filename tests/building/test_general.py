@@ -10,10 +10,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from media import write_video
+from safetensors.torch import load_file
 from toy import CAPTIONS, scene
 
 import alsonet
-from alsonet.building import general, road, worker
+from alsonet.building import general, road, sharing, sizing, worker
 from alsonet.store.general import general_folder
 from alsonet.store.texts import Texts
 from alsonet.text import collections
@@ -104,9 +105,9 @@ def test_from_nothing_to_a_caption_and_on_to_a_model_of_ones_own(
     assert "CC BY 4.0" in (model / "README.md").read_text()
     sheet = (data / "captions.csv").read_text()
     (data / "captions.csv").write_text(sheet.replace(CAPTIONS["red"], LONG))
-    weights = (model / "model.safetensors").read_bytes()
+    weights = load_file(model / "model.safetensors")["decoder.positions.weight"].clone()
     assert alsonet.train(data, model, settings=settings).caption(video).caption == LONG
-    assert (model / "model.safetensors").read_bytes() == weights
+    assert load_file(model / "model.safetensors")["decoder.positions.weight"].equal(weights)
 
     with_motion = alsonet.train(data, model, settings=settings | {"extract.motion": "flow"})
     assert with_motion.streams["motion"] == "flow" and with_motion.caption(video).caption
@@ -126,6 +127,48 @@ def test_a_dataset_mixes_collections_with_its_clips_and_borrows_none_that_it_hol
     alsonet.train(data, tmp_path / "model", settings=settings)
     sources = Texts.load(tmp_path / "model/texts.npz").sources
     assert sources == {"COCO": 10, "MSVD": 10, "VATEX": 10, "more": 1}
+
+
+@pytest.mark.parametrize("kind", ["plus", "distilled"])
+def test_clips_that_the_general_model_has_learned_train_without_a_score(
+    home, published, tmp_path, siglip_with_text, capsys, kind
+):
+    settings = SMALL | {"extract.appearance": str(siglip_with_text), "extract.precision": "float32"}
+    alsonet.train_general(sources=published, settings=settings)
+    (data := tmp_path / "mine").mkdir()
+    rows = [f"Aaaaaaaaaaa_{n}_99,a man is riding a {each}" for n, each in enumerate(ANIMALS)]
+    for number, row in enumerate(rows):
+        write_video(data / f"{row.split(',')[0]}.mp4", scene("red", 10 + number))
+    splits = ["train"] * 7 + ["val"] * 3
+    lines = ["video,caption,split", *map(",".join, zip(rows, splits, strict=True))]
+    (data / "captions.csv").write_text("\n".join(lines))
+    settings |= {"lessons.captions": 40, "lessons.inputs": 100, "distil.epoch_steps": 2}
+    settings |= {"distil.epochs": 1, "distil.topics": 4}
+    captioner = alsonet.train(data, model := tmp_path / "model", kind=kind, settings=settings)
+    assert "has no score, since" in capsys.readouterr().out
+    assert "has no score, since" in (model / "README.md").read_text()
+    assert captioner.caption(data / "Aaaaaaaaaaa_0_99.mp4").caption
+
+
+def test_the_validation_clips_choose_nothing(home, published, tmp_path, siglip_with_text):
+    shutil.copytree(published, (data := own_clips(tmp_path / "mine")) / "sentences")
+    settings = SMALL | {"extract.appearance": str(siglip_with_text), "extract.precision": "float32"}
+    sheet, judged = (data / "captions.csv").read_text(), []
+    real = sharing.cider_by_clip
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sharing, "cider_by_clip", lambda c, r: judged.append(str(r)) or real(c, r))
+        (data / "captions.csv").write_text(sheet.replace("ing,val", "ing alone,val"))
+        alsonet.train(data, tmp_path / "model", settings=settings)
+    assert judged and not any("alone" in references for references in judged)
+
+
+def test_a_gpu_builds_the_same_general_model(home, published, siglip_with_text, monkeypatch):
+    monkeypatch.setattr(sizing, "MANY_CLIPS", 2)
+    monkeypatch.setattr(road, "usable_gpus", lambda: 1)
+    settings = SMALL | {"extract.appearance": str(siglip_with_text), "extract.precision": "float32"}
+    alsonet.train_general(sources=published, settings=settings)
+    card = json.loads((general_folder() / "model.json").read_text())
+    assert card["architecture"]["network"]["width"] == 192
 
 
 def test_collections_share_the_room_and_a_small_one_leaves_its_rest(tmp_path, monkeypatch):

@@ -1,10 +1,17 @@
 """`alsonet train`, from a folder to captions, through a tiny SigLIP with a text tower."""
 
 import json
+import os
+import re
 import shutil
+import subprocess
+import sys
+import threading
 from itertools import product
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,11 +21,12 @@ from typer.testing import CliRunner
 
 import alsonet
 from alsonet.building import road, worker
-from alsonet.building.settings import ModelSettings
+from alsonet.building.settings import ModelSettings, chosen_settings
 from alsonet.building.sizing import sized
 from alsonet.cli import app
 from alsonet.common.records import merge
 from alsonet.datasets.clip import Clip
+from alsonet.store.features import Features
 from alsonet.store.texts import Texts
 
 
@@ -80,6 +88,80 @@ def test_it_trains_says_what_it_made_and_redoes_only_what_changed(data, tmp_path
     other = shutil.copytree(tmp_path / "later", tmp_path / "other")
     assert "add --overwrite" in command(data, other).stderr
     assert command(data, other, "--overwrite").exit_code == 0
+
+
+def test_a_model_gives_away_no_deleted_word_no_path_and_no_rights(
+    data, tmp_path, trained, monkeypatch
+):
+    home = tmp_path / "alice"
+    monkeypatch.setattr(Path, "home", lambda: home)
+    monkeypatch.setattr(Path, "expanduser", lambda path: Path(str(path).replace("~", str(home))))
+    data, model = shutil.copytree(data, home / "data"), home / "model"
+    backbone = shutil.copytree(
+        chosen_settings(data / "small.yaml", {})[0]["extract"]["appearance"], home / "siglip"
+    )
+    options = "--set", f"extract.appearance={backbone}", "--set", "corpus.min_verb_clips=1"
+    sheet = (data / "captions.csv").read_text()
+    (data / "captions.csv").write_text(
+        sheet.replace("red0,a man is running", "red0,Ottilie is juggling")
+    )
+    command(data, model, *options)
+    assert {"ottilie", "juggle"} <= words_in(model)
+    model.chmod(0o700), (model / "texts.npz").chmod(0o600)
+    (data / "captions.csv").write_text(sheet)
+    assert "the networks are kept" in command(data, model, *options).stdout
+    assert words_in(model).isdisjoint({"ottilie", "juggle", "juggling", "alice"})
+    assert [path.stat().st_mode & 0o777 for path in (model, model / "texts.npz")] == [0o700, 0o600]
+    assert alsonet.Captioner(model).caption(data / "videos/red4.mp4").caption == CAPTIONS["red"]
+
+    (data / "captions.csv").write_text(sheet.replace("red0,a man is running,train\n", ""))
+    assert "working on the network" in command(data, model, *options).stdout  # it has learned red0
+    assert command(data, home / "later", "--from", model, *options).exit_code == 0
+    assert "alice" not in words_in(home / "later")
+
+
+def words_in(model):
+    return set(
+        re.findall(r"\w+", "".join((model / n).read_text() for n in ("model.json", "README.md")))
+    )
+
+
+@pytest.mark.parametrize(
+    "pattern", ["trainings/*/features.h5", "trainings/*/inventory.json", "features/*/*.npy"]
+)
+def test_a_cache_that_is_cut_short_is_made_again(data, tmp_path, trained, monkeypatch, pattern):
+    monkeypatch.setattr(road, "user_cache_path", lambda _: tmp_path / "cache")
+    command(data, tmp_path / "model")
+    files = list((tmp_path / "cache").glob(pattern))
+    for file in files:
+        os.truncate(file, file.stat().st_size // 2)
+    if file.suffix == ".h5":
+        with pytest.raises(alsonet.InputError, match=r"features\.h5: cannot be read"):
+            Features.load(file)
+    if file.suffix == ".npy":
+        next((tmp_path / "cache").glob("trainings/*/features.h5")).unlink()
+    assert "its CIDEr is 1000.0" in command(data, tmp_path / "model").stdout
+
+
+def test_a_worker_ends_with_the_training_that_was_killed(data, tmp_path):
+    words = ["train", data, "--output", tmp_path / "m", "--config", data / "small.yaml"]
+    words += ["--set", "train.min_epoch_steps=100000"]
+    with subprocess.Popen(
+        [sys.executable, "-u", "-m", "alsonet", *words],
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONUNBUFFERED": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as training:
+        next(line for line in training.stdout if "working on the network" in line)
+        next(line for line in training.stdout if line.startswith("device"))
+        (child,) = psutil.Process(training.pid).children()
+        training.kill()
+        watchdog = threading.Timer(30, child.kill)
+        watchdog.start()
+        training.stdout.read()  # until the worker has closed it too
+        assert watchdog.is_alive()
+        watchdog.cancel()
 
 
 def test_a_distilled_model_serves_wherever_another_does(data, tmp_path, trained):
@@ -161,3 +243,14 @@ def test_sized_settings_are_valid_and_a_cpus_work_is_bounded(count, has_gpu, net
     sizes = sized([Clip("a", "train", ("a cat",))] * count, has_gpu, chosen)
     train = ModelSettings.model_validate(merge(sizes, chosen)).train
     assert has_gpu or train.epochs * train.captions_per_clip * count <= max(30_000, 2 * count)
+
+
+@pytest.mark.parametrize("count", [40, 3000])
+@pytest.mark.parametrize("has_gpu", [False, True])
+def test_the_learning_rate_suits_the_starting_models_width(count, has_gpu):
+    clips = [Clip("a", "train", ("a cat",))] * count
+    rates = [
+        ModelSettings.model_validate(sized(clips, has_gpu, {}, False, width)).train.learning_rate
+        for width in (192, 512)
+    ]
+    assert rates == [0.002, 0.0005]

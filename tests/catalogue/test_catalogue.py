@@ -16,21 +16,22 @@ from browser import shown
 from hypothesis import given
 from hypothesis import strategies as st
 from media import write_video
+from searching import strong
 from toy import CAPTIONS, scene
 
 from alsonet import Catalogue, InputError
 from alsonet.backbones.text.tower import TextTower
 from alsonet.catalogue.database import changing, opened
 from alsonet.catalogue.glances import Glances
-from alsonet.catalogue.rows import add_scene, place_file
-from alsonet.catalogue.scanning import File
+from alsonet.catalogue.rows import add_scene
+from alsonet.catalogue.scanning import File, place_file
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.sources import dataset_sources
 from alsonet.store.features import Recipe
 
 
 def found(catalogue, query):
-    return [(Path(hit.video).name, hit.start, hit.end) for hit in catalogue.search(query)]
+    return [(Path(hit.video).name, hit.start, hit.end) for hit in strong(catalogue, query)]
 
 
 def edit(catalogue, old, new):
@@ -39,7 +40,7 @@ def edit(catalogue, old, new):
     return catalogue.import_(sheet)
 
 
-def test_a_search_prints_files_times_and_captions_or_says_that_nothing_fits(archive, toy, run):
+def test_a_search_prints_files_times_and_captions_and_says_if_all_are_weak(archive, toy, run):
     before = sorted(archive.iterdir())
     assert (
         "3 new file(s); 4 scene(s) captioned" in run("index", archive, "--model", toy.plus).stdout
@@ -49,15 +50,18 @@ def test_a_search_prints_files_times_and_captions_or_says_that_nothing_fits(arch
         "catalogue.sqlite",
     ]
     line = f"{archive}/film.webm\t0:10-0:20\t{CAPTIONS['blue']}\n"
-    assert run("search", "a", "Woman", "sings").stdout == line
-    hits = [json.loads(line) for line in run("search", "man", "--json").stdout.splitlines()]
+    result = run("search", "a", "Woman", "sings")
+    assert result.stdout.startswith(line) and not result.stderr
+    hits = map(json.loads, run("search", "man", "--json").stdout.splitlines())
+    hits = [hit for hit in hits if not hit["is_weak"]]
     assert {(hit["start"], hit["end"], hit["caption"]) for hit in hits} == {
         (0, 1, CAPTIONS["red"]),
         (None, None, CAPTIONS["red"]),
     }
     result = run("search", 'zebra" OR *')
-    assert (result.exit_code, result.stdout) == (0, "") and "Nothing" in result.stderr
-    assert run("search", "zebra", "--loose", "--limit", 3).stdout.count("\n") == 3
+    assert (result.exit_code, result.stdout.count("\n")) == (0, 4)
+    assert "none of them is a strong match" in result.stderr
+    assert run("search", "zebra", "--limit", 3).stdout.count("\n") == 3
     assert run("search", "--like", toy.videos["green"]).stdout.startswith(
         f"{archive}/film.webm\t0:00"
     )
@@ -75,7 +79,8 @@ def test_pictures_are_found_by_the_text_tower_and_a_persons_words_outrank_them(
             )
             place_file(database, File(tmp_path / name, "1"), name)
     catalogue = Catalogue(tmp_path / "c")
-    assert [name for name, *_ in found(catalogue, "A dog!")] == ["dog", "man"]
+    hits = catalogue.search("A dog!")
+    assert [Path(hit.video).name for hit in hits] == ["dog", "man", "other"] and hits[-1].is_weak
     (tmp_path / "s.csv").write_text("video,caption\nman,my dog")
     catalogue.import_(tmp_path / "s.csv")
     assert found(catalogue, "a dog")[0][0] == "man"
@@ -113,7 +118,7 @@ def test_a_new_model_captions_from_the_stored_vectors_and_spares_corrections(
     assert edit(catalogue, CAPTIONS["green"], "Rex at the lake") == 1
     monkeypatch.setattr(av, "open", None)
     assert catalogue.index(model=toy.model).captioned == 3
-    assert {hit.drafted_by for hit in catalogue.search("man", loose=True)} == {"model", ""}
+    assert {hit.drafted_by for hit in catalogue.search("man")} == {"model", ""}
     assert found(catalogue, "rex") == [("film.webm", 0, 10)]
     assert catalogue.index().captioned == 0
 
@@ -151,10 +156,10 @@ def test_a_correction_follows_a_file_that_was_tagged_and_outlives_one_that_was_r
     with (archive / "clip.mp4").open("ab") as file:
         file.write(b"\0\0\0\x08free")
     catalogue.index(archive)
-    assert [hit.is_absent for hit in catalogue.search("bob")] == [False]
+    assert [hit.is_absent for hit in strong(catalogue, "bob")] == [False]
     write_video(archive / "clip.mp4", scene("blue"))
     catalogue.index(archive)
-    assert [hit.is_absent for hit in catalogue.search("bob")] == [True]
+    assert [hit.is_absent for hit in strong(catalogue, "bob", deleted=True)] == [True]
     assert len(found(catalogue, "woman")) == 2
 
 
@@ -185,7 +190,7 @@ def test_a_sheet_with_a_bad_row_changes_nothing(catalogue, row, cause):
     Path("s.csv").write_text(f"video,start,end,caption\narchive/clip.mp4,,,Uncle Bob\n{row}")
     with pytest.raises(InputError, match=cause):
         catalogue.import_("s.csv")
-    assert catalogue.search("bob") == []
+    assert strong(catalogue, "bob") == []
 
 
 def test_a_bad_file_is_named_and_the_others_are_indexed(catalogue, archive, toy, run):
@@ -199,7 +204,7 @@ def test_a_bad_file_is_named_and_the_others_are_indexed(catalogue, archive, toy,
 @pytest.mark.parametrize("command", [["index", "archive", "--model", "none"], ["search", "dog"]])
 def test_another_file_is_never_taken_for_a_catalogue(catalogue, run, command):
     with sqlite3.connect(catalogue.path) as later, sqlite3.connect("other") as other:
-        later.execute("pragma user_version = 2"), other.execute("create table mine (a)")
+        later.execute("pragma user_version = 3"), other.execute("create table mine (a)")
     Path("text").write_text("mine" * 99)
     for name, cause in {
         "catalogue.sqlite": "upgrade",
@@ -215,7 +220,7 @@ def test_in_a_browser_names_stay_text_and_a_click_plays_the_scene(catalogue, arc
     (archive / "film.webm").rename(archive / f"{awkward}.webm")
     catalogue.index(archive)
     edit(catalogue, CAPTIONS["blue"], "singer </b><script>x()</script>")
-    assert run("search", "singer", "--html", "page.html").exit_code == 0
+    assert run("search", "singer", "--limit", 1, "--html", "page.html").exit_code == 0
     click = """<script>
     addEventListener("load", () => {
         const sizes = [...document.images].map(image => image.naturalWidth);
@@ -229,6 +234,38 @@ def test_in_a_browser_names_stay_text_and_a_click_plays_the_scene(catalogue, arc
     dom = shown(page, "--virtual-time-budget=6000000", "--autoplay-policy=no-user-gesture-required")
     assert re.search("<title>(.*)</title>", dom)[1] == "48 10"
     assert "&lt;img src=x onerror=alert(1)&gt;" in dom and "&lt;script&gt;x()" in dom
+
+
+@pytest.mark.parametrize("page", ["page.html", "pages/page.html", "../page.html"])
+def test_a_page_holds_no_whole_path_and_not_the_users_name(
+    catalogue, archive, run, monkeypatch, page
+):
+    monkeypatch.setattr(Path, "home", lambda: archive.parent)
+    assert (
+        run("search", "--like", archive / "photo.png", "--html", page, "--overwrite").exit_code == 0
+    )
+    text = Path(page).read_text()
+    assert archive.parent.name not in text and text.count("<img") == 4
+    links = [Path(page).parent / link for link in re.findall('href="([^"#]+)', text)]
+    assert len(links) == (0 if page.startswith("..") else 4) and all(map(Path.exists, links))
+
+
+@pytest.mark.parametrize("missing", [1, 4000, 4096, 9000])
+def test_a_catalogue_that_is_cut_short_is_refused(catalogue, missing):
+    os.truncate(catalogue.path, catalogue.path.stat().st_size - missing)
+    with pytest.raises(InputError, match=r"catalogue\.sqlite: (cut short|.*malformed)"):
+        catalogue.search("man")
+
+
+def test_the_limit_counts_scenes_and_not_their_ids(catalogue, archive, toy, monkeypatch):
+    monkeypatch.setattr("alsonet.catalogue.rows.MAX_SCENES", 5)
+    with sqlite3.connect(catalogue.path) as database:
+        database.execute("update sqlite_sequence set seq = 99")
+    shutil.copy(toy.videos["blue"], archive)
+    assert catalogue.index(archive).new == 1
+    shutil.copy(toy.videos["green"], archive)
+    with pytest.raises(InputError, match="at most 5 scenes"):
+        catalogue.index(archive)
 
 
 def test_a_correction_follows_its_scene_when_the_film_is_trimmed(catalogue, archive):
@@ -247,12 +284,12 @@ def test_an_old_sheet_corrects_the_clip_that_it_showed_which_may_come_back(catal
     catalogue.index(archive)
     (sheet := Path("captions.csv")).write_text(sheet.read_text().replace("Dave", "David"))
     catalogue.import_(sheet)
-    assert [hit.is_absent for hit in catalogue.search("david")] == [True]
+    assert [hit.is_absent for hit in strong(catalogue, "david", deleted=True)] == [True]
     catalogue.export("new.csv")
-    assert Path("new.csv").read_text().count("clip.mp4") == 1
+    assert Path("new.csv").read_text().count("clip.mp4") == 2
     shutil.copy(toy.videos["red"], archive / "clip.mp4")
     catalogue.index(archive)
-    assert ([hit.is_absent for hit in catalogue.search("david")], len(catalogue)) == ([False], 4)
+    assert ([hit.is_absent for hit in strong(catalogue, "david")], len(catalogue)) == ([False], 4)
 
 
 def test_an_export_never_replaces_corrections_that_were_not_imported(catalogue):

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from searching import strong
 
 from alsonet import Catalogue, InputError
 from alsonet.catalogue import indexing
@@ -24,8 +25,8 @@ def edited(catalogue):
     with sqlite3.connect(catalogue.path) as database:
         assert database.execute("pragma integrity_check").fetchall() == [("ok",)]
         database.execute("insert into words (words, rank) values ('integrity-check', 1)")
-    assert [hit.caption for hit in Catalogue().search("bob")] == ["Uncle Bob"]
-    assert len(Catalogue().search("bob", loose=True)) >= 4
+    assert [hit.caption for hit in strong(Catalogue(), "bob")] == ["Uncle Bob"]
+    assert len(Catalogue().search("bob")) >= 4
 
 
 def test_a_kill_in_mid_write(edited):
@@ -46,7 +47,7 @@ alsonet.Catalogue().import_("more.csv")"""
         subprocess.run([sys.executable, "-c", program], env=ENVIRONMENT).returncode
         == -signal.SIGKILL
     )
-    assert edited.path.stat().st_size > size and edited.search("lost") == []
+    assert edited.path.stat().st_size > size and strong(edited, "lost") == []
     assert edited.index("archive").unchanged == 3
 
 
@@ -59,7 +60,7 @@ def test_a_stop_while_indexing_loses_only_the_batch_in_hand(edited, archive, toy
         patch.setattr(indexing, "place_file", lambda *given: next(calls) and real(*given))
         edited.index(archive)
     report = edited.index(archive)
-    assert (report.new, report.unchanged, len(edited.search("x", loose=True))) == (1, 4, 6)
+    assert (report.new, report.unchanged, len(edited.search("x"))) == (1, 4, 6)
 
 
 def test_a_full_disk(edited, archive):
@@ -85,7 +86,9 @@ def test_an_unplugged_disk(edited, archive, run, leaves_its_folder):
     if leaves_its_folder:
         archive.mkdir()
     assert "3 absent" in run("index", archive).stdout
-    assert run("search", "bob", "--html", "page.html").stdout.endswith("Uncle Bob\t(absent)\n")
+    assert run("search", "bob", "--limit", 1, "--html", "page.html").stdout.endswith(
+        "Uncle Bob\t(absent)\n"
+    )
     Path("away").rename(archive)
     assert (edited.index(archive).unchanged, edited.search("bob")[0].is_absent) == (3, False)
 
@@ -100,9 +103,9 @@ def test_a_second_writer_is_refused_while_a_search_works(edited, archive, toy, m
         seen.append(subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True).stderr)
         with pytest.raises(InputError, match="another run"):
             Catalogue().import_("edit.csv")
-        seen.append(len(Catalogue().search("woman")))
+        seen.append(len(strong(Catalogue(), "woman")))
 
     monkeypatch.setattr(indexing, "place_file", meanwhile)
     edited.index(archive)
     assert "another run of alsonet is writing it" in seen[0]
-    assert (seen[1], len(edited.search("woman"))) == (1, 2)
+    assert (seen[1], len(strong(edited, "woman"))) == (1, 2)

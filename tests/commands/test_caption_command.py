@@ -87,7 +87,9 @@ def test_names_stay_text_in_a_spreadsheet_and_on_one_line(caption, tmp_path):
     for name in names:
         shutil.copy("a.mp4", name)
     assert caption("--output", "out.csv", *names).stdout == ""
-    rows = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text(), newline="")))
+    rows = list(
+        csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text("utf-8-sig"), newline=""))
+    )
     assert [row["video"] for row in rows] == ["./=1+1.mp4", "./-2.mp4", *names[2:]]
     assert {row["caption"] for row in rows} == {RED}
     assert len(caption(*names).stdout.splitlines()) == 4
@@ -156,15 +158,26 @@ def test_bench_times_the_files_and_says_where_the_time_goes(toy, tmp_path):
         assert cause in result.stderr
 
 
-def test_a_folder_of_frames_is_one_clip_and_says_so(caption, tmp_path):
+def test_a_folder_of_frames_is_one_clip_only_if_the_user_says_so(caption, tmp_path):
     (tmp_path / "frames").mkdir()
     for number, pixels in enumerate(scene("red", frames=25)):
         Image.fromarray(pixels).save(tmp_path / f"frames/{number}.png")
-    result = caption("frames", "frames/0.png")
+    assert len(caption("frames").stdout.splitlines()) == 25
+    result = caption("frames", "frames/0.png", "--frame-folders")
     assert result.stdout.splitlines()[0] == f"frames\t{RED}"
     assert result.stdout.splitlines()[1].startswith("frames/0.png\t")
-    assert "frames: consecutive frames are taken as one clip" in result.stderr
-    assert "cannot be an output" in caption("frames", "--explain", "frames/1.png").stderr
+    result = caption("frames", "--frame-folders", "--explain", "frames/1.png")
+    assert "cannot be an output" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl", "out.vtt", "out.srt"])
+def test_an_output_that_a_person_has_corrected_is_never_replaced(caption, name):
+    assert caption("--output", name, "a.mp4").exit_code == 0
+    assert caption("--output", name, "--overwrite", "a.mp4").exit_code == 0
+    Path(name).write_text(Path(name).read_text().replace(RED, "Uncle Bob runs"))
+    result = caption("--output", name, "--overwrite", "a.mp4")
+    assert result.exit_code == 1 and "that a person wrote" in result.stderr
+    assert "Uncle Bob" in Path(name).read_text()
 
 
 def test_an_interrupted_output_goes_on_where_it_stopped(caption, toy, tmp_path, monkeypatch):
@@ -208,7 +221,7 @@ def test_a_workbook_and_a_tsv_are_real_ones_with_no_formula(caption, tmp_path):
         shutil.copy("a.mp4", name)
     caption("--output", "out.tsv", *names)
     caption("--output", "out.xlsx", *names)
-    with (tmp_path / "out.tsv").open(newline="") as file:
+    with (tmp_path / "out.tsv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     assert [row["video"] for row in rows] == ["./=1+1.mp4", "./@a\t=2.mp4", names[2]]
     header, *cells = openpyxl.load_workbook("out.xlsx").active.rows

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from alsonet.common.files import MACHINE, decode_text, write_text
+from alsonet.common.files import MACHINE, atomic, decode_text, write_text
 
 WORDS = ["a", "skier", "turns", "30°", "café", "½", "£5", "naïve", "“hi”", "±2", "Zoë", "€", "µm"]
 
@@ -85,3 +85,28 @@ def test_a_replaced_file_keeps_its_mode_and_the_link_to_it(tmp_path, mode):
     write_text(link, "new")
     assert (link.is_symlink(), real.read_text(), real.stat().st_mode & 0o777) == (True, "new", mode)
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize("stop", ["raise KeyboardInterrupt", "os._exit(1)"])
+@pytest.mark.parametrize("step", range(4))
+def test_a_stop_at_any_step_of_replacing_a_folder_leaves_one_version_whole(tmp_path, stop, step):
+    (folder := tmp_path / "model").mkdir()
+    for name in "ab":
+        (folder / name).write_text("old")
+    program = f"""
+import os, pathlib, sys
+from alsonet.common.files import atomic
+steps = iter(range(99))
+def watch(event, _):
+    if event in ("os.rename", "os.remove") and next(steps) == {step}:
+        {stop}
+with atomic(pathlib.Path(sys.argv[1])) as scratch:
+    scratch.mkdir()
+    for name in "ab":
+        (scratch / name).write_text("new")
+    sys.addaudithook(watch)"""
+    assert subprocess.run([sys.executable, "-c", program, folder], capture_output=True).returncode
+    if "exit" in stop:  # only the next run can mend that
+        with pytest.raises(ZeroDivisionError), atomic(folder):
+            raise ZeroDivisionError
+    assert [file.read_text() for file in folder.iterdir()] in (["old"] * 2, ["new"] * 2)

@@ -10,8 +10,9 @@ from unittest.mock import Mock
 
 import pytest
 import transformers
+from huggingface_hub import HfApi, close_session
 
-from alsonet.backbones.pretrained import loading
+from alsonet.backbones.pretrained import disk_first, loading
 from alsonet.backbones.revisions import revision_of
 from alsonet.captioning.hub import find_model
 from alsonet.commands.download import download_msvd
@@ -74,6 +75,20 @@ def test_a_model(hub, fetch, scheme, cause):
     hub(scheme)
     with pytest.raises(InputError, match=f"^someone/model: .*{cause}"):
         fetch("someone/model")
+
+
+@pytest.mark.parametrize(
+    "fetch", [find_model, lambda name: disk_first(transformers.AutoConfig.from_pretrained, name)]
+)
+def test_no_request_to_the_hub_waits_for_ever(hub, fetch, monkeypatch):
+    close_session()
+    url = hub("http")
+    with pytest.raises((InputError, OSError)):
+        fetch("someone/model")
+    monkeypatch.setattr("alsonet.common.network.PATIENCE", 0.1)
+    monkeypatch.setattr(Gate, "do_GET", lambda _: time.sleep(3))
+    with pytest.raises(Exception, match="timed out"):
+        HfApi(url).list_repo_files("someone/model")
 
 
 def test_a_dataset(hub, tmp_path):

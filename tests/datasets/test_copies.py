@@ -20,10 +20,16 @@ from typer.testing import CliRunner
 
 from alsonet.building.texts import with_inherited
 from alsonet.cli import app
-from alsonet.common.errors import InputError
 from alsonet.datasets import namesakes, sources
 from alsonet.datasets.clip import SPLITS, Annotations, Clip
-from alsonet.datasets.copies import COPIED, count_copies, prints_to_keep, separate, usable_clips
+from alsonet.datasets.copies import (
+    COPIED,
+    INHERITED,
+    count_copies,
+    prints_to_keep,
+    separate,
+    usable_clips,
+)
 from alsonet.datasets.folder import read_annotations
 from alsonet.datasets.splits import hashed_split
 from alsonet.extraction.extract import extract
@@ -177,8 +183,8 @@ def test_inspect_and_extraction_leave_out_a_parted_copy_and_count_it(parted):
     assert count_copies(annotations, inventory) == {"test": 1}
 
     start = StartingPoint(learned=Learned.of(inventory.prints["2"]))
-    with pytest.raises(InputError, match=r"1 val clip.*the starting model learned"):
-        extract(parted, annotations, settings, parted / "f.h5", parted / "cache", None, start)
+    later = extract(parted, annotations, settings, parted / "f.h5", parted / "cache", None, start)
+    assert later.left_out[INHERITED] == ["2"] and "2" not in later.usable
 
 
 @pytest.mark.parametrize("name", ["video.mp4", "frame.jpg"])
@@ -187,9 +193,8 @@ def test_many_clips_of_one_name_are_split_and_matched_in_linear_time(tmp_path, m
     clips, calls = dataset(tmp_path, rows, "video,caption").clips, []
     shares = [sum(clip.split == split for clip in clips) / 400 for split in SPLITS]
     assert shares == pytest.approx([0.8, 0.1, 0.1], abs=0.04)
-    for module in (namesakes, sources):
-        real = module.path_parts
-        monkeypatch.setattr(module, "path_parts", lambda text, f=real: calls.append(1) or f(text))
+    real = namesakes.path_parts
+    monkeypatch.setattr(namesakes, "path_parts", lambda text: calls.append(1) or real(text))
     found = sources.dataset_sources(tmp_path / "videos", clips)
     assert all(found[clip.name] == tmp_path / "videos" / clip.ids[0] for clip in clips)
     assert len(calls) < 20 * 400

@@ -24,7 +24,7 @@ def sources(folder, ids, files):
         (folder / "videos" / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / "videos" / file).touch()
     clips = read(folder, "video,caption", *(f"{key},about {key}" for key in ids)).clips
-    found = dataset_sources(folder / "videos", clips)
+    found = dataset_sources(folder, clips)
     return {
         clip.name: str(found[clip.name].relative_to(folder / "videos"))
         for clip in clips
@@ -100,6 +100,20 @@ BOTH = {"cats/001": "cats/001.mp4", "dogs/001": "dogs/001.mp4"}
         (["D:/all/dogs/001.mp4"], BOTH.values(), {"001": "dogs/001.mp4"}),
         (["001.mp4"], ["001.mp4", "old/001.mp4"], {"001": "001.mp4"}),
         (["old/a.mp4", "a.mp4", "a"], ["new/a.mp4"], {"a": "new/a.mp4"}),
+        (["videos/cats/001.mp4"], ["dogs/001.mp4"], {}),
+        (["videos/cats/001.mp4"], ["001.mp4"], {}),
+        (["cats/001.mp4"], ["001.mp4", "cats/002.mp4"], {}),
+        (["cats/001.jpg"], ["dogs/001.jpg"], {}),
+        (["IMG_1.MOV"], ["IMG_1.JPG"], {}),
+        (
+            ["clips/videos/a.mp4", "C:\\mine\\b.mp4"],
+            ["a.mp4", "b.mp4"],
+            {"a": "a.mp4", "b": "b.mp4"},
+        ),
+        (["IMG_1.MOV.mp4"], ["IMG_1.MOV.mp4"], {"IMG_1.MOV": "IMG_1.MOV.mp4"}),
+        (["IMG_1.MOV"], ["IMG_1.MOV.mp4"], {"IMG_1": "IMG_1.MOV.mp4"}),
+        (["a.MOV", "a.MOV.mp4"], ["a.MOV", "a.MOV.mp4"], {"a": "a.MOV", "a.MOV": "a.MOV.mp4"}),
+        (["a.mp4", "a.MOV"], ["a.mp4", "a.MOV"], {"a.mp4": "a.mp4", "a.mov": "a.MOV"}),
     ],
 )
 def test_videos_of_one_name_are_told_apart_by_their_folders(tmp_path, ids, files, expected):
@@ -117,6 +131,38 @@ def test_videos_of_one_name_are_told_apart_by_their_folders(tmp_path, ids, files
 def test_namesakes_that_cannot_be_told_apart_are_an_error(tmp_path, ids, files, cause):
     with pytest.raises(InputError, match=cause):
         sources(tmp_path, ids, files)
+
+
+@pytest.mark.parametrize("odd", ["videos", "motion", "Appearance", "feats"])
+@pytest.mark.parametrize("has_sheet", [True, False])
+def test_an_archives_folder_hides_no_other_whatever_its_name(tmp_path, odd, has_sheet):
+    files = [f"{odd}/a.mp4", "trip/a.mp4", "trip/b.mp4", "c.jpg"]
+    for file in [*files, "tool.h5"]:
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).touch()
+    for file in () if has_sheet else files:
+        (tmp_path / f"{file}.txt").write_text(f"a view of {file}")
+    if has_sheet:
+        read(tmp_path, "video,caption", *(f"{file},a view of {file}" for file in files))
+    clips = read_annotations(tmp_path).clips
+    found = dataset_sources(tmp_path, clips)
+    assert {c.captions: found[c.name] for c in clips} == {
+        (f"a view of {file}",): tmp_path / file for file in files
+    }
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("a.mp4,#NAME?,m #00000000\n", "replaced the caption by #NAME"),
+        ("a.mp4,#¿NOMBRE?,m #00000000\n", "replaced the caption"),
+        ("a.mp4,a dog is swi", "cut short in row 2"),
+        ('a.mp4,"a dog, a', "cut short in row 2"),
+    ],
+)
+def test_a_damaged_caption_is_never_learned(tmp_path, row, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, "video,caption,drafted_by", row)
 
 
 def test_a_namesake_moves_no_clip_to_another_split(tmp_path):

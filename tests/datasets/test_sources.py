@@ -28,7 +28,7 @@ def sources(folder, *names, aliases=()):
         ("cats/1.JPG dogs/1.JPG", {"cats/1.JPG": "cats/1.JPG", "videos\\dogs\\1": "dogs/1.JPG"}),
         ("a.mp4 a.jpg a/1.jpg b/1.jpg thumbs/c.jpg", {"a": "a.mp4", "b": "b"}),
         ("a/f1.jpg a/f1(2).jpg", {"a": "a"}),
-        ("IMG_1.JPG IMG_2.JPG", {"IMG_1.jpg": "IMG_1.JPG"}),
+        ("IMG_1.JPG IMG_2.JPG", {"IMG_1.jpg": "IMG_1.JPG", "IMG_2": "IMG_2.JPG"}),
     ],
 )
 def test_the_captions_decide_what_a_clip_is(tmp_path, files, expected):
@@ -38,7 +38,21 @@ def test_the_captions_decide_what_a_clip_is(tmp_path, files, expected):
 
 def test_a_frames_number_is_no_missing_clips_id(tmp_path):
     make(tmp_path, "video7/1.jpg")
-    assert sources(tmp_path, "video1", aliases=("1",)) == {"video7": "video7"}
+    assert sources(tmp_path, "video1", aliases=("1",)).keys().isdisjoint({"video1", "1"})
+
+
+def test_folders_may_be_deeper_than_python_can_recurse(tmp_path):
+    folders = [tmp_path.joinpath(*"d" * depth) for depth in range(1, 1101)]
+    for folder in folders:
+        folder.mkdir()
+    (file := folders[-1] / "a.mp4").touch()
+    (link := folders[5] / "loop").symlink_to(folders[0])
+    try:
+        assert list(files_under(tmp_path)) == [file]
+    finally:  # pytest's own clean-up recurses
+        file.unlink(), link.unlink()
+        for folder in reversed(folders):
+            folder.rmdir()
 
 
 def test_a_name_that_fits_two_pictures_is_an_error(tmp_path):

@@ -94,7 +94,7 @@ def test_the_first_sentence_is_transformers_own_greedy_one_and_depends_on_the_fr
 
 def test_the_sheet_is_a_dataset_whose_tables_say_who_wrote_it(draft, tmp_path):
     assert draft().exit_code == 0
-    rows = list(csv.DictReader((tmp_path / "captions.csv").open()))
+    rows = list(csv.DictReader((tmp_path / "captions.csv").open(encoding="utf-8-sig")))
     assert [row["video"] for row in rows[::2]] == [
         f"videos/{name}.mp4" for name in ("=a", "cats/1", "dogs/1")
     ]

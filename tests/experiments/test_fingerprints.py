@@ -71,3 +71,13 @@ def test_the_hidden_mark_of_subtitles_counts(tmp_path):
     (data / ".film.srt.drafted_by").write_text("a model")
     update_fingerprints(data, output)
     assert output.read_text() != before
+
+
+def test_a_file_that_the_sheet_names_outside_the_dataset_is_watched_too(data):
+    (video := data.parent / "elsewhere.mp4").write_text("old")
+    (data / "captions.csv").write_text(f"video,caption\n{video},a cat\n")
+    before = fingerprints(data)
+    video.write_text("newer")
+    assert (changed := fingerprints(data)) != before and str(data.parent) not in str(changed)
+    video.unlink()
+    assert fingerprints(data) == changed

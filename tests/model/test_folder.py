@@ -1,4 +1,7 @@
 import json
+import shutil
+import subprocess
+import sys
 
 import pytest
 from tiny import CPU, SHAPE, job_with
@@ -96,3 +99,15 @@ def test_a_failed_write_leaves_the_old_output(folder):
         raise KeyboardInterrupt
     assert list(folder.parent.iterdir()) == [folder]
     assert WholeModel.load(folder).card == MODEL.card
+
+
+def test_a_loaded_model_outlives_its_files_being_written_over(toy, tmp_path):
+    program = """
+import pathlib, sys, alsonet
+captioner = alsonet.Captioner(model := pathlib.Path(sys.argv[1]))
+for file in model.iterdir():
+    file.write_bytes(b"")
+print(captioner.caption(sys.argv[2]).caption)"""
+    words = [shutil.copytree(toy.plus, tmp_path / "plus"), toy.videos["red"]]
+    found = subprocess.check_output([sys.executable, "-c", program, *words], text=True)
+    assert found == "a man is running\n"

@@ -1,6 +1,7 @@
 """The agents stream: DETR's decoder state for each person that it finds."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import torch
 import transformers
 from PIL import Image
 
-from alsonet.backbones.pretrained import loading
+from alsonet.backbones.pretrained import disk_first, loading
 from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError
 from alsonet.store.features import FEATURE_TYPE
@@ -25,7 +26,9 @@ class PersonDetector:
         from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
         with loading(name, "DETR"):
-            self.processor = AutoImageProcessor.from_pretrained(name, backend="pil")
+            self.processor = disk_first(
+                partial(AutoImageProcessor.from_pretrained, backend="pil"), name
+            )
             self.model = _load_detr(name).to(default_device()).eval()
             self.person = self.model.config.label2id["person"]
 
@@ -67,12 +70,13 @@ def _load_detr(name: str) -> Any:
         values["backbone_config"] = {"model_type": "resnet", **resnet}
         renames = dict(_resnet_renames())
     detr: Any = transformers.DetrForObjectDetection
-    model, report = detr.from_pretrained(
-        name,
+    load = partial(
+        detr.from_pretrained,
         config=transformers.DetrConfig.from_dict(values),
         key_mapping=renames,
         output_loading_info=True,
     )
+    model, report = disk_first(load, name)
     if report["missing_keys"]:
         raise ValueError(f"the checkpoint lacks weights, such as {min(report['missing_keys'])}")
     return model
