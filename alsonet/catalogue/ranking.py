@@ -14,7 +14,7 @@ from alsonet.text.tokens import tokenise
 MODELS_WORDS, PERSONS_WORDS = 0.01, 0.2
 # Below these cosines, with words or with an example, a hit is called weak. They hide nothing,
 # since cosines compare the scenes of one search, and hardly one search with another.
-WEAK_FIT, WEAK_LIKENESS = 0.06, 0.65
+WEAK_FIT, WEAK_LIKENESS = 0.06, 0.7
 FILLERS = UNFINISHED | {"it", "some", "there", "this", "that", "s"}
 
 
