@@ -45,7 +45,7 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
     for _, content, state in chosen:
         if content in living and state != DELETED:
             _note(f"{path_of(database, content)[0]}: is a copy, and keeps the captions")
-    if still := [row[0] for row in chosen if row[2] == PRESENT and os.path.lexists(row[0])]:
+    if still := [row[0] for row in chosen if row[2] == PRESENT and os.path.isfile(row[0])]:  # noqa: PTH113
         _note(f"{os.fsdecode(still[0])}: is still there, so indexing its folder adds it again")
     return len({kin.get(content, content) for content in contents & erased})
 
