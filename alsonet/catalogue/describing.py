@@ -43,10 +43,16 @@ class Thumbnails:
 
     def prepare(self, picture: Image.Image) -> np.ndarray:
         size = THUMBNAIL_SIDE, THUMBNAIL_SIDE
-        return np.asarray(picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=3))
+        return np.asarray(
+            picture.resize(size, Image.Resampling.BILINEAR, reducing_gap=3).convert("L")
+        )
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
         return inputs
+
+
+def thumbnails(paths: Sequence[Path]) -> Iterator[Outcome]:
+    return embed_videos({THUMBNAIL: Thumbnails()}, paths)
 
 
 class Describer:

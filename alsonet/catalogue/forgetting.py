@@ -12,6 +12,7 @@ from alsonet.catalogue.database import (
     PRESENT,
     Database,
     changing,
+    hidden_scenes,
     kin_of,
     relatives_of,
     scenes_where,
@@ -30,18 +31,24 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
     ).fetchall()
     chosen = {row for path in paths for row in _named(path, rows)}
     chosen |= {row for row in rows if not paths and row[2] == DELETED}
+    kept = _changed_in_place(database, chosen, paths)
+    chosen, spared = chosen - kept, {row[1] for row in kept}
+    count = "select count(*) from scenes where is_corrected"
+    (corrections,) = database.execute(count).fetchone()
     living = {row[1] for row in rows if row[2] != DELETED and row not in chosen}
     database.execute("pragma secure_delete = on")
     with changing(database):
         drop = "delete from files where path = ? and content = ?"
         database.executemany(drop, (row[:2] for row in chosen))
-        contents = {row[1] for row in chosen} - living
+        contents = {row[1] for row in chosen} - living - spared
         kin = kin_of(database)
         pictures = {kin[content] for content in contents & kin.keys()}
-        versions = {content for content in kin if kin[content] in pictures} - living
+        versions = {content for content in kin if kin[content] in pictures} - living - spared
         erased = {content for content in contents | versions if _erase(database, content, living)}
         database.execute("insert into words (words) values ('rebuild')")
     database.execute("vacuum")  # free pages may hold their earlier captions
+    if corrections := corrections - database.execute(count).fetchone()[0]:
+        _note(f"{corrections} corrected caption(s) are erased")
     for _, content, state in chosen:
         if content in living and state != DELETED:
             _note(f"{path_of(database, content)[0]}: is a copy, and keeps the captions")
@@ -70,6 +77,26 @@ def _named(path: Path, rows: Sequence[Row]) -> list[Row]:
     if own := [row for row in named if row[0] == name]:
         return [row for row in own if row[2] != AWAY]
     return [row for row in named if row[2] == DELETED]
+
+
+def _changed_in_place(database: Database, rows: set[Row], paths: Sequence[Path]) -> set[Row]:
+    """A file that was only edited or damaged keeps its corrections, unless it is named itself."""
+    replaced, named = set(hidden_scenes(database, deleted=True)), set(map(os.fsencode, paths))
+    spared = {
+        row
+        for row in rows
+        if row[0] not in named and os.path.lexists(row[0])
+        if any(
+            s.id not in replaced
+            for s in scenes_where(database, "content = ? and is_corrected", row[1])
+        )
+    }
+    if spared:
+        _note(
+            f"{len(spared)} file(s) have only changed, such as {os.fsdecode(min(spared)[0])}, so"
+            " their earlier corrections are kept; to forget those, name the file"
+        )
+    return spared
 
 
 def _contents_like(database: Database, scene: int) -> set[str]:

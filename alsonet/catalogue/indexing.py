@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from alsonet.catalogue.database import Database, Scene, changing, scenes_where
 from alsonet.catalogue.parts import Parts, discard_parts, opened_parts, parts_folder
 from alsonet.catalogue.rows import (
+    THUMBNAIL,
     add_scene,
+    add_thumbnail,
     add_vectors,
     copy_scenes,
     picture_recipe,
@@ -97,6 +99,7 @@ class Indexer:
             for start in range(0, len(files), at_once):
                 self._add_round(files[start : start + at_once], helpers)
         discard_parts(self._order.catalogue)
+        self._add_missing_thumbnails()
         settle(self._database)  # only now, since a missing file may have turned up elsewhere
         report.absent, report.deleted = count_gone(self._database, folders)
         return report
@@ -212,6 +215,24 @@ class Indexer:
         if all(scene.why_empty for scene in scenes):
             outcome = "left out" if scenes[0].span else "no caption"
             print(f"note: {path}: {outcome}, because {scenes[0].why_empty}", file=sys.stderr)
+
+    def _add_missing_thumbnails(self) -> None:
+        """Format 1 has none. Corrected photos and clips get theirs, to be known again."""
+        lacking = """is_corrected and is_whole
+        and not exists (select 1 from streams where scene = id and kind = ?)"""
+        found = {
+            s.id: path_of(self._database, s.content)
+            for s in scenes_where(self._database, lacking, THUMBNAIL)
+        }
+        if paths := {scene: path for scene, (path, is_there) in found.items() if is_there}:
+            from alsonet.catalogue.describing import thumbnails
+
+            outcomes = Progress(
+                thumbnails(list(paths.values())), "upgrading", len(paths), unit="file"
+            )
+            for scene, outcome in zip(paths, outcomes, strict=True):
+                if not isinstance(outcome, InputError):
+                    add_thumbnail(self._database, scene, outcome[THUMBNAIL])
 
     def _caption_some(self) -> int:
         """The next scenes that neither this model nor a person has captioned. Says how many."""

@@ -17,7 +17,7 @@ from alsonet.common.errors import InputError
 from alsonet.store.features import FEATURE_TYPE, Recipe
 
 PICTURE = "appearance"  # the stream that is searched
-THUMBNAIL, THUMBNAIL_SIDE = "thumbnail", 24  # the mean of a scene's frames, to know it again
+THUMBNAIL, THUMBNAIL_SIDE = "thumbnail", 48  # the mean of a scene's frames, to know it again
 
 
 def kind_of(stream: str, recipe: Recipe) -> str:
@@ -53,8 +53,7 @@ def add_scene(
     for stream, recipe in recipes.items():
         add_vectors(database, scene, stream, recipe, vectors[stream])
     if THUMBNAIL in vectors:
-        pixels = vectors[THUMBNAIL].mean(0, np.float32).round().astype(np.uint8).tobytes()
-        database.execute("insert into streams values (?, ?, 1, ?)", [scene, THUMBNAIL, pixels])
+        add_thumbnail(database, scene, vectors[THUMBNAIL])
     return scene
 
 
@@ -88,6 +87,11 @@ def add_vectors(
 ) -> None:
     values = scene, kind_of(stream, recipe), len(vectors), vectors.astype(FEATURE_TYPE).tobytes()
     database.execute("insert into streams values (?, ?, ?, ?)", values)
+
+
+def add_thumbnail(database: Database, scene: int, frames: np.ndarray) -> None:
+    pixels = frames.mean(0, np.float32).round().astype(np.uint8).tobytes()
+    database.execute("insert into streams values (?, ?, 1, ?)", [scene, THUMBNAIL, pixels])
 
 
 def stored_vectors(

@@ -15,11 +15,7 @@ from alsonet.datasets.sources import clips_among, passed_over
 
 RUN = "(select value from settings where name = 'run')"  # a killed run goes on under its number
 LEAVE = f"update files set is_absent = {AWAY}, went = {RUN}"
-# A file that is back within the run that missed it was only touched.
-RETURN = (
-    f"is_absent = 0, came = case when went = {RUN} then came else {RUN} end,"
-    f" went = case when went = {RUN} then -1 else went end"
-)
+RETURN = f"is_absent = 0, came = {RUN}"  # so one that was only touched went and came in one run
 
 OnError = Callable[[InputError], object]
 

@@ -60,11 +60,12 @@ def settle(database: Database) -> None:
             left = [file for file in own if file.is_absent == AWAY and file.went == run]
             deleted.update(file for file in left if kin.get(file.content, file.content) in arrived)
             successors = {f.path: f.content for f in own if f.content in new and not f.is_absent}
-            # If all of several files are replaced at once, that is another disk, and no edit.
-            for file in (each for each in left if each in deleted or len(left) == 1):
+            for file in left:
                 pair = file.content, successors.get(file.path, "")
-                is_open = pair[0] in missed and pair[1] and matched.isdisjoint(pair)
-                if is_open and follow_edit(database, *pair):
+                # If several videos are all replaced at once, that is another disk, and no cut.
+                may_be_cut = file in deleted or len(left) == 1
+                is_open = pair[0] in gone and pair[1] and matched.isdisjoint(pair)
+                if is_open and follow_edit(database, *pair, may_be_cut):
                     deleted.add(file)
             mark = f"update files set is_absent = {DELETED} where path = ? and content = ?"
             database.executemany(mark, (file[:2] for file in deleted))
@@ -78,10 +79,15 @@ def _deleted(folder: list[Sighting], kin: dict[str, object]) -> set[Sighting]:
     if not (away := [f for f in folder if f.is_absent == AWAY and f.came < f.went]):
         return set()
     here = [file for file in folder if not file.is_absent and is_unchanged(file.path, file.stamp)]
-    pictures = {kin.get(file.content, file.content) for file in here}
-    returned = {file.went for file in folder if kin.get(file.content, file.content) in pictures}
     earliest = min((file.came for file in here), default=float("inf"))
-    return {file for file in away if earliest < file.went or file.went in returned}
+    runs = {file.went for file in here if file.came > file.went}  # that missed the very same file
+    # A touched or renamed one may be a copy on another card, unless nothing else is here.
+    missed: dict[int, set[object]] = defaultdict(set)
+    for file in folder:
+        missed[file.went].add(kin.get(file.content, file.content))
+    pictures = {kin.get(file.content, file.content) for file in here}
+    runs |= {run for run, own in missed.items() if pictures and pictures <= own}
+    return {file for file in away if earliest < file.went or file.went in runs}
 
 
 def _warn_of_hidden_corrections(database: Database) -> None:
@@ -91,5 +97,6 @@ def _warn_of_hidden_corrections(database: Database) -> None:
     if paths := [path for scene, path in database.execute(ask) if scene in hidden]:
         print_warning(
             f"{len(paths)} corrected scene(s) are of files that were deleted or changed, such as"
-            f" {Path(os.fsdecode(paths[0]))}; `alsonet search --deleted` still finds them"
+            f" {Path(os.fsdecode(paths[0]))}; `alsonet search --deleted` finds them until they are"
+            " forgotten"
         )

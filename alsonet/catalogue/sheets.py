@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+from zipfile import ZipFile
 
 from alsonet.captioning.writers import as_utf8
 from alsonet.catalogue.database import (
@@ -108,7 +109,9 @@ def added_columns(database: Database, path: Path) -> Added:
     if count := len(edits.taken) + len(edits.conflicts):
         raise InputError(f"{path}: has {count} caption(s) that the catalogue lacks, {mend}")
     if is_workbook and _holds_more_than_a_table(path):
-        raise InputError(f"{path}: has formulas or further worksheets; export to another file")
+        raise InputError(
+            f"{path}: has formulas, dates, comments or further worksheets; take another file"
+        )
     return Added([header[place] for place in places], cells)
 
 
@@ -124,7 +127,8 @@ def _holds_more_than_a_table(path: Path) -> bool:
         kinds = [
             {c.data_type for row in s.rows for c in row if c.value is not None} for s in sheets
         ]
-    return sum(map(bool, kinds)) > 1 or any("f" in each for each in kinds)
+        has_comments = any("comments" in name.lower() for name in ZipFile(file).namelist())
+    return has_comments or sum(map(bool, kinds)) > 1 or any(each & {"f", "d"} for each in kinds)
 
 
 def take_corrections(database: Database, sheet: Path) -> int:
@@ -206,15 +210,16 @@ class _Sheet:
         is_same_sheet = len(edited) == 1 or any(
             row.imported and not (row.is_as_exported or row.is_edited) for row in rows
         )
+        is_copy = not is_same_sheet and any(row.imported and row.is_as_exported for row in edited)
         pictures: dict[int, Pair] = {}
         for row in edited:
             scene, pair = row.scene, row.pair
+            self._require_own_name(scene, pair)
             other = pictures.setdefault(min(relatives_of(self._database, scene.id)), pair)
             if other.text != pair.text:
                 raise self._twice(other, pair)
             is_news = not (scene.is_corrected and _checksum(scene.caption) == _checksum(pair.text))
-            is_undone = row.imported and row.is_as_exported and not is_same_sheet
-            if is_news and (row.is_overtaken or is_undone):
+            if is_news and (row.is_overtaken or (is_copy and row.imported)):
                 edits.conflicts.append((scene, pair))
                 continue
             edits.taken += [(scene, pair)] * (is_news and other is pair)
@@ -283,6 +288,19 @@ class _Sheet:
     def _paths(self) -> dict[str, tuple[bytes, str, str]]:
         ask = "select path, content, stamp from files order by not is_absent, rowid"
         return {_spelling(os.fsdecode(row[0])): row for row in self._database.execute(ask)}
+
+    def _require_own_name(self, scene: Scene, pair: Pair) -> None:
+        """If only some columns were sorted, a row has one file's path and another's id."""
+        ask = "select path from files where content = ?"
+        paths = [path for (path,) in self._database.execute(ask, [scene.content])]
+        names = {Path(_spelling(os.fsdecode(path))).name.strip() for path in paths}
+        named = _spelling(self._path.parent.resolve() / pair.key)
+        is_suspect = pair.file_id and f"({_checksum(pair.text)}-" not in pair.mark and all(paths)
+        if is_suspect and Path(named).name.strip() not in names and named in self._paths:
+            raise InputError(
+                f"{self._path}: {pair.place}: its file_id is not that of {pair.key}; were only some"
+                " of the columns sorted?"
+            )
 
     def _twice(self, first: Pair, second: Pair) -> InputError:
         return InputError(f"{self._path}: {first.place} and {second.place} caption one scene")

@@ -14,7 +14,10 @@ from alsonet.catalogue.glances import unpacked
 from alsonet.catalogue.rows import THUMBNAIL, THUMBNAIL_SIDE, correct
 from alsonet.catalogue.scanning import path_of
 
-SAME_PIXELS = 5  # levels of 255 by which a thumbnail's pixel may differ. A coarse encoding gives 4.
+# Levels of 255 by which a thumbnail's pixel may differ. An encoding's noise is spread out, so the
+# most must also be in proportion to the mean: two forms of one kind differ only in a name.
+SAME_PIXELS, ROUNDING, PEAK_TO_MEAN = 8, 2, 8
+BRIGHT, SAME_IF_BRIGHT = 128, 40  # where more exposure may have clipped a colour
 SAME_VECTORS = 0.998  # a cosine, where there is no thumbnail
 SAME_SHOT = 0.95  # the cosine by which a scene is known in a video that was edited in its place
 SAME_TIME = 0.5  # seconds
@@ -49,27 +52,50 @@ def follow_pictures(
     return matched
 
 
-def follow_edit(database: Database, earlier: str, content: str) -> bool:
-    """For a file that was changed in its place: a video that was cut, or a photo's exposure.
+def follow_edit(database: Database, earlier: str, content: str, may_be_cut: bool) -> bool:
+    """For a file that was changed in its place: a photo's exposure, or a video that was cut.
 
-    Says whether any correction has found its scene.
+    Says whether any scene was found again.
     """
-    is_found = False
-    for old in scenes_where(database, "content = ? and is_corrected", earlier):
-        free = "content = ? and (start is null) = ? and not is_corrected order by abs(start - ?)"
-        scenes = scenes_where(database, free, content, old.start is None, old.start)
-        cosines = [_cosine(database, old, scene) for scene in scenes]
-        if old.start is None:
-            alike = [s for s in scenes if _pixels_apart(database, old, s, True) <= SAME_PIXELS]
-        else:
-            least = max(SAME_SHOT, max(cosines, default=0) - 0.005)
-            alike = [
-                scene for scene, cosine in zip(scenes, cosines, strict=True) if cosine >= least
-            ]
-        if alike:
-            _join(database, old, alike[0])
-            is_found = True
-    return is_found
+    olds, news = _scenes(database, earlier), _scenes(database, content)
+    if not (olds and news) or (olds[0].start is None) != (news[0].start is None):
+        return False
+    if olds[0].start is None:
+        before, after = _thumbnail(database, olds[0]), _thumbnail(database, news[0])
+        pairs = [(0, 0)] if _differ_in_exposure(before, after) else []
+    else:
+        pairs = _same_shots(database, olds, news) if may_be_cut else []
+    for old, new in pairs:
+        _join(database, olds[old], news[new])
+    return bool(pairs)
+
+
+def _differ_in_exposure(before: np.ndarray | None, after: np.ndarray | None) -> bool:
+    """And in nothing else."""
+    if before is None or after is None or np.abs(before - after).mean() < 1 or np.ptp(after) < 10:
+        return False
+    powers = np.vander(after.ravel() / 255, 4)
+    curve = powers @ np.linalg.lstsq(powers, before.ravel())[0]
+    limits = np.where(after.ravel() < BRIGHT, SAME_PIXELS, SAME_IF_BRIGHT)
+    return bool((np.abs(curve - before.ravel()) <= limits).all() and before.std() > SAME_PIXELS)
+
+
+def _same_shots(database: Database, olds: list[Scene], news: list[Scene]) -> list[tuple[int, int]]:
+    """The places of scenes that are alike, about as long, and each other's nearest."""
+    glances = [np.stack([_glance(database, s) for s in each]) for each in (olds, news)]
+    lengths = [np.array([(s.end or 0) - (s.start or 0) for s in each]) for each in (olds, news)]
+    is_alike = glances[0] @ glances[1].T >= SAME_SHOT
+    if not (olds[0].is_whole and news[0].is_whole):
+        is_alike &= np.abs(np.log(lengths[0][:, None] / lengths[1])) < np.log(1.5)
+    looks = glances  # which hardly tell the spans of one shot apart, as thumbnails do
+    if _thumbnail(database, olds[0]) is not None:
+        looks = [
+            np.stack([np.asarray(_thumbnail(database, s)).ravel() for s in e]) for e in (olds, news)
+        ]
+    old, new = (each.astype(np.float64) for each in looks)
+    distances = (old**2).sum(1)[:, None] - 2 * old @ new.T + (new**2).sum(1)
+    nearest = enumerate(distances.argmin(1).tolist())
+    return [(a, b) for a, b in nearest if is_alike[a, b] and distances[:, b].argmin() == a]
 
 
 def _join(database: Database, old: Scene, new: Scene) -> None:
@@ -109,7 +135,7 @@ def _outlines(
             if not by_thumbnail:
                 outlines[content] = _glance(database, scene)[:64].copy()
             elif (pixels := _thumbnail(database, scene)) is not None:
-                outlines[content] = (RINGS @ pixels.reshape(-1, 3)).ravel()
+                outlines[content] = RINGS @ pixels.ravel()
     return outlines
 
 
@@ -145,26 +171,20 @@ def _distance(database: Database, earlier: str, content: str) -> float:
     return worst
 
 
-def _pixels_apart(database: Database, old: Scene, new: Scene, any_exposure: bool = False) -> float:
-    """Where their thumbnails differ most, in the turn that fits best."""
+def _pixels_apart(database: Database, old: Scene, new: Scene) -> float:
+    """Where their thumbnails differ most, in the turn that fits best; if that may be noise."""
     before, after = _thumbnail(database, old), _thumbnail(database, new)
     if before is None or after is None:
-        return 0 if _cosine(database, old, new) >= SAME_VECTORS else inf
-    if any_exposure and after.std():
-        after = (after - after.mean()) * np.clip(before.std() / after.std(), 0.5, 2) + before.mean()
-    turns = np.stack([np.rot90(after, turn) for turn in range(4)])
-    return float(np.abs(turns - before).mean(-1).max((1, 2)).min())
+        return 0 if _glance(database, old) @ _glance(database, new) >= SAME_VECTORS else inf
+    gaps = min((np.abs(np.rot90(after, turn) - before) for turn in range(4)), key=np.max)
+    return float(gaps.max()) if gaps.max() <= ROUNDING + PEAK_TO_MEAN * gaps.mean() else inf
 
 
 def _thumbnail(database: Database, scene: Scene) -> np.ndarray | None:
     ask = "select vectors from streams where scene = ? and kind = ?"
     if (row := database.execute(ask, [scene.id, THUMBNAIL]).fetchone()) is None:
         return None
-    return np.frombuffer(row[0], np.uint8).reshape(THUMBNAIL_SIDE, -1, 3).astype(np.float32)
-
-
-def _cosine(database: Database, old: Scene, new: Scene) -> float:
-    return float(_glance(database, old) @ _glance(database, new))
+    return np.frombuffer(row[0], np.uint8).reshape(THUMBNAIL_SIDE, -1).astype(np.float32)
 
 
 def _glance(database: Database, scene: Scene) -> np.ndarray:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageEnhance
+from media import write_video
+from PIL import Image, ImageDraw, ImageEnhance
 from searching import captions, read_csv, save_shot, shot, type_into
 
 from alsonet import Catalogue, InputError
@@ -54,7 +55,7 @@ VERSIONS = {
     "tagged": lambda path: save_shot(path, 0, "five stars"),
     "turned": lambda path: shot(0).rotate(90, expand=True).save(path),
     "encoded": lambda path: shot(0).save(path, "JPEG", quality=90, subsampling=0),
-    "enlarged": lambda path: shot(0).resize((192, 144), Image.Resampling.LANCZOS).save(path),
+    "scaled": lambda path: shot(0).resize((200, 150), Image.Resampling.LANCZOS).save(path),
 }
 
 
@@ -82,9 +83,51 @@ def test_it_follows_into_a_folder_that_is_indexed_alone_and_onto_an_earlier_copy
 
 def test_a_photo_keeps_its_correction_when_its_exposure_is_changed(album):
     correct(album, "a.png")
-    ImageEnhance.Brightness(shot(0)).enhance(0.8).save("archive/a.png")
+    for number, name in enumerate("abc"):
+        ImageEnhance.Brightness(shot(number)).enhance(0.8).save(f"archive/{name}.png")
     album.index("archive")
-    assert with_ottilie(album, deleted=True) == {"a.png"}
+    assert (with_ottilie(album, deleted=True), len(album)) == ({"a.png"}, 3)
+
+
+def test_a_form_with_another_name_on_it_is_another_picture(album):
+    for name in ("Anna", "Otto"):
+        ImageDraw.Draw(page := Image.new("RGB", (600, 800), "white")).text((99, 99), name, "black")
+        page.paste(shot(0), (200, 400)), page.save(f"archive/{name}.png")
+        album.index("archive")
+        if name == "Anna":
+            correct(album, "Anna.png"), Path("archive/Anna.png").unlink()
+    assert with_ottilie(album, deleted=True) == {"?Anna.png"}
+
+
+def test_a_correction_of_a_part_that_was_cut_off_goes_to_no_other_part_of_its_shot(album):
+    frames = np.stack([np.asarray(shot(number // 25).reduce(3)) for number in range(400)])
+    write_video(film := Path("archive/film.mp4"), frames)
+    album.index("archive")
+    rows = (f"{film},{start},{start + 10},part{start}" for start in (0, 10, 20, 30))
+    Path("fix.csv").write_text("\n".join(["video,start,end,caption", *rows]))
+    album.import_("fix.csv"), write_video(film, frames[100:])
+    album.index("archive")
+    assert album.forget("archive") == 0
+    hits = [hit for hit in album.search("x", limit=99, deleted=True) if hit.start is not None]
+    assert {hit.caption: (hit.start, hit.is_absent) for hit in hits} == {
+        "part0": (0, True), "part10": (0, False), "part20": (10, False), "part30": (20, False),
+    }  # fmt: skip
+
+
+def test_a_damaged_file_is_not_forgotten_with_the_deleted_ones(album):
+    correct(album, "a.png")
+    Path("archive/a.png").write_bytes(Path("archive/a.png").read_bytes()[:200])
+    assert album.index("archive").errors and album.forget("archive") == album.forget() == 0
+    save_shot("archive/a.png", 0), album.index("archive")
+    assert with_ottilie(album) == {"a.png"}
+
+
+def test_a_file_that_two_cards_share_makes_neither_count_as_deleted(album):
+    for _ in range(3):
+        if not Path("other").exists():
+            save_shot("other/a.png", 0), save_shot("other/b.png", 7)
+        Path("archive").rename("x"), Path("other").rename("archive"), Path("x").rename("other")
+        assert (album.index("archive").deleted, len(album)) == (0, 4)
 
 
 def test_a_like_shot_that_takes_the_name_does_not_take_the_correction(album, capsys):
@@ -95,7 +138,7 @@ def test_a_like_shot_that_takes_the_name_does_not_take_the_correction(album, cap
     save_shot("archive/z.png", 9)
     album.index("archive")
     assert (with_ottilie(album), with_ottilie(album, deleted=True)) == (set(), {"?z.png"})
-    assert "`alsonet search --deleted` still finds" in capsys.readouterr().err
+    assert "`alsonet search --deleted` finds" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("kept", ["c.png", "best.png"])
@@ -183,3 +226,9 @@ def test_format_1_is_read_as_it_is_and_keeps_all_when_it_is_written_to(album):
     shutil.move(save_shot("archive/a.png", 0, "tagged"), "archive/z.png")
     report = album.index("archive")
     assert (report.new, report.unchanged, with_ottilie(album, deleted=True)) == (1, 2, {"z.png"})
+
+
+def test_a_correction_of_format_1_follows_a_new_encoding_after_one_run(album):
+    correct(album, "a.png"), as_format_1(album.path), album.index("archive")
+    VERSIONS["encoded"](Path("archive/a.png")), album.index("archive")
+    assert with_ottilie(album, deleted=True) == {"a.png"}

@@ -135,6 +135,14 @@ def test_no_cut_of_a_sheet_imports_a_fragment_or_an_old_caption(album, sheet):
         assert captions(album) == before
 
 
+def test_a_sheet_of_which_only_some_columns_were_sorted_is_refused(album, sheet):
+    rows = read_csv(sheet)
+    moved = [{key: row[key] for key in ("video", "caption")} for row in reversed(rows)]
+    write_csv(sheet, [row | other for row, other in zip(rows, moved, strict=True)])
+    with pytest.raises(InputError, match="only some of the columns sorted"):
+        album.import_(sheet)
+
+
 def test_a_sheet_brings_its_corrections_into_a_catalogue_that_was_made_again(sheet, toy):
     (again := Catalogue("again.sqlite")).index("archive", model=toy.plus)
     assert (again.import_(sheet), captions(again)["a.png"]) == (1, "José in 北京")

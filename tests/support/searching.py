@@ -17,7 +17,7 @@ def shot(number):
     pixels = np.array(Image.fromarray(subject).resize((96, 72), Image.Resampling.BICUBIC))
     top, left = divmod(number, 11)
     pixels[8 * top : 8 * top + 8, 8 * left : 8 * left + 8] = 255
-    return Image.fromarray(pixels)
+    return Image.fromarray(pixels).resize((288, 216), Image.Resampling.BICUBIC)
 
 
 def save_shot(path, number, tag=""):
