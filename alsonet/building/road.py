@@ -86,6 +86,7 @@ def train(
     # Both kinds of general model share their first steps.
     place = model.parent if model.parent == general_folder().parent.resolve() else model
     work = cache / "trainings" / digest((), ascii((data.resolve(), place)))
+    work.mkdir(0o700, parents=True, exist_ok=True)  # it holds the captions
     space = Workspace(data.resolve().name, data, work, work, cache / "features")
     with sole_writer(model, wait=False):
         recover(model)

@@ -1,5 +1,6 @@
 """Erase files from a catalogue, so that its bytes hold no name, caption or picture of them."""
 
+import json
 import os
 import sys
 import zlib
@@ -17,10 +18,15 @@ from alsonet.catalogue.database import (
     relatives_of,
     scenes_where,
 )
+from alsonet.catalogue.ranking import FILLERS
 from alsonet.catalogue.scanning import path_of, within
 from alsonet.common.errors import InputError
 from alsonet.datasets.authorship import file_id
+from alsonet.store.general import GENERAL, general_folder, has_general
+from alsonet.store.model_files import CARD
+from alsonet.text.tokens import tokenise
 
+Words = tuple[str, ...]
 Row = tuple[bytes, str, int]  # a path, its content, and whether that is absent
 
 
@@ -33,8 +39,7 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
     chosen |= {row for row in rows if not paths and row[2] == DELETED}
     kept = _changed_in_place(database, chosen, paths)
     chosen, spared = chosen - kept, {row[1] for row in kept}
-    count = "select count(*) from scenes where is_corrected"
-    (corrections,) = database.execute(count).fetchone()
+    before = _corrections(database)
     living = {row[1] for row in rows if row[2] != DELETED and row not in chosen}
     database.execute("pragma secure_delete = on")
     with changing(database):
@@ -45,10 +50,12 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
         pictures = {kin[content] for content in contents & kin.keys()}
         versions = {content for content in kin if kin[content] in pictures} - living - spared
         erased = {content for content in contents | versions if _erase(database, content, living)}
+        after = _corrections(database)
+        _erase_echoes(database, before - after, after)
         database.execute("insert into words (words) values ('rebuild')")
     database.execute("vacuum")  # free pages may hold their earlier captions
-    if corrections := corrections - database.execute(count).fetchone()[0]:
-        _note(f"{corrections} corrected caption(s) are erased")
+    if before != after:
+        _note(f"{len(before - after)} corrected caption(s) are erased")
     for _, content, state in chosen:
         if content in living and state != DELETED:
             _note(f"{path_of(database, content)[0]}: is a copy, and keeps the captions")
@@ -77,6 +84,30 @@ def _named(path: Path, rows: Sequence[Row]) -> list[Row]:
     if own := [row for row in named if row[0] == name]:
         return [row for row in own if row[2] != AWAY]
     return [row for row in named if row[2] == DELETED]
+
+
+def _corrections(database: Database) -> set[Words]:
+    return {tokenise(scene.caption) for scene in scenes_where(database, "is_corrected")}
+
+
+def _erase_echoes(database: Database, erased: set[Words], kept: set[Words]) -> None:
+    """A model that has learned a caption may have given it, or a name in it, to other scenes.
+
+    Those get a caption again from the next model.
+    """
+    if not erased:
+        return
+    private = set().union(*erased).difference(*kept, FILLERS)
+    if has_general():
+        card = json.loads((general_folder() / CARD).read_bytes())
+        private = private.difference(card["words"], card["phrasebook_words"])
+    ask = "select id, caption from scenes where not is_corrected and drafted_by != ?"
+    drafts = ((scene, tokenise(caption)) for scene, caption in database.execute(ask, [GENERAL]))
+    echoes = [[scene] for scene, words in drafts if words in erased or private.intersection(words)]
+    blank = "update scenes set caption = '', expected_cider = null, drafted_by = '' where id = ?"
+    database.executemany(blank, echoes)
+    if echoes:
+        _note(f"{len(echoes)} caption(s) that a model wrote had their words, and are erased too")
 
 
 def _changed_in_place(database: Database, rows: set[Row], paths: Sequence[Path]) -> set[Row]:

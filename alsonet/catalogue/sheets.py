@@ -134,7 +134,11 @@ def _holds_more_than_a_table(path: Path) -> bool:
 def take_corrections(database: Database, sheet: Path) -> int:
     """Says how many captions have changed. A bad row stops all, and a conflict only itself."""
     with changing(database):
-        edits = _Sheet(database, sheet).edits()
+        edits = (own := _Sheet(database, sheet)).edits()
+        if emptied := [p.place for p in own.pairs if not p.text and p.mark.startswith(CORRECTED)]:
+            print_warning(
+                f"{sheet}: an empty cell undoes no correction, as in {emptied[0]}; type another"
+            )
         for scene, pair in edits.taken:
             if scene.is_corrected:
                 print_warning(f"{sheet}: {pair.place} replaces the correction {scene.caption!r}")

@@ -42,6 +42,8 @@ def remembered(
 ) -> dict[str, bytes]:
     """Each text's result. Those that `file` lacks are computed, and added batch by batch."""
     file.parent.mkdir(parents=True, exist_ok=True)
+    if not file.exists():
+        file.touch(0o600)  # it holds captions
     try:
         with closing(sqlite3.connect(file, timeout=60)) as store:
             store.execute("create table if not exists results (text primary key, result)")

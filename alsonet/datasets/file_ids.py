@@ -1,4 +1,4 @@
-"""Give a row of a catalogue's export the path that its file has now."""
+"""Pin a sheet's rows to their files: by the `file_id` of an export, or by an exact path."""
 
 import os
 from collections.abc import Sequence
@@ -12,15 +12,29 @@ from alsonet.datasets.names import clip_name, path_parts
 from alsonet.datasets.sources import clip_files
 from alsonet.datasets.tables import OnNote, Pair
 
+Row = tuple[str, str]  # its path and its file_id
 
-def with_present_paths(
-    pairs: Sequence[Pair], sheet: Path, dataset: Path, on_note: OnNote
-) -> list[Pair]:
-    """A row whose file is nowhere in the dataset gets a name that leads to no other file."""
-    rows = {(pair.key, pair.file_id) for pair in pairs if FILE_ID.fullmatch(pair.file_id)}
-    if not rows:
-        return list(pairs)
+
+def pinned(pairs: Sequence[Pair], sheet: Path, dataset: Path, on_note: OnNote) -> list[Pair]:
+    """With ids that can be taken for no other file."""
     files = list(clip_files(dataset))
+    if rows := {(pair.key, pair.file_id) for pair in pairs if FILE_ID.fullmatch(pair.file_id)}:
+        keys = _present_paths(rows, files, sheet, dataset, on_note)
+        pairs = [pair._replace(key=keys.get((pair.key, pair.file_id), pair.key)) for pair in pairs]
+    # As a mere end of `old/a.mp4`, the path `a.mp4` would count as that clip.
+    paths = {path_parts(str(file.relative_to(dataset))) for file in files}
+    ends = paths & {parts[start:] for parts in paths for start in range(1, len(parts))}
+    exact = {
+        p.key for p in pairs if ends and path_parts(p.key) in ends and (dataset / p.key).exists()
+    }
+    top = dataset.absolute().name
+    return [pair._replace(key=f"{top}/{pair.key}") if pair.key in exact else pair for pair in pairs]
+
+
+def _present_paths(
+    rows: set[Row], files: list[Path], sheet: Path, dataset: Path, on_note: OnNote
+) -> dict[Row, str]:
+    """A row whose file is nowhere in the dataset gets a name that leads to no other file."""
     named = {key: path for key, _ in rows if os.path.exists(path := dataset / key)}  # noqa: PTH110
     hashes = file_hashes(dataset / "*", list(dict.fromkeys([*named.values(), *files])))
     hashes |= {path: digest(numbered_frames(path)) for path in named.values() if path.is_dir()}
@@ -43,9 +57,4 @@ def with_present_paths(
             f" {lost[0]}, so their rows are of no video; to learn a changed file, index it again,"
             " import the sheet, and export it anew"
         )
-    # As a mere end of `old/a.mp4`, the path `a.mp4` would count as that clip.
-    paths = [*keys.values(), *(str(file.relative_to(dataset)) for file in files)]
-    ends = {parts[n:] for parts in map(path_parts, paths) for n in range(1, len(parts))}
-    top = dataset.absolute().name
-    keys = {row: f"{top}/{key}" if path_parts(key) in ends else key for row, key in keys.items()}
-    return [pair._replace(key=keys.get((pair.key, pair.file_id), pair.key)) for pair in pairs]
+    return keys

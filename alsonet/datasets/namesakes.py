@@ -52,8 +52,12 @@ def known_name(key: str, known: Container[str]) -> str | None:
 class PathIndex:
     """Finds the path that an id means, in a time that does not grow with their number."""
 
-    def __init__(self, paths: Iterable[Path], folder: Path, dataset: Path) -> None:
-        """`paths` lie below `folder`, which is the dataset's own or its `videos`."""
+    def __init__(self, paths: Iterable[Path], folder: Path, dataset: Path, is_exact: bool) -> None:
+        """`paths` lie below `folder`, which is the dataset's own or its `videos`.
+
+        `is_exact` says that the ids' folders start here, so that none may be left out or added.
+        """
+        self._is_exact = is_exact
         self._folder, self._dataset, top = folder, dataset, _parts(f"{folder.absolute()}/x")[:-1]
         self._by_end: dict[Parts, list[Path]] = {}
         self._below: dict[Parts, list[Path]] = {}  # by its whole path below `folder`
@@ -71,6 +75,10 @@ class PathIndex:
         """The one whose folders agree with those of the id, as far as both go."""
         wanted = _parts(key)
         found = self._by_end.get(wanted, [])
+        if key.startswith("./") or (self._is_exact and len(wanted) > 1):
+            found = [
+                path for path in found if len(path.relative_to(self._folder).parts) <= len(wanted)
+            ]
         if not found and len(wanted) > 1:
             found = next(filter(None, map(self._below.get, self._ends_to_try(key, wanted))), [])
         if _video_suffix(key):  # a missing video's poster does not stand for it
@@ -92,7 +100,11 @@ class PathIndex:
             return [wanted[wanted.index(VIDEOS) + 1 :]]
         places = self._folder / wanted[0], self._dataset / wanted[0]
         is_a_file = os.path.exists(self._dataset.absolute().parent / key)  # noqa: PTH110
-        return [] if is_a_file or any(map(os.path.isdir, places)) else _ends_of(wanted)
+        return (
+            []
+            if self._is_exact or is_a_file or any(map(os.path.isdir, places))
+            else _ends_of(wanted)
+        )
 
     def claims(self, clips: Iterable[Clip], aliases: bool = True) -> dict[str, Path]:
         """By the name that led to it, for each clip that means any."""

@@ -11,7 +11,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
 from alsonet.datasets.clip import Annotations, Clip, Split
 from alsonet.datasets.columns import Columns
-from alsonet.datasets.file_ids import with_present_paths
+from alsonet.datasets.file_ids import pinned
 from alsonet.datasets.names import clip_name, files_under, only_one, path_parts
 from alsonet.datasets.namesakes import VIDEOS, known_name, names_apart
 from alsonet.datasets.sentences import language_notes
@@ -53,7 +53,7 @@ def read_metadata(folder: Path, columns: Columns) -> Annotations | None:
 
 def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> Annotations:
     """Text beside a video counts only if the sheet names that video, and no person's caption."""
-    pairs = with_present_paths(pairs, path, folder, notes.append)
+    pairs = pinned(pairs, path, folder, notes.append)
     if timed := sum(bool(pair.start or pair.end) for pair in pairs):
         notes.append(
             f"{path}: {timed} row(s) are of a span of their video; if they are not, set"
@@ -77,9 +77,11 @@ def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> 
 def read_sidecars(folder: Path) -> Annotations | None:
     """Of videos that have no sheet. None if none has subtitles or a text."""
     notes: list[str] = []
-    pairs, refused = _beside(folder, sidecars_of(clip_files(folder)), notes)
+    pairs, refused = _beside(folder, sidecars := sidecars_of(clip_files(folder)), notes)
     if refused and not pairs:
         raise InputError(f"{refused[0]}; write captions.csv, or let `alsonet draft` write it")
+    if _top(folder, sidecars) == folder:
+        pairs = pinned(pairs, folder, folder, notes.append)
     return _annotations(folder, pairs, notes) if pairs else None
 
 

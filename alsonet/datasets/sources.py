@@ -88,11 +88,18 @@ def dataset_sources(dataset: Path, clips: Iterable[Clip]) -> dict[str, Path]:
 def _whole_sources(dataset: Path, clips: list[Clip]) -> dict[str, Path]:
     """A sheet's rows may also name files outside `videos/`, which may be one folder of many."""
     files = list(files_under(folder := videos_folder(dataset), CLIP_SUFFIXES))
-    named = _named(files, clips, folder, dataset)
+    deep = (
+        key
+        for clip in clips
+        for key in clip.ids
+        if "/" in key.removeprefix("./") and not leads_out(key)
+    )
+    is_exact = any(os.path.exists(top / key) for key in deep for top in (folder, dataset))  # noqa: PTH110
+    named = _named(files, clips, folder, dataset, is_exact)
     lacking = [clip for clip in clips if clip.ids and not named.keys() & clip.names]
     if lacking and folder != dataset:
         others = [file for file in clip_files(dataset) if not file.is_relative_to(folder)]
-        named |= _named(others, lacking, dataset, dataset)
+        named |= _named(others, lacking, dataset, dataset, is_exact)
     for clip in (clip for clip in lacking if not named.keys() & clip.names):
         for key in filter(leads_out, clip.ids):
             if os.path.exists(dataset / key):  # noqa: PTH110, as it never raises
@@ -121,13 +128,15 @@ def leads_out(key: str) -> bool:
     return key.startswith("../") or Path(key).is_absolute()
 
 
-def _named(files: list[Path], clips: list[Clip], folder: Path, dataset: Path) -> dict[str, Path]:
+def _named(
+    files: list[Path], clips: list[Clip], folder: Path, dataset: Path, is_exact: bool
+) -> dict[str, Path]:
     """A video comes first, then a folder of frames, and then a picture of another folder."""
     found: dict[str, Path] = {}
 
     def claim(paths: Iterable[Path], aliases: bool = True) -> None:
         if lacking := [clip for clip in clips if not found.keys() & clip.names]:
-            found.update(PathIndex(paths, folder, dataset).claims(lacking, aliases))
+            found.update(PathIndex(paths, folder, dataset, is_exact).claims(lacking, aliases))
 
     claim(file for file in files if not is_picture(file))
     claim(sorted({file.parent for file in files if is_picture(file)} - {folder}))

@@ -172,6 +172,17 @@ def test_a_forgotten_file_leaves_nothing_in_the_catalogue_or_its_export(album, r
         assert not [w for w in ("secret", "quentin", "zebede", hashed) if w.encode() in content]
 
 
+def test_what_a_model_has_copied_of_a_forgotten_caption_goes_too(album):
+    correct(album, "a.png", "Ottilie is dancing")
+    with closing(sqlite3.connect(album.path)) as database, database:
+        database.execute("update scenes set caption = 'ottilie is running' where id = 2")
+    own = captions(album)["c.png"]
+    album.forget("archive/a.png")
+    assert (
+        captions(album) == {"b.png": "", "c.png": own} and b"ttili" not in album.path.read_bytes()
+    )
+
+
 def test_forgetting_in_a_folder_spares_what_is_there_moved_or_away(album, run):
     save_shot("archive/disk/d.png", 5)
     album.index("archive")

@@ -105,6 +105,8 @@ BOTH = {"cats/001": "cats/001.mp4", "dogs/001": "dogs/001.mp4"}
         (["cats/001.mp4"], ["001.mp4", "cats/002.mp4"], {}),
         (["cats/001.jpg"], ["dogs/001.jpg"], {}),
         (["IMG_1.MOV"], ["IMG_1.JPG"], {}),
+        (["./a.mp4"], ["sub/a.mp4"], {}),
+        (["x/b.mp4", "gone/a.mp4", "y/c.mp4"], ["x/b.mp4", "a.mp4", "z/y/c.mp4"], {"b": "x/b.mp4"}),
         (
             ["clips/videos/a.mp4", "C:\\mine\\b.mp4"],
             ["a.mp4", "b.mp4"],
@@ -136,7 +138,7 @@ def test_namesakes_that_cannot_be_told_apart_are_an_error(tmp_path, ids, files, 
 @pytest.mark.parametrize("odd", ["videos", "motion", "Appearance", "feats"])
 @pytest.mark.parametrize("has_sheet", [True, False])
 def test_an_archives_folder_hides_no_other_whatever_its_name(tmp_path, odd, has_sheet):
-    files = [f"{odd}/a.mp4", "trip/a.mp4", "trip/b.mp4", "c.jpg"]
+    files = [f"{odd}/a.mp4", "trip/a.mp4", "trip/b.mp4", "c.jpg", "a.mp4", f"{odd}/trip/b.mp4"]
     for file in [*files, "tool.h5"]:
         (tmp_path / file).parent.mkdir(exist_ok=True)
         (tmp_path / file).touch()
