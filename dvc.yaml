@@ -186,7 +186,7 @@ stages:
       vars: [{table: paragraph, chart: table}]
       cmd: python -m stages.paragraph ${item}
       deps: ["models/${item}/vltint", "models/${item}/vltint-ap", "models/${item}/vltint-no-memory", *corpus, *features,
-        stages/paragraph.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus/borrowing.py, alsonet/consensus/familiar.py, alsonet/consensus/grammar.py,
+        stages/paragraph.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus/borrowing.py, alsonet/consensus/familiar.py, alsonet/consensus/grammar.py, alsonet/consensus/grounding.py,
         alsonet/consensus/neighbours.py, alsonet/consensus/ngrams.py, alsonet/consensus/phrasebook.py, alsonet/consensus/retrieval.py, alsonet/consensus/text_match.py,
         alsonet/datasets, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
         alsonet/model/encoder.py, alsonet/model/layers.py, alsonet/model/packing.py, alsonet/model/settings.py, alsonet/model/weights.py, alsonet/paragraph/data/records.py,
@@ -437,7 +437,7 @@ stages:
       cmd: python -m stages.texts ${item}
       deps: [*data, *corpus, *features, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
         stages/texts.py, alsonet/backbones, alsonet/building/texts.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/experiments/stage_files.py,
-        alsonet/extraction/clip_text.py, alsonet/extraction/stand_ins.py, alsonet/store, alsonet/text, alsonet/video/backbone.py, alsonet/video/containers.py,
+        alsonet/extraction/clip_text.py, alsonet/extraction/stand_ins.py, alsonet/extraction/frame_centre.json, alsonet/store, alsonet/text, alsonet/video/backbone.py, alsonet/video/containers.py,
         alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       outs: [*texts]
 

@@ -36,14 +36,14 @@ from alsonet.extraction.matching import clip_sources
 from alsonet.text.tokens import tokenise
 from alsonet.video.reading import Part
 from studies.recorded import add_rows
+from studies.things import named_things
 
 SENTENCES, WORK, MSVD = Path("data/sentences"), Path("work/.starting"), "msvd"
 NO_MSVD, DRAFTER = "general-no-msvd", "drafter"
-NAMED = ("general", "general-distilled", NO_MSVD, "text", "plus", "distilled", DRAFTER)
+NAMED = ("general", NO_MSVD, "text", "plus", "distilled", DRAFTER)
 COUNTED = re.compile(r"([1-9]\d*)(-on-general|-drafts)?")  # trials on so many clips
 # By the trial's name without its count.
 BASELINES = {
-    "general-distilled": "general",
     "distilled": "plus",
     "text": "plus",
     "-on-general": NO_MSVD,
@@ -97,21 +97,21 @@ class Trials:
     def _model(self, trial: str) -> Captioner:
         kind: Kind = "distilled" if trial.endswith("distilled") else "plus"
         if trial.startswith("general"):
-            return self._general(trial, kind)
+            return self._general(trial)
         data, start, settings = self._data, Path("none"), dict(self._settings)
         if (counted := COUNTED.fullmatch(trial)) and counted[2] == "-drafts":
             clips = (clip.name for clip in self._clips if clip.split != "test")
             data = self._drafted(trial, clips, "--limit", counted[1])
         elif counted:
             data = self.with_one_caption(int(counted[1]))
-            start = self._general(NO_MSVD, kind).folder if counted[2] else start
+            start = self._general(NO_MSVD).folder if counted[2] else start
         elif trial == "text":
             settings["extract.from_text"] = True
         # Both kinds are written to one place, so that they share their first steps.
         output = self._work / "models" / ("plus" if trial == "distilled" else trial)
         return train(data, output, kind=kind, start_from=start, settings=settings, overwrite=True)
 
-    def _general(self, trial: str, kind: Kind) -> Captioner:
+    def _general(self, trial: str) -> Captioner:
         """It is built once for all datasets, and a user's own general model is left alone."""
         if not (SENTENCES / MSVD).exists():
             raise InputError(f"{SENTENCES / MSVD}: no such collection of sentences")
@@ -120,7 +120,7 @@ class Trials:
         if (output := WORK / ".models" / key / trial).exists():
             return Captioner(output)
         link(sources := WORK / ".sentences", {each.name: each for each in wanted})
-        return train_general(output, sources=sources, kind=kind, settings=self._settings)
+        return train_general(output, sources=sources, settings=self._settings)
 
     def _drafted(self, name: str, clips: Iterable[str], *options: str) -> Path:
         files = {clip: self._file(clip) for clip in clips}
@@ -152,7 +152,10 @@ def scored(
         compared = scores[baseline].by_clip if baseline in scores else None
         values = own.summary | intervals(own.by_clip, compared) | reading[name]
         values |= {"repeats": originality(words[name], ())["repeats"], "clips": len(references)}
+        things, invented = named_things(words[name], list(references.values()))
+        values |= things
         named: dict[str, object] = {"baseline": baseline} if baseline in scores else {}
+        named["most_invented"] = invented
         rows[name] = {key: round(value, 2) for key, value in values.items()} | named
     return rows
 

@@ -21,6 +21,7 @@ from alsonet.store.vocabulary import FIRST_WORD, Vocabulary
 from alsonet.text.tokens import tokenise
 
 MAX_CALIBRATION_CLIPS = 500
+GENERAL_SCALE = 0.3  # where no clips can say: the general model's, on MSR-VTT's validation clips
 
 
 def write_plus(space: Workspace, source: Path, folder: Path) -> None:
@@ -97,15 +98,16 @@ def calibrated(
     """
     assert model.phrasebook is not None
     book = replace(model.phrasebook, cider_scale=1)
+    usual = GENERAL_SCALE if book.borrowed and book.grounding else 1
     if features.is_from_text or not corpus.can_validate:
-        return model.with_phrasebook(book), None
+        return model.with_phrasebook(replace(book, cider_scale=usual)), None
     clips = evenly_spaced(list(corpus.val), MAX_CALIBRATION_CLIPS)
     captions = list(model.with_phrasebook(book).generator().generate_stored(features, clips))
     references = [[" ".join(tokenise(text)) for text in corpus.val[c].references] for c in clips]
     earned = cider_by_clip([caption.text for caption in captions], references).sum()
     expected = sum(caption.expected_cider or 0 for caption in captions)
     is_drafted = corpus.drafted.get("val", 0) >= 0.5  # a model can match its own drafts fully
-    scale = round(float(earned / expected), 4) if earned and expected and not is_drafted else 1
+    scale = round(float(earned / expected), 4) if earned and expected and not is_drafted else usual
     score = ValidationScore(
         cider=earned / len(clips), clips=len(clips), decoding="`consensus`", chose_epoch=chose_epoch
     )

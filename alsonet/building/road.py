@@ -50,7 +50,7 @@ from alsonet.store.starting_point import StartingPoint
 from alsonet.text.collections import read_dataset
 from alsonet.text.spacy_model import find_spacy_model
 
-VERSION = 4  # raise it whenever a change to our code changes what any step writes
+VERSION = 5  # raise it whenever a change to our code changes what any step writes
 SHOWN_CLIPS = 4
 
 Where = str | PathLike[str]
@@ -83,9 +83,7 @@ def train(
     own = ModelSettings.parse(chosen, source)
     annotations = _read_early(data, own.columns)
     cache = user_cache_path("alsonet")
-    # Both kinds of general model share their first steps.
-    place = model.parent if model.parent == general_folder().parent.resolve() else model
-    work = cache / "trainings" / digest((), ascii((data.resolve(), place)))
+    work = cache / "trainings" / digest((), ascii((data.resolve(), model)))
     work.mkdir(0o700, parents=True, exist_ok=True)  # it holds the captions
     space = Workspace(data.resolve().name, data, work, work, cache / "features")
     with sole_writer(model, wait=False):
@@ -250,8 +248,7 @@ def _summary(captioner: Captioner, space: Workspace, kind: Kind, output: Path) -
     imported = (
         f" --features {s}=PATH" for s, backbone in captioner.streams.items() if not backbone
     )
-    name = output.name if output.parent == general_folder().parent else str(output)
-    model = "" if output == general_folder() else f" --model {shlex.quote(name)}"
+    model = "" if output == general_folder() else f" --model {shlex.quote(str(output))}"
     command = f"alsonet caption{model}{''.join(imported)} VIDEO"
     settings = f"The settings that were used are in {space.work / 'settings.json'}."
     return [*lines, "", settings, "To caption with it:", f"  {command}"]

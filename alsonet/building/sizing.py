@@ -41,6 +41,8 @@ def sized(
         **({} if is_wide else {"learning_rate": 0.002, "learning_rate_decay": 0.8}),
         "average_last": 0.3,
     }
+    if all(clip.source for clip in clips) and len(clips) > CAPTIONS_AN_EPOCH:
+        train["epochs"] = 1  # the general model's networks have hardly any say
     return {"corpus": corpus, "network": network | {"dropout": 0.1, "frames": 3}, "train": train}
 
 

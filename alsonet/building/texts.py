@@ -1,5 +1,6 @@
 """Gather the training captions for `alsonet-plus`: which are whole, and what each clip's mean."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,7 @@ from alsonet.datasets.clip import Clip
 from alsonet.datasets.columns import Columns
 from alsonet.datasets.copies import Prints, prints_to_keep, prints_to_seek, with_splits
 from alsonet.extraction.clip_text import Embed, Words, clip_vectors
-from alsonet.extraction.stand_ins import guessed_frame_centre
+from alsonet.extraction.stand_ins import frame_centre
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.inventory import Inventory
@@ -22,13 +23,14 @@ from alsonet.store.model_files import TEXTS
 from alsonet.store.starting_point import StartingPoint
 from alsonet.store.texts import ClipText, Texts
 from alsonet.text.collections import chosen_clips, read_dataset
-from alsonet.text.sentences import is_fragment, is_sentence
+from alsonet.text.sentences import PEOPLE, is_fragment, is_sentence
 from alsonet.text.tagging import Tags, tag
 from alsonet.text.tokens import tokenise
 from alsonet.text.variety import most_varied
 
 # They bound a model folder's size, and the time of a decoding.
 MAX_CLIPS, MAX_CAPTIONS = 10_000, 200_000
+MAX_NOUNS = 2_500  # that the text tower embeds, which takes most of a minute
 EARLIER = "an earlier model"
 MIN_SHARE = 0.25  # of captions that must pass a test of grammar, for it to be applied
 LENT_SHARE = 0.6  # the same of a collection; COCO's best captions often have no verb
@@ -50,9 +52,9 @@ def make_texts(space: Workspace, columns: Columns, extra_text: bool) -> None:
     start = StartingPoint.load(space.start).folder
     if start and (start / TEXTS).exists() and extra_text:
         texts = with_inherited(texts, Texts.load(start / TEXTS), longest, clips, inventory.prints)
-    if tower and texts.sources and texts.frame_centre is None:
-        centre = guessed_frame_centre(tower.recipe, texts.vectors[texts.own_clips :])
-        texts = replace(texts, frame_centre=centre)
+    if tower and embed:
+        centre = frame_centre(tower.recipe, texts.vectors)
+        texts = replace(texts, frame_centre=centre, nouns=noun_vectors(texts, embed))
     notes += [f"{count:,} of them are from {source}" for source, count in texts.sources.items()]
     texts.save(space.texts)
     how = f"{texts.extra_clips} of them with no input" if tower else "with no text tower"
@@ -61,6 +63,20 @@ def make_texts(space: Workspace, columns: Columns, extra_text: bool) -> None:
         *notes,
         sep="\n  ",
     )
+
+
+def noun_vectors(texts: Texts, embed: Embed) -> dict[str, np.ndarray]:
+    """The commonest nouns of its own clips, and of the others unless it has inherited theirs."""
+    nouns = dict(texts.nouns)
+    own = [clip for clip in texts.clips if not clip.source]
+    for clips in (own, *[texts.clips[len(own) :]] * (not nouns)):
+        words = (word for clip in clips for word, kind in clip.tagged_words() if kind == "NN")
+        commonest = Counter(word for word in words if word not in PEOPLE).most_common(MAX_NOUNS)
+        if new := [word for word, _ in commonest if word not in nouns]:
+            vectors = embed([f"a photo of a {word}." for word in new]).astype(np.float16)
+            nouns |= zip(new, vectors, strict=True)
+    used = {word for clip in texts.clips for caption in clip.captions for word in caption.split()}
+    return {word: vector for word, vector in nouns.items() if word in used}
 
 
 def gather_texts(
@@ -175,7 +191,7 @@ def with_inherited(
     extra = [_as_extra(earlier.clips[number], max_length) for number in numbers]
     both, vectors = [*own.clips, *extra], np.concatenate([own.vectors, earlier.vectors[numbers]])
     order = sorted(range(len(both)), key=lambda n: (not both[n].has_input, bool(both[n].source)))
-    return Texts([both[n] for n in order], vectors[order], earlier.frame_centre)
+    return Texts([both[n] for n in order], vectors[order], nouns=earlier.nouns)
 
 
 def _as_extra(clip: ClipText, max_length: int) -> ClipText:

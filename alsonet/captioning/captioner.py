@@ -282,4 +282,5 @@ class Captioner:
             verbs={self._card.verbs[n]: float(likelihoods[n]) for n in likeliest},
             expected_cider=caption.expected_cider,
             runners_up=caption.runners_up,
+            is_doubtful=caption.is_doubtful,
         )

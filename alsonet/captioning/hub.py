@@ -10,7 +10,7 @@ from tqdm import tqdm
 from alsonet.common.errors import InputError, first_line
 from alsonet.common.network import known_cause, limit_hub_waits
 from alsonet.store import model_files as files
-from alsonet.store.general import GENERAL, GENERAL_DISTILLED, general_folder, has_general
+from alsonet.store.general import GENERAL, general_folder, has_general
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 FOR_CAPTIONING = [files.WEIGHTS, files.TEACHER_WEIGHTS, files.NEIGHBOURS, files.PHRASEBOOK]
@@ -21,17 +21,16 @@ BAR: Any = partial(tqdm, delay=1, leave=False, disable=None)
 def find_model(name: str | Path, whole: bool = False) -> Path:
     """Text such as `owner/name` is a repository, unless `owner` is a folder here.
 
-    `general` and `general-distilled` are the user's general models, unless they are folders here.
+    `general` is the user's general model, unless it is a folder here.
     With `whole`, a repository's files that captioning does not need are fetched too.
     """
-    if name in (GENERAL, GENERAL_DISTILLED) and not (Path(name) / files.CARD).exists():
-        if not has_general(str(name)):
-            kind = "" if name == GENERAL else " --kind distilled"
+    if name == GENERAL and not (Path(name) / files.CARD).exists():
+        if not has_general():
             raise InputError(
-                f"there is no {name} model yet; make it with `alsonet train --general{kind}`, or"
-                " name a model of your own with --model"
+                "there is no general model yet; make it with `alsonet train --general`, or name a"
+                " model of your own with --model"
             )
-        return general_folder(str(name))
+        return general_folder()
     match = REPOSITORY.fullmatch(name) if isinstance(name, str) else None
     if match is None or Path(match["owner"]).exists():
         return Path(name).expanduser()

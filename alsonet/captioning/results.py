@@ -14,6 +14,7 @@ class Result:
     expected_cider: float | None = None  # the lowest are the captions to check; plus and distilled
     runners_up: tuple[str, ...] = ()  # the next best captions, in order; `alsonet-plus` only
     reason: str | None = None  # why the caption is empty: the video shows nothing
+    is_doubtful: bool = False  # the picture gives its nouns and verbs little support
 
     def __str__(self) -> str:
         return self.caption

@@ -20,6 +20,7 @@ Captions = Iterable[tuple[str, Result]]
 Rows = Iterable[Sequence[str | float]]
 
 CONTROLS = {code: repr(chr(code))[1:-1] for code in range(32)}
+DOUBTFUL = "(doubtful)"
 # SRT has markup and no escapes, so its marks become their full-width twins.
 SRT_MARKS = {ord(mark): ord(mark) + 0xFEE0 for mark in "<>{}\\"}
 MAX_WORKBOOK_VIDEOS = 2**20 - 1  # a sheet's rows, less its header
@@ -33,7 +34,16 @@ def as_utf8(name: str) -> str:
 def write_text(captions: Captions, file: TextIO, model: str) -> None:
     for video, result in captions:
         fields = (text.translate(CONTROLS) for text in (video, result.caption))
-        print(*fields, sep="\t", file=file, flush=True)
+        # Programs expect two fields, so only a terminal gets a third.
+        print(
+            *fields,
+            *[DOUBTFUL] * (result.is_doubtful and file.isatty()),
+            sep="\t",
+            file=file,
+            flush=True,
+        )
+        if result.is_doubtful and not file.isatty():
+            print(f"note: {video.translate(CONTROLS)}: the caption is doubtful", file=sys.stderr)
 
 
 def write_json(captions: Captions, file: TextIO, model: str) -> None:
@@ -84,6 +94,7 @@ def _sheet_rows(captions: Captions, model: str) -> Iterator[Sequence[str | float
         if result.expected_cider is not None:
             row["expected_cider"] = round(result.expected_cider, 1)
         row |= {"reason": result.reason or "", "drafted_by": str(Mark.of(model, [result.caption]))}
+        row["doubtful"] = "yes" * result.is_doubtful
         if number == 0:
             yield list(row)
         yield list(row.values())

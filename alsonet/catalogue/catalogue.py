@@ -9,7 +9,14 @@ import numpy as np
 
 from alsonet.captioning.hub import find_model
 from alsonet.captioning.writers import MAX_WORKBOOK_VIDEOS, SHEET_WRITERS
-from alsonet.catalogue.database import Database, hidden_scenes, opened, scenes_where, setting
+from alsonet.catalogue.database import (
+    Database,
+    hidden_scenes,
+    is_doubted,
+    opened,
+    scenes_where,
+    setting,
+)
 from alsonet.catalogue.forgetting import forget
 from alsonet.catalogue.glances import Glances, direction
 from alsonet.catalogue.hits import Hit
@@ -179,7 +186,7 @@ def _hits(
         (scene,) = scenes_where(database, "id = ?", int(glances.scenes[place]))
         path, is_there = path_of(database, scene.content)
         found = str(path), scene.start, scene.end, scene.caption, round(float(scores[place]), 4)
-        flags = not is_there, bool(is_weak[place])
+        flags = not is_there, bool(is_weak[place]), is_doubted(database, scene)
         hits.append(Hit(*found, scene.expected_cider, scene.drafted_by, *flags))
     return hits
 

@@ -69,6 +69,8 @@ create index relatives_by_picture on relatives (picture);
 create {kind} table imports (
     scene integer, source text, checksum text, primary key (scene, source)
 );
+-- Scenes whose caption its model doubts.
+create {kind} table doubts (scene integer primary key);
 -- Checksums of the ids of forgotten files, so that their rows in old sheets are passed over.
 create {kind} table forgotten (checksum integer primary key);
 """
@@ -168,6 +170,11 @@ def relatives_of(database: Database, scene: int) -> list[int]:
     """The scenes that show its picture. It is the first."""
     ask = "select b.scene from relatives a join relatives b using (picture) where a.scene = ?"
     return [scene, *(each for (each,) in database.execute(ask, [scene]) if each != scene)]
+
+
+def is_doubted(database: Database, scene: Scene) -> bool:
+    ask = "select 1 from doubts where scene = ?"
+    return bool(scene.drafted_by and database.execute(ask, [scene.id]).fetchone())
 
 
 def kin_of(database: Database) -> dict[str, object]:

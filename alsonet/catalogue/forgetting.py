@@ -139,7 +139,12 @@ def _erase(database: Database, content: str, living: set[str]) -> bool:
     """Says whether all of it has gone. An old sheet may need a scene to find its later version."""
     scenes = scenes_where(database, "content = ?", content)
     doomed = [[s.id] for s in scenes if living.isdisjoint(_contents_like(database, s.id))]
-    for table, column in {"scenes": "id", "relatives": "scene", "imports": "scene"}.items():
+    for table, column in {
+        "scenes": "id",
+        "relatives": "scene",
+        "imports": "scene",
+        "doubts": "scene",
+    }.items():
         database.executemany(f"delete from {table} where {column} = ?", doomed)
     database.execute("delete from files where content = ?", [content])
     if len(doomed) < len(scenes):

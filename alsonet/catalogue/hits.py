@@ -15,6 +15,7 @@ class Hit:
     drafted_by: str  # the model that wrote the caption; empty for a person's
     is_absent: bool  # the file is not there now
     is_weak: bool  # neither its picture nor its caption plainly fits
+    is_doubtful: bool  # the model that wrote its caption doubts that
 
     @property
     def times(self) -> str:

@@ -16,6 +16,7 @@ from alsonet.catalogue.rows import (
     add_vectors,
     copy_scenes,
     picture_recipe,
+    set_doubt,
     stored_vectors,
 )
 from alsonet.catalogue.scanning import File, OnError, count_gone, path_of, place_file, scan
@@ -255,6 +256,8 @@ class Indexer:
                     for scene, result in zip(clips, results, strict=True)
                 ],
             )
+            for scene, result in zip(clips, results, strict=True):
+                set_doubt(self._database, scene, result.is_doubtful)
         return len(scenes)
 
     def _count_captions(self, count: int) -> None:

@@ -36,6 +36,7 @@ def _text(text: str) -> str:
 def _card(hit: Hit, folder: Path) -> str:
     path = Path(hit.video)
     notes = [hit.times, f"model-labelled, by {hit.drafted_by}" * bool(hit.drafted_by)]
+    doubt = " <mark>doubtful</mark>" * hit.is_doubtful
     picture, way = '<p class="none">The file is absent.</p>', _way_to(path, folder)
     if not hit.is_absent:
         picture = f'<img alt="{_text(path.name)}" src="{_thumbnail(hit)}">'
@@ -45,7 +46,7 @@ def _card(hit: Hit, folder: Path) -> str:
         picture = f'<a href="{link}">{picture}</a>'
     name = "/".join((way or path.name).split("/")[-2:])
     return (
-        f"<figure>{picture}<figcaption><b>{_text(hit.caption)}</b>"
+        f"<figure>{picture}<figcaption><b>{_text(hit.caption)}</b>{doubt}"
         f"<small>{_text(name)}</small><small>{_text(', '.join(filter(None, notes)))}</small>"
         "</figcaption></figure>"
     )

@@ -8,6 +8,7 @@ from alsonet.catalogue.database import (
     MAX_SCENES,
     Database,
     Scene,
+    is_doubted,
     relatives_of,
     scenes_where,
     setting,
@@ -62,6 +63,7 @@ def copy_scenes(part: Database, database: Database, content: str) -> list[Scene]
     add = f"insert into scenes values (null{', ?' * (len(Scene._fields) - 1)})"
     for scene in (scenes := scenes_where(part, "content = ? order by id", content)):
         ids = _new_scene(database, add, scene[1:]), scene.id
+        set_doubt(database, ids[0], is_doubted(part, scene))
         glances = part.execute("select ?, vector from glances where scene = ?", ids)
         database.executemany("insert into glances values (?, ?)", glances)
         streams = part.execute("select ?, kind, count, vectors from streams where scene = ?", ids)
@@ -100,6 +102,13 @@ def stored_vectors(
     ask = "select count, vectors from streams where scene = ? and kind = ?"
     row = database.execute(ask, [scene, kind_of(stream, recipe)]).fetchone()
     return np.frombuffer(row[1], FEATURE_TYPE).reshape(row[0], -1) if row else None
+
+
+def set_doubt(database: Database, scene: int, is_doubtful: bool) -> None:
+    change = (
+        "replace into doubts values (?)" if is_doubtful else "delete from doubts where scene = ?"
+    )
+    database.execute(change, [scene])
 
 
 def correct(database: Database, scene: int, caption: str) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
-from alsonet.captioning.writers import CONTROLS
+from alsonet.captioning.writers import CONTROLS, DOUBTFUL
 from alsonet.catalogue.catalogue import Catalogue
 from alsonet.catalogue.hits import Hit, weakness
 from alsonet.catalogue.indexing import Report
@@ -112,5 +112,6 @@ def run_search(
 
 
 def _line(hit: Hit) -> str:
-    fields = hit.video, hit.times, hit.caption, *["(absent)"] * hit.is_absent
+    marks = ["(absent)"] * hit.is_absent + [DOUBTFUL] * hit.is_doubtful
+    fields = hit.video, hit.times, hit.caption, *marks
     return "\t".join(field.translate(CONTROLS) for field in fields)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from alsonet.store.general import GENERAL, GENERAL_DISTILLED, general_folder
+from alsonet.store.general import GENERAL, general_folder
 from alsonet.store.model_files import CARD
 
 
@@ -31,7 +31,7 @@ def _open_backbone(model: str) -> None:
     from alsonet.backbones.appearance.int8 import open_int8_early
     from alsonet.store.features import Recipe
 
-    folder = general_folder(model) if model in (GENERAL, GENERAL_DISTILLED) else Path(model)
+    folder = general_folder() if model == GENERAL else Path(model)
     with suppress(OSError, ValueError, LookupError, TypeError):
         card = json.loads((folder.expanduser() / CARD).read_bytes())
         open_int8_early(Recipe.model_validate(card["features"]["appearance"]))

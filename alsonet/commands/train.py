@@ -28,6 +28,8 @@ class Options:
 def run_train(folder: Path | None, options: Options) -> None:
     if options.general and (folder or options.start_from):
         raise InputError("--general takes no dataset and no --from; --sources names its text")
+    if options.general and options.kind != "plus":
+        raise InputError("the general model has no distilled form, which needs real video to learn")
     if options.sources and not options.general:
         raise InputError("--sources is for --general; a dataset keeps such files in sentences/")
     if not (options.general or (folder and options.output)):
@@ -38,11 +40,11 @@ def run_train(folder: Path | None, options: Options) -> None:
     runtime = ModelSettings.parse(*chosen_settings(options.config, settings)).runtime
     join_the_others(runtime.accelerate_config, ["train", str(folder), str(options.output)])
 
-    shared: dict[str, Any] = {key: getattr(options, key) for key in ("kind", "config", "overwrite")}
+    shared: dict[str, Any] = {key: getattr(options, key) for key in ("config", "overwrite")}
     if folder and options.output:
         from alsonet.building.road import train
 
-        shared |= {"start_from": options.start_from, "retrain": options.retrain}
+        shared |= {key: getattr(options, key) for key in ("kind", "start_from", "retrain")}
         train(folder, options.output, settings=settings, **shared)
     else:
         from alsonet.building.general import train_general

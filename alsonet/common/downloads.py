@@ -1,5 +1,6 @@
 """Download a file, going on after a break."""
 
+import time
 from http import HTTPStatus
 from pathlib import Path
 
@@ -10,9 +11,24 @@ from alsonet.common.files import naming
 from alsonet.common.network import known_cause
 from alsonet.common.progress import Progress
 
+PAUSES = (1, 5)  # seconds before each further try
+
+
+class _PassingFault(InputError):
+    """Another try may work."""
+
 
 def fetch(url: str, path: Path) -> None:
     """Goes on after what `path` already holds, if the server can."""
+    for pause in PAUSES:
+        try:
+            return _fetch_once(url, path)
+        except _PassingFault:
+            time.sleep(pause)
+    _fetch_once(url, path)
+
+
+def _fetch_once(url: str, path: Path) -> None:
     have = path.stat().st_size if path.exists() else 0
     headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
     try:
@@ -22,6 +38,8 @@ def fetch(url: str, path: Path) -> None:
             response.raise_for_status()
             have *= response.status_code == HTTPStatus.PARTIAL_CONTENT
             total = have + int(response.headers.get("Content-Length", 0))
+            if total >= 10**6:
+                print(f"{url}: downloading {total / 10**6:,.0f} MB", flush=True)
             bar = Progress[None](
                 label=url.rpartition("/")[2], initial=have, total=total, unit="B", unit_scale=True
             )
@@ -29,8 +47,13 @@ def fetch(url: str, path: Path) -> None:
                 for chunk in response.iter_content(2**16):
                     bar.update(file.write(chunk))
     except requests.exceptions.ChunkedEncodingError:
-        raise InputError(f"{url}: the download was cut short") from None
-    except requests.ConnectionError as error:
-        raise InputError(f"{url}: {known_cause(error) or 'the server cannot be reached'}") from None
+        raise _PassingFault(f"{url}: the download was cut short") from None
+    except (requests.ConnectionError, requests.Timeout) as error:
+        if cause := known_cause(error):
+            raise InputError(f"{url}: {cause}") from None
+        raise _PassingFault(f"{url}: the server cannot be reached") from None
     except requests.RequestException as error:
-        raise InputError(f"{url}: cannot be downloaded ({first_line(error)})") from None
+        status = 0 if error.response is None else error.response.status_code
+        is_busy = status >= 500 or status == HTTPStatus.TOO_MANY_REQUESTS
+        kind = _PassingFault if is_busy else InputError
+        raise kind(f"{url}: cannot be downloaded ({first_line(error)})") from None

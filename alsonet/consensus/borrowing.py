@@ -13,7 +13,7 @@ from alsonet.store.texts import Texts
 from alsonet.text.sentences import PEOPLE
 
 SHARPNESS = 38.0
-BALANCE = 0.5  # 1 would give every collection the same weight in all, and 0 every clip
+SMALL = 1000  # clips. Collections have the same weight in all, but a smaller one has less.
 FEWEST_PEOPLE = 0.6  # the share of like clips' captions that must name someone, for ours to
 GENERAL_TRUST = 0.25  # of a teacher that has learned the borrowed sentences alone, and briefly
 PREFIX = "borrowed."  # of its tensors' names
@@ -42,7 +42,7 @@ class Borrowed:
             np.mean([not PEOPLE.isdisjoint(caption.split()) for caption in clip.captions])
             for clip in texts.clips
         ]
-        parts = -BALANCE * np.log(counts)[numbers], people, 0.5 if texts.own_clips else 1
+        parts = -np.log(np.maximum(counts, SMALL))[numbers], people, 0.5 if texts.own_clips else 1
         priors, named, share = (torch.tensor(each, dtype=torch.float32) for each in parts)
         return cls(match, priors, named, share)
 

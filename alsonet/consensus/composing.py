@@ -8,6 +8,7 @@ from torch import Tensor
 
 from alsonet.consensus.decoder import best_distinct, one_word_swaps, without_repeats, write_ranked
 from alsonet.consensus.grammar import DETERMINER, VERB
+from alsonet.consensus.grounding import is_doubtful
 from alsonet.consensus.ngrams import Agreement, trimmed
 from alsonet.consensus.phrasebook import Phrasebook
 from alsonet.decoding.settings import DecodeSettings
@@ -17,7 +18,7 @@ from alsonet.model.passes import Encode, Passes
 from alsonet.model.settings import Architecture
 from alsonet.store.vocabulary import EOS, PAD, UNK
 
-RECALLED = 12  # training sentences a clip
+RECALLED, RECALLED_IF_CHECKED = 12, 24  # training sentences a clip; more where words are checked
 UNKNOWN_LOG_PROB = -5.0  # of a word that the teacher has never seen
 
 Forms = Sequence[Sequence[int]]  # each chosen verb's
@@ -27,6 +28,7 @@ Forms = Sequence[Sequence[int]]  # each chosen verb's
 class Choice(Draft):
     agreement: np.ndarray  # [clips]
     ranked: np.ndarray  # [clips, candidates, positions]: the winner first; some may repeat
+    is_doubtful: list[bool]  # [clips]
 
 
 def compose(
@@ -45,8 +47,8 @@ def compose(
     template, ranked = write_ranked(passes, memory, lengths, steering)
     verbs = [verb.forms for verb in steering.verbs] if steering else []
 
-    shortlists = []
-    for clip, (agreement, among) in enumerate(book.judges(streams[: len(shape.streams)])):
+    shortlists, judges = [], list(book.judges(streams[: len(shape.streams)]))
+    for clip, (agreement, among) in enumerate(judges):
         own = Draft(*(part[clip, ..., : settings.alternatives] for part in vars(ranked).values()))
         written = without_repeats(one_word_swaps(own)[0]).tokens
         among = None if verbs else among
@@ -58,10 +60,15 @@ def compose(
     order = np.argsort(-agreements - trust * settings.teacher_weight * fluency, kind="stable")
     clips = np.arange(len(sentences))
     best = clips, order[:, 0]
+    doubts = [is_doubtful(a.chances, s) for (a, _), s in zip(judges, sentences[best], strict=True)]
     return (
         Draft(template.tokens[:, 0], template.log_probs[:, 0]),
         Choice(
-            sentences[best], log_probs[best], agreements[best], sentences[clips[:, None], order]
+            sentences[best],
+            log_probs[best],
+            agreements[best],
+            sentences[clips[:, None], order],
+            doubts,
         ),
     )
 
@@ -78,7 +85,7 @@ def _shortlist(
 
     With `among`, which are the sentences that name nobody, no candidate names anyone.
     """
-    recalled = book.recall(agreement, RECALLED, among)
+    recalled = book.recall(agreement, RECALLED_IF_CHECKED if book.grounding else RECALLED, among)
     if among is not None:
         written = written[~np.isin(written, book.people).any(-1)]
     written = np.pad(written, ((0, 0), (0, recalled.shape[1] - written.shape[1])))

@@ -14,6 +14,7 @@ from alsonet.store.vocabulary import PAD
 ORDERS = 4
 SCALE = 1000 / ORDERS  # to CIDEr on the paper's scale
 LENGTH_SIGMA = 6
+UNSEEN = 12  # the cost of an n-gram that no caption has; else good words get joined in any way
 COMMON = 8  # clips that use an n-gram
 CLIPS_AT_ONCE = 512
 HASH_BASE = np.int64(0x1E3779B97F4A7C15)  # odd; products wrap around
@@ -163,6 +164,8 @@ class Agreement:
     table: NGramTable
     clip_weights: np.ndarray
     length: int = 0  # that a caption should have; 0: that of the training captions
+    gains: np.ndarray | None = None  # [tokens]: what each word adds, if words are checked
+    chances: np.ndarray | None = None  # [tokens]: that each is right
 
     @cached_property
     def length_factors(self) -> np.ndarray:
@@ -178,7 +181,11 @@ class Agreement:
         rarities = np.log(len(self.clip_weights) / np.where(known, table.clip_counts[columns], 1))
         earned = ngrams.unit_weights(rarities[key_of]) * expected[key_of]
         totals = np.bincount(ngrams.captions, earned, len(tokens))
-        return np.asarray(SCALE * totals * self.length_factors[(tokens != PAD).sum(-1)])
+        agreements = SCALE * totals * self.length_factors[(tokens != PAD).sum(-1)]
+        if self.gains is None:
+            return np.asarray(agreements)
+        unseen = np.bincount(ngrams.captions, ~known[key_of], len(tokens))
+        return np.asarray(agreements + self.gains[tokens].sum(-1) - UNSEEN * unseen)
 
     def expected(self, columns: np.ndarray) -> np.ndarray:
         """These n-grams' weights in the weighted clips."""

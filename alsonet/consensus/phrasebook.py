@@ -1,7 +1,7 @@
 """The whole training captions, and how to find those that suit a clip."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -14,6 +14,7 @@ from alsonet.common.errors import InputError
 from alsonet.consensus.borrowing import PREFIX, Borrowed
 from alsonet.consensus.familiar import Familiar
 from alsonet.consensus.grammar import Grammar
+from alsonet.consensus.grounding import OWN_STAKES, TEXT_STAKES, Grounding
 from alsonet.consensus.neighbours import MAX_RANK, Neighbours, directions_of, pooled_streams
 from alsonet.consensus.ngrams import Agreement, RepeatedAgreement, padded, sparse_product
 from alsonet.consensus.text_match import SHARPNESS, SHARPNESS_WITHOUT_VIDEO, VIDEO_WEIGHT, TextMatch
@@ -24,6 +25,7 @@ from alsonet.store.vocabulary import PAD, UNK, Vocabulary
 from alsonet.text.sentences import PEOPLE
 
 LONG_LIST = 256  # sentences that are chosen by their words, and then scored by all n-grams
+WORDS_TO_ALL = 400  # from the agreement of a sentence's words, roughly to that of all its n-grams
 
 
 class Weighing(NamedTuple):
@@ -46,6 +48,7 @@ class Phrasebook:
     cider_scale: float = 1  # from agreement to the CIDEr that it earns
     borrowed: Borrowed | None = None
     familiar: Familiar | None = None
+    grounding: Grounding | None = None
 
     @classmethod
     def fit(
@@ -87,6 +90,7 @@ class Phrasebook:
             1,
             borrowed,
             familiar,
+            Grounding.fit(texts, vocabulary, neighbours.table),
         )
 
     @property
@@ -117,9 +121,22 @@ class Phrasebook:
         self, streams: Sequence[Tensor], hidden: Tensor | None = None
     ) -> Iterator[tuple[Agreement, np.ndarray | None]]:
         """For each clip, its measure of agreement; and its sentences, if not all will do."""
-        for weights, is_deserted, length in zip(*self.weigh(streams, hidden), strict=True):
-            agreement = RepeatedAgreement(self.neighbours.table, weights, length)
+        table, weighing = self.neighbours.table, self.weigh(streams, hidden)
+        if grounding := self.grounding:
+            evidence = grounding.evidence(streams[0].cpu(), weighing.weights, table)
+        for clip, (weights, is_deserted, length) in enumerate(zip(*weighing, strict=True)):
+            agreement = RepeatedAgreement(table, weights, length)
+            if grounding and not length:  # a familiar clip's words are its owner's
+                chances, gains = grounding.judge(evidence[clip], len(self.vocabulary))
+                agreement = replace(agreement, gains=self._stakes * gains, chances=chances)
             yield agreement, self.without_people if is_deserted else None
+
+    @property
+    def _stakes(self) -> float:
+        """They are highest where the sentences are borrowed."""
+        if self.borrowed:
+            return OWN_STAKES + (1 - OWN_STAKES) * float(self.borrowed.share)
+        return OWN_STAKES if self.match and self.match.video_weight else TEXT_STAKES
 
     def _own_weights(self, streams: Sequence[Tensor], hidden: Tensor | None) -> np.ndarray:
         if self.match is None:
@@ -153,6 +170,8 @@ class Phrasebook:
         worth[words] = agreement.expected(columns) * self._rarities[words]
         rough = sparse_product(self._starts, self.tokens, None, worth)
         rough = rough * agreement.length_factors[self.sizes] / self._norms
+        if agreement.gains is not None:
+            rough += sparse_product(self._starts, self.tokens, None, agreement.gains) / WORDS_TO_ALL
         numbers = np.arange(len(self.sizes)) if among is None else np.flatnonzero(among)
         if len(numbers) > LONG_LIST:
             numbers = numbers[np.argpartition(-rough[numbers], LONG_LIST)[:LONG_LIST]]
@@ -198,7 +217,7 @@ class Phrasebook:
         tensors = {name: torch.from_numpy(array) for name, array in arrays.items() if array.size}
         tensors["extra_clips"] = torch.tensor(self.extra_clips)
         tensors["cider_scale"] = torch.tensor(self.cider_scale, dtype=torch.float64)
-        for part in filter(None, [self.match, self.borrowed, self.familiar]):
+        for part in filter(None, [self.match, self.borrowed, self.familiar, self.grounding]):
             tensors |= part.tensors()
         save_tensors(tensors, path)
 
@@ -220,6 +239,7 @@ class Phrasebook:
             *numbers,
             borrowed,
             Familiar.of_tensors(stored),
+            Grounding.of_tensors(stored),
         )
 
 

@@ -11,8 +11,8 @@ from torch import Tensor
 SHARPNESS = 30.0  # times the cosine, in the softmax
 RIDGE, RIDGE_WEIGHT = 2.0, 1.5
 VIDEO_WEIGHT = 0.6  # of the regression on the clips' own features, beside this match
-# With no video the frames' centre is a guess, and its error shrinks every cosine. A flat softmax
-# then gives any clip the commonest caption.
+# With no video the frames' centre is not the dataset's own, which shrinks every cosine. A flat
+# softmax then gives any clip the commonest caption.
 SHARPNESS_WITHOUT_VIDEO = 50.0
 
 

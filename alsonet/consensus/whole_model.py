@@ -92,7 +92,10 @@ class PhrasebookGenerator(ConsensusGenerator):
             " ".join(self.vocabulary.decode(t)) for t in last.ranked[clip].tolist()
         )
         return replace(
-            caption, expected_cider=expected, runners_up=tuple(ranked)[1 : 1 + RUNNERS_UP]
+            caption,
+            expected_cider=expected,
+            runners_up=tuple(ranked)[1 : 1 + RUNNERS_UP],
+            is_doubtful=last.is_doubtful[clip],
         )
 
 
@@ -113,7 +116,7 @@ class WholeModel(TrainedModel):
         vocabulary = Vocabulary([*model.card.words, *model.card.phrasebook_words])
         book = Phrasebook.load(folder / PHRASEBOOK, vocabulary, neighbours)
         is_from_text = any(recipe.from_text for recipe in model.card.features.values())
-        scale = older.cider_scale(book.cider_scale, is_from_text)
+        scale = older.cider_scale(book.cider_scale, is_from_text and not book.grounding)
         return model.with_phrasebook(replace(book, cider_scale=scale))
 
     @property

@@ -1,5 +1,6 @@
 """Collections of sentences with no video, which lie in a dataset's folder `sentences/`."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,11 +20,20 @@ from alsonet.datasets.sentences import SENTENCES, read_sentences
 from alsonet.datasets.tables import clean_text
 
 COCO, MSVD, VATEX = "COCO", "MSVD", "VATEX"
+POINTER = ".sentences"  # a file that holds the path of the collections' folder
 MSVD_FILES = ("sents_*.txt", DESCRIPTIONS, "*video*corpus*.csv", "*mapping*.txt")
 
 
 def collections_folder(dataset: Path) -> Path | None:
+    if (dataset / POINTER).is_file():
+        return Path(os.fsdecode((dataset / POINTER).read_bytes()))
     return next((each for each in files_named(dataset, SENTENCES) if each.is_dir()), None)
+
+
+def point_to_collections(dataset: Path, folder: Path) -> None:
+    """In place of a symbolic link, which Windows refuses."""
+    dataset.mkdir(exist_ok=True)
+    (dataset / POINTER).write_bytes(os.fsencode(folder))
 
 
 def read_collections(folder: Path) -> list[Clip]:

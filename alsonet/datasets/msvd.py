@@ -5,17 +5,19 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from alsonet.common.errors import InputError
+from alsonet.common.files import read_text
 from alsonet.datasets.clip import SPLITS, Annotations, Clip, Split
 from alsonet.datasets.columns import plain_name
 from alsonet.datasets.names import DAMAGED_ID, NUMBERED_ID, clip_name, files_named, only_one
 from alsonet.datasets.own import captions_by_clip
 from alsonet.datasets.rows import Rows, header_number, read_rows
-from alsonet.datasets.tables import Pair, clean_text, read_pairs
+from alsonet.datasets.tables import MAX_TEXT_LENGTH, Pair, clean_text, read_pairs
 
 MSVD_URL = "https://www.cs.utexas.edu/users/ml/clamp/videoDescription"
 DESCRIPTIONS = "AllVideoDescriptions.txt"
 CORPUS_COLUMNS = ("videoid", "start", "end", "description")
 CLIP_NAME = re.compile(r"[\w-]{11}_\d+_\d+")
+DESCRIPTION = re.compile(rf"(?P<name>{CLIP_NAME.pattern})(\.avi)?[ ,;|]+(?P<text>\W*\w.*)")
 # The standard split cuts the sorted names of all 1,970 clips after 1,200 and 1,300. Cutting at
 # these two names gives the same split whichever clips are missing.
 FIRST_VAL, FIRST_TEST = "bQJQGoJF7_k_162_169", "eyhzdC936uk_15_27"
@@ -26,7 +28,7 @@ def read_msvd(folder: Path) -> Annotations | None:
     if files_named(folder, "sents_*.txt"):
         return _read_sents(folder)
     if path := only_one(files_named(folder, DESCRIPTIONS)):
-        return _in_standard_split(path, read_pairs(path))
+        return _read_descriptions(path)
     if path := only_one(files_named(folder, "*video*corpus*.csv")):
         return _in_standard_split(path, corpus_pairs(read_rows(path, is_corpus_header), path))
     return None
@@ -104,6 +106,22 @@ def _read_sents(folder: Path) -> Annotations:
                 raise InputError(f"{path}: clip {key} is already in the {clips[name].split} split")
             clips[name] = Clip(name, split, tuple(captions), ids.get(name, ()))
     return Annotations("msvd", list(clips.values()), name_map=names)
+
+
+def _read_descriptions(path: Path) -> Annotations:
+    """It is a crowd's typing, so a few odd lines cost only themselves."""
+    pairs, odd = [], []
+    for number, line in enumerate(map(clean_text, read_text(path).splitlines()), 1):
+        if (match := DESCRIPTION.fullmatch(line)) and len(line) <= MAX_TEXT_LENGTH:
+            pairs.append(Pair(f"line {number}", match["name"], match["text"]))
+        elif line and not line.startswith("#"):
+            odd.append(f"line {number} is not <YouTube id>_<start>_<end> and a caption")
+    if len(odd) >= len(pairs):
+        raise InputError(f"{path}: {odd[0] if odd else 'holds no captions'}")
+    annotations = _in_standard_split(path, pairs)
+    if odd:
+        annotations.notes.append(f"{path}: skipped {len(odd)} line(s); {odd[0]}")
+    return annotations
 
 
 def _in_standard_split(path: Path, pairs: Iterable[Pair]) -> Annotations:

@@ -29,6 +29,7 @@ class Caption:
     earlier_passes: tuple["Caption", ...] = ()  # when recorded; the first is the template
     expected_cider: float | None = None  # with a phrasebook, or from a distilled model
     runners_up: tuple[str, ...] = ()  # with a phrasebook: the next best captions, in order
+    is_doubtful: bool = False  # where words are checked against the picture
 
     @property
     def text(self) -> str:

@@ -3,6 +3,7 @@
 Frames and text lie apart in SigLIP's space, so the text is moved to where frames lie.
 """
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,7 @@ from alsonet.text.tokens import tokenise
 from alsonet.text.variety import most_varied
 from alsonet.video.backbone import Backbone
 
+CENTRE_FILE = Path(__file__).with_name("frame_centre.json")  # from `studies/grounding.py`
 MAX_CLIPS = {"train": 10_000, "val": 200}
 # Beside the length of a blur's vector: where the mean of real frames lies, and a frame from there.
 CENTRE, RADIUS = 0.5, 0.65
@@ -58,11 +60,12 @@ def extract_from_text(
         vectors |= zip(captions, found, strict=True)
     text_centre, backbone = found.mean(0), load_backbone("appearance", recipe)
     blur = blur_vector(backbone)
+    centre = _measured_centre(blur, CENTRE * blur)
 
     def stand_in(_: str, clip: str) -> np.ndarray:
         direction = vectors[clip] - text_centre
         scale = RADIUS * np.linalg.norm(blur) / (np.linalg.norm(direction) + 1e-9)
-        return np.asarray(CENTRE * blur + scale * direction)[None]
+        return np.asarray(centre + scale * direction)[None]
 
     usable = [clip.name for clip in annotations.clips if clip.name in vectors]
     used = recipe.model_copy(update={"arithmetic": backbone.arithmetic, "from_text": True})
@@ -79,12 +82,20 @@ def _within_limit(clips: Sequence[Clip], split: str) -> tuple[list[Clip], str]:
     return [clips[place] for place in places], "the most varied"
 
 
-def guessed_frame_centre(recipe: Recipe, text_vectors: np.ndarray) -> np.ndarray:
+def frame_centre(recipe: Recipe, text_vectors: np.ndarray) -> np.ndarray:
     """Where frames of every kind lie on average, which no one dataset's frames can show."""
     blur, text = blur_vector(load_backbone("appearance", recipe)), text_vectors.mean(0, np.float32)
-    return np.asarray(
-        BLUR_PART * blur + TEXT_PART * np.linalg.norm(blur) / np.linalg.norm(text) * text
+    guess = BLUR_PART * blur + TEXT_PART * np.linalg.norm(blur) / np.linalg.norm(text) * text
+    return _measured_centre(blur, np.asarray(guess))
+
+
+def _measured_centre(blur: np.ndarray, guess: np.ndarray) -> np.ndarray:
+    """The default backbone is known by its blurs' vector, under any name. Others get the guess."""
+    known, centre = (np.array(v, np.float32) for v in json.loads(CENTRE_FILE.read_bytes()).values())
+    is_known = known.shape == blur.shape and np.linalg.norm(blur - known) < 0.2 * np.linalg.norm(
+        known
     )
+    return centre if is_known else guess
 
 
 def blur_vector(backbone: Backbone) -> np.ndarray:

@@ -1,15 +1,15 @@
-"""Where the general models lie."""
+"""Where the general model lies."""
 
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-GENERAL, GENERAL_DISTILLED = "general", "general-distilled"
+GENERAL = "general"
 
 
-def general_folder(name: str = GENERAL) -> Path:
-    return user_cache_path("alsonet") / "models" / name
+def general_folder() -> Path:
+    return user_cache_path("alsonet") / "models" / GENERAL
 
 
-def has_general(name: str = GENERAL) -> bool:
-    return (general_folder(name) / "model.json").is_file()
+def has_general() -> bool:
+    return (general_folder() / "model.json").is_file()

@@ -32,7 +32,7 @@ def weight_name(name: str) -> str:
 
 
 def cider_scale(stored: float, is_from_text: bool) -> float:
-    """A model that learned from text alone may hold a scale that no video measured."""
+    """One that learned from text alone, and checks no words, may hold a scale of no video."""
     return 1 if is_from_text else stored
 
 

@@ -3,7 +3,8 @@
 import json
 import zlib
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -36,12 +37,18 @@ class ClipText(Record):
     is_drafted: bool = False  # a model wrote its captions
     source: str = ""  # the collection that it is borrowed from; empty for a dataset's own
 
+    def tagged_words(self) -> Iterator[tuple[str, str]]:
+        """Each word of its whole captions, with the first two letters of its tag."""
+        for caption, classes in zip(self.captions, self.classes, strict=True):
+            yield from zip(caption.split(), (c[:2] for c in (classes or "").split()), strict=False)
+
 
 @dataclass(frozen=True)
 class Texts:
     clips: list[ClipText]  # those with an input come first, and the borrowed ones last
     vectors: np.ndarray  # [clips, width]; the width is 0 if the backbone has no text tower
-    frame_centre: np.ndarray | None = None  # where frames of any kind lie, if some are borrowed
+    frame_centre: np.ndarray | None = None  # where frames of any kind lie
+    nouns: dict[str, np.ndarray] = field(default_factory=dict)  # the commonest, each with a vector
 
     @property
     def own_clips(self) -> int:
@@ -69,11 +76,15 @@ class Texts:
         return replace(self, clips=self.clips[:count], vectors=self.vectors[:count])
 
     def save(self, path: Path) -> None:
-        text = json.dumps({"clips": [clip.model_dump() for clip in self.clips]})
+        text = json.dumps(
+            {"clips": [clip.model_dump() for clip in self.clips], "nouns": list(self.nouns)}
+        )
         clips = np.frombuffer(text.encode(), np.uint8)
         arrays: dict[str, Any] = {"clips": clips, "vectors": self.vectors.astype(np.float16)}
         if self.frame_centre is not None:
             arrays["frame_centre"] = self.frame_centre
+        if self.nouns:
+            arrays["nouns"] = np.array(list(self.nouns.values()), np.float16)
         write_buffered(path, partial(np.savez_compressed, format_version=VERSION, **arrays))
 
     @classmethod
@@ -81,10 +92,11 @@ class Texts:
         try:
             with np.load(path) as stored:  # never unpickles
                 check_version(path, version := int(stored["format_version"]), VERSION)
-                clips = json.loads(stored["clips"].tobytes())["clips"]
+                clips = (words := json.loads(stored["clips"].tobytes()))["clips"]
+                nouns = dict(zip(words.get("nouns", ()), stored.get("nouns", ()), strict=True))
                 clips = map(older.with_prints, clips) if version == 1 else clips
                 arrays = stored["vectors"], stored.get("frame_centre")
-                return cls(list(map(ClipText.model_validate, clips)), *arrays)
+                return cls(list(map(ClipText.model_validate, clips)), *arrays, nouns)
         except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
             raise InputError(f"{path}: damaged ({first_line(error)})") from None
 

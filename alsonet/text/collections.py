@@ -20,6 +20,7 @@ from alsonet.text.tokens import tokenise
 from alsonet.text.variety import most_varied
 
 MAX_CLIPS, MAX_CAPTIONS = 9_000, 20  # of all collections together, and of one clip
+VATEX_CAPTIONS = 5  # of a clip's 10, so that the model is as large as the one that was measured
 POOL = 4  # times its room: the clips of a collection among which the most varied are sought
 VAL_SHARE, VAL_CLIPS = 0.1, 100  # at most, where the collections are all that there is
 
@@ -57,10 +58,11 @@ def _chosen(folder: Path, _stamps: object) -> Sequence[Clip]:
     chosen: list[Clip] = []
     for number, clips in enumerate(collections):
         room = (MAX_CLIPS - len(chosen)) // (len(collections) - number)
+        most = VATEX_CAPTIONS if (is_vatex := clips[0].source == VATEX) else MAX_CAPTIONS
         pool = evenly_spaced(clips, POOL * room)
+        pool = [replace(c, captions=tuple(evenly_spaced(c.captions, most))) for c in pool]
         kept = (pool[place] for place in most_varied([clip.captions for clip in pool], room))
-        own = [replace(c, captions=tuple(evenly_spaced(c.captions, MAX_CAPTIONS))) for c in kept]
-        chosen += _shortened(own) if clips[0].source == VATEX else own
+        chosen += _shortened(list(kept)) if is_vatex else kept
     return chosen
 
 

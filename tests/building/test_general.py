@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 import shutil
 import threading
 import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from media import write_video
@@ -22,7 +24,9 @@ from alsonet.text.collections import chosen_clips
 
 ANIMALS = ["cat", "hen", "cow", "fox", "owl", "pig", "bee", "ant", "elk", "eel"]
 ZIP = "annotations_trainval2017.zip"
+NAMES = ["AllVideoDescriptions.txt", "vatex_training_v1.0.json", ZIP]
 LONG = "uncle fred and " + " ".join(f"one {each}" for each in ANIMALS)
+ODD = "\nAaaaaaaaaaa_1_99\nthe rest of a caption\n" + "x" * 30_000
 SMALL = {"train.epochs": 1, "train.min_epoch_steps": 1, "train.captions_per_clip": 1}
 
 
@@ -32,7 +36,7 @@ def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
     lines = [f"Aaaaaaaaaaa_{n}_99 a man is riding a {each}" for n, each in enumerate(ANIMALS)]
     lines.append("zzzzzzzzzzz_1_2 a secret is kept")
-    (folder / "AllVideoDescriptions.txt").write_text("# About\n\n" + "\n".join(lines))
+    (folder / "AllVideoDescriptions.txt").write_text("# About\n\n" + "\n".join(lines) + ODD)
     vatex = [{"videoID": a, "enCap": [f"A woman feeds a {a} while music plays."]} for a in ANIMALS]
     (folder / "vatex_training_v1.0.json").write_text(json.dumps(vatex))
     with zipfile.ZipFile(folder / ZIP, "w") as archive:
@@ -56,9 +60,14 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def mirror(published, tmp_path, monkeypatch):
     folder = shutil.copytree(published, tmp_path / "mirror")
-    md5 = hashlib.md5((folder / ZIP).read_bytes()).hexdigest()
-    *others, coco = general.PUBLISHED
-    monkeypatch.setattr(general, "PUBLISHED", [*others, coco._replace(md5=md5)])
+    known = [
+        each._replace(
+            sha256=each.sha256 and hashlib.sha256((folder / name).read_bytes()).hexdigest()
+        )
+        for each, name in zip(general.PUBLISHED, NAMES, strict=True)
+    ]
+    monkeypatch.setattr(general, "PUBLISHED", known)
+    monkeypatch.setattr(Path, "symlink_to", None)  # as on Windows
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -182,19 +191,45 @@ def test_collections_share_the_room_and_a_small_one_leaves_its_rest(tmp_path, mo
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
-    [
-        (ZIP, "does not match its checksum"),
-        ("vatex_training_v1.0.json", "not JSON"),
-        ("AllVideoDescriptions.txt", "is not"),
-    ],
+    ("name", "cause"), [(NAMES[0], "is not"), (NAMES[1], "checksum"), (ZIP, "checksum")]
 )
-def test_a_bad_download_is_named_and_not_kept(home, mirror, published, name, cause):
+def test_a_bad_download_is_named_and_not_kept(home, mirror, published, capsys, name, cause):
     (mirror / name).write_text("<html>Please log in</html>")
-    with pytest.raises(alsonet.InputError, match=f"^http://127.*/{name}: .*{cause}"):
-        general.download(home)
+    assert general.download(home) == [name]
+    assert re.search(f"warning: http://127.*/{name}: .*{cause}", capsys.readouterr().err)
     shutil.copy(published / name, mirror)
-    assert (general.download(home) / name).read_bytes() == (published / name).read_bytes()
+    assert (
+        general.download(home) == [] and (home / name).read_bytes() == (mirror / name).read_bytes()
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_with_one_source_down_it_builds_from_the_others_and_adds_that_one_later(
+    home, mirror, published, tmp_path, siglip_with_text, capsys, name
+):
+    settings = SMALL | {"extract.appearance": str(siglip_with_text), "extract.precision": "float32"}
+    (mirror / name).unlink()
+    captioner = alsonet.train_general(settings=settings)
+    assert captioner.caption(write_video(tmp_path / "a.mp4", scene("red"))).caption
+    assert f"the model lacks {name}" in capsys.readouterr().err
+    assert len(Texts.load(general_folder() / "texts.npz").sources) == 2
+    shutil.copy(published / name, mirror)
+    alsonet.train_general(settings=settings)
+    assert len(Texts.load(general_folder() / "texts.npz").sources) == 3
+
+
+def test_with_every_source_down_it_says_so(home, mirror):
+    for name in NAMES:
+        (mirror / name).unlink()
+    with pytest.raises(alsonet.InputError, match="no sentences can be downloaded"):
+        alsonet.train_general()
+
+
+def test_more_captions_for_each_of_vatexs_clips_make_no_larger_model(tmp_path):
+    (tmp_path / "sentences").mkdir()
+    vatex = [{"videoID": "a", "enCap": [f"A woman feeds a {each}." for each in ANIMALS]}]
+    (tmp_path / "sentences" / NAMES[1]).write_text(json.dumps(vatex))
+    assert [len(clip.captions) for clip in chosen_clips(tmp_path)] == [5]
 
 
 @pytest.mark.parametrize(
@@ -203,6 +238,7 @@ def test_a_bad_download_is_named_and_not_kept(home, mirror, published, name, cau
         ([], "give a dataset's folder and --output"),
         (["--general", "mine"], "takes no dataset"),
         (["--general", "--sources", "absent"], "absent: no such folder"),
+        (["--general", "--kind", "distilled"], "has no distilled form"),
         (["mine", "--sources", "."], "is for --general"),
     ],
 )

@@ -1,5 +1,6 @@
 """`alsonet index` and `alsonet search`. The toy's backbone has no text tower, so words decide."""
 
+import csv
 import json
 import os
 import re
@@ -7,6 +8,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+from itertools import cycle
 from pathlib import Path
 
 import av
@@ -255,6 +257,23 @@ def test_a_catalogue_that_is_cut_short_is_refused(catalogue, missing):
     os.truncate(catalogue.path, catalogue.path.stat().st_size - missing)
     with pytest.raises(InputError, match=r"catalogue\.sqlite: (cut short|.*malformed)"):
         catalogue.search("man")
+
+
+def test_every_output_shows_which_captions_the_model_doubts(archive, toy, run, monkeypatch):
+    doubts = cycle([True, False])
+    monkeypatch.setattr("alsonet.consensus.composing.is_doubtful", lambda *_: next(doubts))
+    words = "caption", "--model", toy.plus, archive / "clip.mp4", archive / "photo.png"
+    result = run(*words)
+    assert result.stderr == f"note: {archive}/clip.mp4: the caption is doubtful\n"
+    assert result.stdout.count("\t") == 2
+    rows = csv.DictReader(run(*words, "--format", "csv").stdout.splitlines())
+    assert [row["doubtful"] for row in rows] == ["yes", ""]
+    (catalogue := Catalogue()).index(archive, model=toy.plus)
+    assert run("search", "man", "--html", "page.html").stdout.count("\t(doubtful)") == 2
+    assert Path("page.html").read_text().count("<mark>doubtful") == 2
+    for caption in CAPTIONS.values():
+        edit(catalogue, caption, "mine")
+    assert not any(hit.is_doubtful for hit in catalogue.search("man"))
 
 
 def test_the_limit_counts_scenes_and_not_their_ids(catalogue, archive, toy, monkeypatch):

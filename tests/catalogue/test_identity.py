@@ -215,7 +215,7 @@ def test_a_photo_that_seems_to_show_nothing_is_named_and_kept_without_a_caption(
 def as_format_1(path):
     with closing(sqlite3.connect(path)) as database:
         database.executescript("""
-        drop table relatives; drop table imports; drop table forgotten;
+        drop table relatives; drop table imports; drop table forgotten; drop table doubts;
         alter table files drop came; alter table files drop went;
         delete from streams where kind = 'thumbnail';
         delete from settings where name in ('run', 'matched');

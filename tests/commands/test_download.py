@@ -40,6 +40,8 @@ def served(tmp_path, monkeypatch):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if files.get("busy") and files["busy"].pop():
+                return self.send_error(503)
             content = files.get(self.path)
             start = int(self.headers.get("Range", "bytes=0-")[6:-1]) if "resumes" in files else 0
             self.send_response(404 if content is None else 206 if start else 200)
@@ -56,6 +58,7 @@ def served(tmp_path, monkeypatch):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setenv(MIRROR_VARIABLE, f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("alsonet.common.downloads.PAUSES", ())
         monkeypatch.chdir(tmp_path)
         yield files
         server.shutdown()
@@ -67,6 +70,13 @@ def download():
 
 def files_in(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if not p.is_dir()}
+
+
+def test_a_busy_server_and_a_broken_download_are_tried_again(served, tmp_path, monkeypatch):
+    monkeypatch.setattr("alsonet.common.downloads.PAUSES", (0, 0))
+    served[ARCHIVE] = tar_of(dict.fromkeys(VIDEOS, bytes(2**16)))
+    served |= {"busy": [True, True], "resumes": True, "cut after": 2**17}
+    assert download().exit_code == 0 and len(list(tmp_path.glob("data/msvd/videos/*"))) == 2
 
 
 def test_only_plain_videos_are_unpacked_and_all_into_the_folder(served, tmp_path):
@@ -89,7 +99,7 @@ def test_only_plain_videos_are_unpacked_and_all_into_the_folder(served, tmp_path
         ({ARCHIVE: b"<html>Moved</html>"}, "damaged or cut short"),
         ({ARCHIVE: tar_of({"a/x.avi": b"", "b/x.avi": b""})}, "x.avi twice"),
         ({ARCHIVE: None}, "404"),
-        ({CAPTIONS: b"<html> Moved </html>"}, f"{CAPTIONS}: row 1"),
+        ({CAPTIONS: b"<html> Moved </html>"}, f"{CAPTIONS}: line 1"),
         ({"missing bytes": 9}, "the download was cut short"),
     ],
 )

@@ -47,7 +47,9 @@ def test_a_stage_lists_the_code_that_it_imports_and_no_other(name):
     listed = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith(("alsonet", "stages"))]
     used = imported_files(script_of(STAGES[name]), imported_files(PREAMBLE, set())) - {PREAMBLE}
     assert {file for file in used if not any(map(file.is_relative_to, listed))} == set()
-    for dep in listed:  # a folder only if the stage uses most of it
+    for dep in (
+        dep for dep in listed if dep.suffix != ".json"
+    ):  # a folder only if the stage uses most of it
         modules = {dep} if dep.is_file() else set(dep.rglob("[!_]*.py"))
         assert len(modules & used) > len(modules) / 2, dep
 
