@@ -51,8 +51,8 @@ def fit_rules(corpus: Corpus, features: Features, model: Path) -> None:
         plain = type(agreement)(agreement.table, agreement.clip_weights)
         tried.append(np.isin(words, book.recall(plain, SENTENCES, among)))
         tried[-1][np.argsort(-own[:, 0])[:BY_PICTURE]] = True
-    for kind, rule in RULES.items():
-        chosen = np.array(tried) & (grounding.rules == torch.tensor(rule)).all(1).numpy()
+    for kind in ("noun", "verb"):
+        chosen = np.array(tried) & (grounding.rules == torch.tensor(RULES[kind])).all(1).numpy()
         print(kind, logistic_regression(evidence[chosen], np.array(right)[chosen]).round(2))
 
 

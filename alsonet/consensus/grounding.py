@@ -37,9 +37,9 @@ class Rule(NamedTuple):
 PLAIN = 0.15
 # A noun has the text tower's vector of its own. Any other word has the mean of its clips' vectors.
 RULES = {
-    "noun": Rule(-0.05, 7.9, 0.59, 0.36, 90, 0.48, 200),
-    "rare noun": Rule(0.5, 5.7, 0.35, 0.52, 90, 0.48, 0),
-    "verb": Rule(0.5, 5.7, 0.35, 0.52, 60, 0.35, 30),
+    "noun": Rule(0.16, 8.7, 0.59, 0.43, 90, 0.55, 220),
+    "rare noun": Rule(0.82, 5.4, 0.38, 0.58, 90, 0.55, 0),  # too few to fit, so as for verbs
+    "verb": Rule(0.82, 5.4, 0.38, 0.58, 60, 0.35, 30),
 }
 DOUBT = 0.4  # a mean chance
 # Shares of those stakes. A dataset's own like clips already tell much, above all if they had video.
