@@ -1,16 +1,20 @@
-"""Measure what the check of words rests on, from a dataset's training clips.
+"""Measure what the check of words rests on, from training clips.
 
-Usage: python -m studies.grounding DATASET [MODEL]
+Usage: python -m studies.grounding centre STILLS VIDEOS
+       python -m studies.grounding rules STILLS MODEL
 
-Without MODEL, it writes the mean of their frames to alsonet/extraction/frame_centre.json. With a
-general model, it prints the weights of `RULES` in alsonet/consensus/grounding.py.
+STILLS is a dataset of varied frames that were saved as small JPEG files, and VIDEOS one of videos.
+The first writes alsonet/extraction/frame_centre.json. The second prints, for a general model, the
+weights of `RULES` in alsonet/consensus/grounding.py.
 """
 
+import io
 import json
 from pathlib import Path
 
 import numpy as np
 import torch
+from PIL import Image
 
 from alsonet.backbones.loading import load_backbone
 from alsonet.captioning.hub import find_model
@@ -18,22 +22,32 @@ from alsonet.common.files import write_text
 from alsonet.common.thinning import evenly_spaced
 from alsonet.consensus.grounding import RULES
 from alsonet.consensus.whole_model import WholeModel
+from alsonet.datasets.folder import read_annotations
+from alsonet.datasets.sources import dataset_sources
 from alsonet.experiments.stage_files import Paths, run
 from alsonet.extraction.stand_ins import CENTRE_FILE, blur_vector
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
+from alsonet.video.frames import even_frames
 
-CLIPS, SENTENCES, BY_PICTURE = (
-    700,
-    40,
-    6,
-)  # the words of so many sentences are tried, and so many more
+STILL_SIZE, STILL_QUALITY = (320, 240), 75
+CLIPS = 700
+SENTENCES, BY_PICTURE = 40, 6  # the words of so many sentences are tried, and so many more
 
 
-def write_centre(corpus: Corpus, features: Features) -> None:
-    frames = features.take(list(corpus.train), 3)["appearance"]
-    blur = blur_vector(load_backbone("appearance", features.recipes["appearance"]))
-    vectors = {"blur": blur, "centre": frames.mean((0, 1), np.float64)}
+def write_centre(corpus: Corpus, features: Features, videos: Path) -> None:
+    """The stills' mean, less what being saved so does to the frames of videos."""
+    backbone = load_backbone("appearance", features.recipes["appearance"])
+    clips = [clip for clip in read_annotations(videos).clips if clip.split == "train"]
+    paths, shifts = dataset_sources(videos, clips), []
+    for path in (paths[clip.name] for clip in clips if clip.name in paths):
+        (frame,) = even_frames(path, 1)
+        frame.resize(STILL_SIZE).save(still := io.BytesIO(), "JPEG", quality=STILL_QUALITY)
+        inputs = [backbone.prepare(each) for each in (Image.open(still).convert("RGB"), frame)]
+        shifts.append(np.subtract(*backbone.embed(np.stack(inputs))))
+    artefacts = np.mean(shifts, 0)
+    mean = features.take(list(corpus.train), 3)["appearance"].mean((0, 1), np.float64)
+    vectors = {"blur": blur_vector(backbone), "centre": mean - artefacts, "artefacts": artefacts}
     rounded = {name: vector.astype(float).round(4).tolist() for name, vector in vectors.items()}
     write_text(CENTRE_FILE, json.dumps(rounded) + "\n")
 
@@ -66,13 +80,12 @@ def logistic_regression(inputs: np.ndarray, truths: np.ndarray) -> np.ndarray:
     return weights
 
 
-def main(dataset: str, model: str = "") -> None:
-    paths = Paths(dataset)
-    corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    if model:
-        fit_rules(corpus, features, find_model(model))
+def main(what: str, stills: str, other: str) -> None:
+    corpus, features = Corpus.load(Paths(stills).corpus), Features.load(Paths(stills).features)
+    if what == "centre":
+        write_centre(corpus, features, Paths(other).data)
     else:
-        write_centre(corpus, features)
+        fit_rules(corpus, features, find_model(other))
 
 
 if __name__ == "__main__":

@@ -50,7 +50,7 @@ from alsonet.store.starting_point import StartingPoint
 from alsonet.text.collections import read_dataset
 from alsonet.text.spacy_model import find_spacy_model
 
-VERSION = 5  # raise it whenever a change to our code changes what any step writes
+VERSION = 6  # raise it whenever a change to our code changes what any step writes
 SHOWN_CLIPS = 4
 
 Where = str | PathLike[str]

@@ -53,8 +53,11 @@ def make_texts(space: Workspace, columns: Columns, extra_text: bool) -> None:
     if start and (start / TEXTS).exists() and extra_text:
         texts = with_inherited(texts, Texts.load(start / TEXTS), longest, clips, inventory.prints)
     if tower and embed:
-        centre = frame_centre(tower.recipe, texts.vectors)
-        texts = replace(texts, frame_centre=centre, nouns=noun_vectors(texts, embed))
+        (centre, artefacts), nouns = (
+            frame_centre(tower.recipe, texts.vectors),
+            noun_vectors(texts, embed),
+        )
+        texts = replace(texts, frame_centre=centre, nouns=nouns, artefacts=artefacts)
     notes += [f"{count:,} of them are from {source}" for source, count in texts.sources.items()]
     texts.save(space.texts)
     how = f"{texts.extra_clips} of them with no input" if tower else "with no text tower"

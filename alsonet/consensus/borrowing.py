@@ -14,7 +14,8 @@ from alsonet.text.sentences import PEOPLE
 
 SHARPNESS = 38.0
 SMALL = 1000  # clips. Collections have the same weight in all, but a smaller one has less.
-FEWEST_PEOPLE = 0.6  # the share of like clips' captions that must name someone, for ours to
+# The share of like clips' captions that must name someone, for ours to; and where words are checked.
+FEWEST_PEOPLE, FEWEST_IF_CHECKED = 0.6, 0.5
 GENERAL_TRUST = 0.25  # of a teacher that has learned the borrowed sentences alone, and briefly
 PREFIX = "borrowed."  # of its tensors' names
 
@@ -51,7 +52,7 @@ class Borrowed:
         """One that has learned a dataset's own sentences would always prefer those."""
         return 1 - float(self.share) or GENERAL_TRUST
 
-    def weigh(self, frames: Tensor, own: Tensor) -> tuple[Tensor, Tensor]:
+    def weigh(self, frames: Tensor, own: Tensor, is_checked: bool) -> tuple[Tensor, Tensor]:
         """All clips' weights, from those of the `own`; and whether each clip shows nobody.
 
         A sentence about "a man" agrees a little with most clips, and so would win wherever no
@@ -62,7 +63,7 @@ class Borrowed:
             torch.cat([(1 - self.share) * own, self.share * each], 1)
             for each in (alike + parts, alike)
         )
-        return weights, likely @ self.people < FEWEST_PEOPLE
+        return weights, likely @ self.people < (FEWEST_IF_CHECKED if is_checked else FEWEST_PEOPLE)
 
     def tensors(self) -> dict[str, Tensor]:
         own = vars(self) | self.match.tensors()

@@ -34,12 +34,12 @@ class Rule(NamedTuple):
     detail: float  # adds this much times the cosine by which it clears `PLAIN`
 
 
-PLAIN = 0.15
+PLAIN = 0.2
 # A noun has the text tower's vector of its own. Any other word has the mean of its clips' vectors.
 RULES = {
-    "noun": Rule(0.16, 8.7, 0.59, 0.43, 90, 0.55, 220),
-    "rare noun": Rule(0.82, 5.4, 0.38, 0.58, 90, 0.55, 0),  # too few to fit, so as for verbs
-    "verb": Rule(0.82, 5.4, 0.38, 0.58, 60, 0.35, 30),
+    "noun": Rule(0.12, 8.7, 0.6, 0.43, 65, 0.41, 300),
+    "rare noun": Rule(0.83, 5.4, 0.38, 0.59, 65, 0.5, 0),  # too few to fit, so as for verbs
+    "verb": Rule(0.83, 5.4, 0.38, 0.59, 60, 0.33, 30),
 }
 DOUBT = 0.4  # a mean chance
 # Shares of those stakes. A dataset's own like clips already tell much, above all if they had video.
@@ -49,6 +49,7 @@ OWN_STAKES, TEXT_STAKES = 0.2, 0.5
 @dataclass(frozen=True)
 class Grounding:
     frame_centre: Tensor  # [width]
+    artefacts: Tensor  # [width]: the direction in which coarse JPEG moves a frame; 0 if unknown
     words: Tensor  # [checked words]: their tokens
     vectors: Tensor  # [checked words, width]: centred, and of length 1
     rules: Tensor  # [checked words, the fields of Rule]
@@ -69,16 +70,22 @@ class Grounding:
         own = dict(zip(texts.nouns, (nouns - nouns.mean(0)).numpy(), strict=True))
         for place, (word, kind) in enumerate(kinds.items()):
             vectors[place] = own[word] if kind == "noun" else vectors[place]
+        artefacts = 0 * texts.frame_centre if texts.artefacts is None else texts.artefacts
         return cls(
             torch.tensor(texts.frame_centre, dtype=torch.float32),
+            F.normalize(torch.tensor(artefacts, dtype=torch.float32), dim=0),
             torch.from_numpy(words),
             F.normalize(torch.from_numpy(vectors)).half().float(),  # as stored
             torch.tensor([RULES[kind] for kind in kinds.values()]),
         )
 
+    def cleaned(self, frames: Tensor) -> Tensor:
+        """As if they were compressed like a usual frame, since that says nothing of a subject."""
+        return frames - ((frames - self.frame_centre) @ self.artefacts)[..., None] * self.artefacts
+
     def evidence(self, frames: Tensor, weights: np.ndarray, table: NGramTable) -> np.ndarray:
         """[clips, checked words, 3]: what `Rule` weighs. `weights` are the training clips'."""
-        cosines = F.normalize(frames.mean(1) - self.frame_centre) @ self.vectors.T
+        cosines = F.normalize(self.cleaned(frames).mean(1) - self.frame_centre) @ self.vectors.T
         starts, entries = _entries(table, self.words.numpy())
         like = sparse_product(starts, table.clips[entries], None, weights.T.copy()).T
         overall = np.diff(starts, append=len(entries)) / weights.shape[1]
@@ -103,8 +110,10 @@ class Grounding:
     def of_tensors(cls, stored: Mapping[str, Tensor]) -> Self | None:
         if not all(PREFIX + field.name in stored for field in fields(cls)):
             return None
-        centre, words, vectors, rules = (stored[PREFIX + field.name] for field in fields(cls))
-        return cls(centre, words, vectors.float(), rules)
+        centre, artefacts, words, vectors, rules = (
+            stored[PREFIX + field.name] for field in fields(cls)
+        )
+        return cls(centre, artefacts, words, vectors.float(), rules)
 
 
 def is_doubtful(chances: np.ndarray | None, tokens: np.ndarray) -> bool:

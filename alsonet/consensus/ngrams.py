@@ -15,6 +15,7 @@ ORDERS = 4
 SCALE = 1000 / ORDERS  # to CIDEr on the paper's scale
 LENGTH_SIGMA = 6
 UNSEEN = 12  # the cost of an n-gram that no caption has; else good words get joined in any way
+EMPTY = 60  # the cost of naming no thing and no action, which would else be safest
 COMMON = 8  # clips that use an n-gram
 CLIPS_AT_ONCE = 512
 HASH_BASE = np.int64(0x1E3779B97F4A7C15)  # odd; products wrap around
@@ -185,7 +186,8 @@ class Agreement:
         if self.gains is None:
             return np.asarray(agreements)
         unseen = np.bincount(ngrams.captions, ~known[key_of], len(tokens))
-        return np.asarray(agreements + self.gains[tokens].sum(-1) - UNSEEN * unseen)
+        gains = self.gains[tokens]
+        return np.asarray(agreements + gains.sum(-1) - UNSEEN * unseen - EMPTY * ~gains.any(-1))
 
     def expected(self, columns: np.ndarray) -> np.ndarray:
         """These n-grams' weights in the weighted clips."""

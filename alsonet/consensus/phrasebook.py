@@ -108,9 +108,13 @@ class Phrasebook:
         """`hidden` says which training clip each is, to be weighed as if it were unknown."""
         frames, lengths = streams[0].cpu(), np.zeros(len(streams[0]), int)
         has_own, is_deserted = self.match or not self.borrowed, lengths > 0
+        if self.grounding:
+            frames = self.grounding.cleaned(frames)
+        if self.match and not self.match.video_weight:  # its centre is the usual one too
+            streams = [frames, *streams[1:]]
         weights = self._own_weights(streams, hidden) if has_own else np.zeros((len(frames), 0))
         if self.borrowed:
-            both = self.borrowed.weigh(frames, torch.tensor(weights).float())
+            both = self.borrowed.weigh(frames, torch.tensor(weights).float(), bool(self.grounding))
             weights, is_deserted = (each.numpy() for each in both)
         if self.familiar:
             directions = directions_of([s.mean(1).cpu() for s in streams], self.neighbours.centre)
@@ -153,7 +157,8 @@ class Phrasebook:
     @cached_property
     def people(self) -> list[int]:
         """The tokens that name someone."""
-        return sorted(set(self.vocabulary.encode(list(PEOPLE))) - {UNK})
+        further = ["male", "female"] if self.grounding else []  # the check would else favour them
+        return sorted(set(self.vocabulary.encode([*PEOPLE, *further])) - {UNK})
 
     @cached_property
     def without_people(self) -> np.ndarray | None:

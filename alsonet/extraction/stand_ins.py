@@ -60,7 +60,7 @@ def extract_from_text(
         vectors |= zip(captions, found, strict=True)
     text_centre, backbone = found.mean(0), load_backbone("appearance", recipe)
     blur = blur_vector(backbone)
-    centre = _measured_centre(blur, CENTRE * blur)
+    centre = _measured(blur).get("centre", CENTRE * blur)
 
     def stand_in(_: str, clip: str) -> np.ndarray:
         direction = vectors[clip] - text_centre
@@ -82,20 +82,21 @@ def _within_limit(clips: Sequence[Clip], split: str) -> tuple[list[Clip], str]:
     return [clips[place] for place in places], "the most varied"
 
 
-def frame_centre(recipe: Recipe, text_vectors: np.ndarray) -> np.ndarray:
-    """Where frames of every kind lie on average, which no one dataset's frames can show."""
+def frame_centre(recipe: Recipe, text_vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Where frames of every kind lie on average, which no one dataset's frames can show; and how
+    coarse JPEG moves them, if that was measured."""
     blur, text = blur_vector(load_backbone("appearance", recipe)), text_vectors.mean(0, np.float32)
     guess = BLUR_PART * blur + TEXT_PART * np.linalg.norm(blur) / np.linalg.norm(text) * text
-    return _measured_centre(blur, np.asarray(guess))
+    measured = _measured(blur)
+    return measured.get("centre", guess), measured.get("artefacts")
 
 
-def _measured_centre(blur: np.ndarray, guess: np.ndarray) -> np.ndarray:
-    """The default backbone is known by its blurs' vector, under any name. Others get the guess."""
-    known, centre = (np.array(v, np.float32) for v in json.loads(CENTRE_FILE.read_bytes()).values())
-    is_known = known.shape == blur.shape and np.linalg.norm(blur - known) < 0.2 * np.linalg.norm(
-        known
-    )
-    return centre if is_known else guess
+def _measured(blur: np.ndarray) -> dict[str, np.ndarray]:
+    """Of the default backbone, which is known under any name by its blurs' vector."""
+    vectors = {k: np.array(v, np.float32) for k, v in json.loads(CENTRE_FILE.read_bytes()).items()}
+    if (known := vectors["blur"]).shape != blur.shape:
+        return {}
+    return vectors if np.linalg.norm(blur - known) < 0.2 * np.linalg.norm(known) else {}
 
 
 def blur_vector(backbone: Backbone) -> np.ndarray:

@@ -49,6 +49,7 @@ class Texts:
     vectors: np.ndarray  # [clips, width]; the width is 0 if the backbone has no text tower
     frame_centre: np.ndarray | None = None  # where frames of any kind lie
     nouns: dict[str, np.ndarray] = field(default_factory=dict)  # the commonest, each with a vector
+    artefacts: np.ndarray | None = None  # how coarse JPEG moves a frame, if that is known
 
     @property
     def own_clips(self) -> int:
@@ -83,6 +84,8 @@ class Texts:
         arrays: dict[str, Any] = {"clips": clips, "vectors": self.vectors.astype(np.float16)}
         if self.frame_centre is not None:
             arrays["frame_centre"] = self.frame_centre
+        if self.artefacts is not None:
+            arrays["artefacts"] = self.artefacts
         if self.nouns:
             arrays["nouns"] = np.array(list(self.nouns.values()), np.float16)
         write_buffered(path, partial(np.savez_compressed, format_version=VERSION, **arrays))
@@ -96,7 +99,12 @@ class Texts:
                 nouns = dict(zip(words.get("nouns", ()), stored.get("nouns", ()), strict=True))
                 clips = map(older.with_prints, clips) if version == 1 else clips
                 arrays = stored["vectors"], stored.get("frame_centre")
-                return cls(list(map(ClipText.model_validate, clips)), *arrays, nouns)
+                return cls(
+                    list(map(ClipText.model_validate, clips)),
+                    *arrays,
+                    nouns,
+                    stored.get("artefacts"),
+                )
         except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
             raise InputError(f"{path}: damaged ({first_line(error)})") from None
 

@@ -63,6 +63,11 @@ def test_a_thing_that_is_not_there_is_left_out_and_a_caption_with_it_is_doubted(
     assert is_doubtful(agreement.chances, np.array(book.vocabulary.encode(["a", "guitar"])))
 
 
+def test_coarse_compression_changes_no_caption(texts):
+    book = book_of(replace(texts, artefacts=AXES[1] + AXES[9]))
+    assert caption(book, AXES[2] + 3 * (AXES[1] + AXES[9])) == caption(book, AXES[2])
+
+
 def test_the_check_is_stored_whole(texts, tmp_path):
     texts.save(tmp_path / "texts.npz")
     (book := book_of(Texts.load(tmp_path / "texts.npz"))).save(tmp_path / "book")

@@ -51,9 +51,9 @@ def test_past_the_limit_the_varied_sentences_stay_and_each_reason_is_true(
 
 
 def test_the_measured_centre_serves_only_the_backbone_that_it_was_measured_with(monkeypatch):
-    blur, centre = map(np.array, json.loads(stand_ins.CENTRE_FILE.read_text()).values())
+    blur, centre, _ = map(np.array, json.loads(stand_ins.CENTRE_FILE.read_text()).values())
     monkeypatch.setattr(stand_ins, "load_backbone", lambda *_: None)
     for own, is_known in [(blur * 1.02, True), (blur[::-1], False), (blur[:64], False)]:
         monkeypatch.setattr(stand_ins, "blur_vector", lambda _, own=own: own)
-        found = stand_ins.frame_centre(None, np.ones((1, len(own))))
+        found, _ = stand_ins.frame_centre(None, np.ones((1, len(own))))
         assert (len(found) == len(centre) and np.allclose(found, centre)) == is_known
