@@ -14,7 +14,7 @@ from alsonet.text.sentences import PEOPLE
 
 SHARPNESS = 38.0
 SMALL = 1000  # clips. Collections have the same weight in all, but a smaller one has less.
-# The share of like clips' captions that must name someone, for ours to; and where words are checked.
+# The share of like clips' captions that must name someone, for ours to; and if words are checked.
 FEWEST_PEOPLE, FEWEST_IF_CHECKED = 0.6, 0.5
 GENERAL_TRUST = 0.25  # of a teacher that has learned the borrowed sentences alone, and briefly
 PREFIX = "borrowed."  # of its tensors' names

@@ -37,7 +37,7 @@ class Rule(NamedTuple):
 PLAIN = 0.2
 # A noun has the text tower's vector of its own. Any other word has the mean of its clips' vectors.
 RULES = {
-    "noun": Rule(0.12, 8.7, 0.6, 0.43, 65, 0.41, 300),
+    "noun": Rule(0.12, 8.7, 0.6, 0.43, 65, 0.42, 600),
     "rare noun": Rule(0.83, 5.4, 0.38, 0.59, 65, 0.5, 0),  # too few to fit, so as for verbs
     "verb": Rule(0.83, 5.4, 0.38, 0.59, 60, 0.33, 30),
 }

@@ -187,7 +187,9 @@ class Agreement:
             return np.asarray(agreements)
         unseen = np.bincount(ngrams.captions, ~known[key_of], len(tokens))
         gains = self.gains[tokens]
-        return np.asarray(agreements + gains.sum(-1) - UNSEEN * unseen - EMPTY * ~gains.any(-1))
+        # Only the best word earns, or synonyms would pile up, as in "soccer football".
+        checked = np.maximum(gains, 0).max(-1) + np.minimum(gains, 0).sum(-1)
+        return np.asarray(agreements + checked - UNSEEN * unseen - EMPTY * ~gains.any(-1))
 
     def expected(self, columns: np.ndarray) -> np.ndarray:
         """These n-grams' weights in the weighted clips."""
