@@ -83,7 +83,7 @@ def download(folder: Path) -> list[str]:
                 print_warning(str(error))
                 missing.append(file.name)
     if len(missing) == len(PUBLISHED):
-        raise InputError("no sentences can be downloaded; --sources takes a folder of such files")
+        raise InputError("no sentences can be downloaded; try later, or give --sources a folder")
     return missing
 
 

@@ -207,7 +207,8 @@ class Captioner:
             own, alike = zip(*run, strict=True)
             expected = [each.expected_cider for each in alike if each.expected_cider is not None]
             start, end = own[0][0] - origin, own[-1][1] - origin
-            cues.append(Cue(start, end, caption, min(expected, default=None)))
+            is_doubtful = any(each.is_doubtful for each in alike)
+            cues.append(Cue(start, end, caption, min(expected, default=None), is_doubtful))
         return [cue for cue in cues if cue.caption]
 
     def explain(

@@ -28,3 +28,4 @@ class Cue:
     end: float
     caption: str
     expected_cider: float | None = field(default=None, compare=False)  # its spans' lowest
+    is_doubtful: bool = field(default=False, compare=False)  # in any of its spans

@@ -87,6 +87,8 @@ def _write_subtitles(captioner: "Captioner", video: str, form: str, options: Opt
     )
     if not cues:
         print(f"note: {video}: no cue, because none of its scenes shows anything", file=sys.stderr)
+    if doubted := [f"{cue.start:.0f}" for cue in cues if cue.is_doubtful]:
+        print(f"note: {video}: the cues at {', '.join(doubted)} s are doubtful", file=sys.stderr)
     model = model_name(options.model)
     with opened(options.output) as file:
         SUBTITLE_WRITERS[form](cues, file, model)

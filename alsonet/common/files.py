@@ -175,19 +175,19 @@ def as_cell_path(path: str) -> str:
     return path if re.match(r"[\w./\\]", path) else f"./{path}"
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "strict") -> str:
     """A user's text file, saved as UTF-8, UTF-16 or Windows-1252."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path}: larger than the limit of {MAX_TEXT_BYTES // 2**20} MB")
-    return decode_text(path.read_bytes(), path)
+    return decode_text(path.read_bytes(), path, errors)
 
 
-def decode_text(data: bytes, path: Path) -> str:
+def decode_text(data: bytes, path: Path, errors: str = "strict") -> str:
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
     try:
-        return data.decode(found or "utf-8")
+        return data.decode(found or "utf-8", errors)
     except UnicodeDecodeError:
         raise InputError(f"{path}: not text in UTF-8, UTF-16 or Windows-1252") from None
 

@@ -17,7 +17,7 @@ MSVD_URL = "https://www.cs.utexas.edu/users/ml/clamp/videoDescription"
 DESCRIPTIONS = "AllVideoDescriptions.txt"
 CORPUS_COLUMNS = ("videoid", "start", "end", "description")
 CLIP_NAME = re.compile(r"[\w-]{11}_\d+_\d+")
-DESCRIPTION = re.compile(rf"(?P<name>{CLIP_NAME.pattern})(\.avi)?[ ,;|]+(?P<text>\W*\w.*)")
+DESCRIPTION = re.compile(rf"(?P<name>{CLIP_NAME.pattern})(\.avi)?[ ,;|\"]+(?P<text>\W*\w.*)")
 # The standard split cuts the sorted names of all 1,970 clips after 1,200 and 1,300. Cutting at
 # these two names gives the same split whichever clips are missing.
 FIRST_VAL, FIRST_TEST = "bQJQGoJF7_k_162_169", "eyhzdC936uk_15_27"
@@ -111,8 +111,8 @@ def _read_sents(folder: Path) -> Annotations:
 def _read_descriptions(path: Path) -> Annotations:
     """It is a crowd's typing, so a few odd lines cost only themselves."""
     pairs, odd = [], []
-    for number, line in enumerate(map(clean_text, read_text(path).splitlines()), 1):
-        if (match := DESCRIPTION.fullmatch(line)) and len(line) <= MAX_TEXT_LENGTH:
+    for number, line in enumerate(map(clean_text, read_text(path, "ignore").splitlines()), 1):
+        if (match := DESCRIPTION.fullmatch(line.strip('"'))) and len(line) <= MAX_TEXT_LENGTH:
             pairs.append(Pair(f"line {number}", match["name"], match["text"]))
         elif line and not line.startswith("#"):
             odd.append(f"line {number} is not <YouTube id>_<start>_<end> and a caption")

@@ -26,7 +26,7 @@ ANIMALS = ["cat", "hen", "cow", "fox", "owl", "pig", "bee", "ant", "elk", "eel"]
 ZIP = "annotations_trainval2017.zip"
 NAMES = ["AllVideoDescriptions.txt", "vatex_training_v1.0.json", ZIP]
 LONG = "uncle fred and " + " ".join(f"one {each}" for each in ANIMALS)
-ODD = "\nAaaaaaaaaaa_1_99\nthe rest of a caption\n" + "x" * 30_000
+ODD = b"\nAaaaaaaaaaa_1_99\nthe \x81 rest of a caption\n" + b"x" * 30_000
 SMALL = {"train.epochs": 1, "train.min_epoch_steps": 1, "train.captions_per_clip": 1}
 
 
@@ -36,7 +36,7 @@ def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("published")
     lines = [f"Aaaaaaaaaaa_{n}_99 a man is riding a {each}" for n, each in enumerate(ANIMALS)]
     lines.append("zzzzzzzzzzz_1_2 a secret is kept")
-    (folder / "AllVideoDescriptions.txt").write_text("# About\n\n" + "\n".join(lines) + ODD)
+    (folder / "AllVideoDescriptions.txt").write_bytes("\n".join(["# About", *lines]).encode() + ODD)
     vatex = [{"videoID": a, "enCap": [f"A woman feeds a {a} while music plays."]} for a in ANIMALS]
     (folder / "vatex_training_v1.0.json").write_text(json.dumps(vatex))
     with zipfile.ZipFile(folder / ZIP, "w") as archive:

@@ -268,6 +268,10 @@ def test_every_output_shows_which_captions_the_model_doubts(archive, toy, run, m
     assert result.stdout.count("\t") == 2
     rows = csv.DictReader(run(*words, "--format", "csv").stdout.splitlines())
     assert [row["doubtful"] for row in rows] == ["yes", ""]
+    with monkeypatch.context() as patch:
+        patch.setattr("alsonet.consensus.composing.is_doubtful", lambda *_: True)
+        result = run(*words[:3], archive / "film.webm", "--format", "srt")
+        assert "the cues at 0, 10 s are doubtful" in result.stderr
     (catalogue := Catalogue()).index(archive, model=toy.plus)
     assert run("search", "man", "--html", "page.html").stdout.count("\t(doubtful)") == 2
     assert Path("page.html").read_text().count("<mark>doubtful") == 2

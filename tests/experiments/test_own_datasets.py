@@ -120,7 +120,7 @@ def test_sentences_train_a_model_from_which_subtitled_video_goes_on(project, sig
     assert then["words"] == [*first["words"], "is", "sleeping", "zebra"]
     assert then["architecture"]["network"]["width"] == 8
     text = (project.folder / "models/film/alsonet-plus/README.md").read_text()
-    assert "from `words/alsonet-plus`" in text and "21 more clips" in text
+    assert "from `alsonet-plus`" in text and "21 more clips" in text
     with (project.folder / "models/words/alsonet-plus/model.json").open("a") as file:
         file.write("\n")
     assert "teacher@film" in stages_run(project.run("dvc repro teacher@film"))

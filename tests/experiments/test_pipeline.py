@@ -336,7 +336,8 @@ def test_a_killed_training_resumes_unless_its_code_has_changed(project):
         process.wait()
 
     project.change_params({"dataset": {"sample": {"train": {"epochs": 30}}}})
-    outputs = [project.folder / "models/sample/ar", project.folder / "plots/sample/curves/ar.csv"]
+    outputs = [project.folder / p for p in ("work/sample/weights/ar", "plots/sample/curves/ar.csv")]
+    assembled = digest([project.folder / "models/sample/ar"])
     kill_after_an_epoch()
     project.edit("alsonet/training/losses.py")
     assert "resuming" not in project.run("python -m stages.train sample ar").stderr
@@ -344,6 +345,7 @@ def test_a_killed_training_resumes_unless_its_code_has_changed(project):
     kill_after_an_epoch()
     assert "resuming after epoch" in project.run("dvc repro teacher@sample").stderr
     assert digest(outputs) == unbroken
+    assert digest([project.folder / "models/sample/ar"]) == assembled  # another stage's output
 
 
 def test_the_example_of_extending_md(project):
