@@ -171,7 +171,7 @@ def test_two_machines_share_the_pipelines_extraction_and_training(project, tmp_p
     command = ["make", "together", "RUN=dvc repro teacher@sample"]
     first, second = hosts.run(command, cwd=project.folder, env=project.environment)
     assert first.count("processes: 2") == 2 and "Running stage" not in second
-    assert (project.folder / "models/sample/ar/model.json").exists()
+    assert (project.folder / "work/sample/weights/ar/model.json").exists()
 
 
 def test_a_deeper_variant_and_its_table_need_only_params(project):
