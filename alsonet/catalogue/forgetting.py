@@ -6,6 +6,7 @@ import sys
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from alsonet.catalogue.database import (
     AWAY,
@@ -27,25 +28,29 @@ from alsonet.store.model_files import CARD
 from alsonet.text.tokens import tokenise
 
 Words = tuple[str, ...]
-Row = tuple[bytes, str, int]  # a path, its content, and whether that is absent
+
+
+class Row(NamedTuple):
+    path: bytes
+    content: str
+    state: int  # PRESENT, AWAY or DELETED
 
 
 def forget(database: Database, paths: Sequence[Path]) -> int:
     """Says how many files. One that has a copy or a later version elsewhere loses only its path."""
-    rows = database.execute(
-        "select path, content, is_absent from files where path != x''"
-    ).fetchall()
+    ask = "select path, content, is_absent from files where path != x''"
+    rows = list(map(Row._make, database.execute(ask)))
     chosen = {row for path in paths for row in _named(path, rows)}
-    chosen |= {row for row in rows if not paths and row[2] == DELETED}
+    chosen |= {row for row in rows if not paths and row.state == DELETED}
     kept = _changed_in_place(database, chosen, paths)
-    chosen, spared = chosen - kept, {row[1] for row in kept}
+    chosen, spared = chosen - kept, {row.content for row in kept}
     before = _corrections(database)
-    living = {row[1] for row in rows if row[2] != DELETED and row not in chosen}
+    living = {row.content for row in rows if row.state != DELETED and row not in chosen}
     database.execute("pragma secure_delete = on")
     with changing(database):
         drop = "delete from files where path = ? and content = ?"
-        database.executemany(drop, (row[:2] for row in chosen))
-        contents = {row[1] for row in chosen} - living - spared
+        database.executemany(drop, ((row.path, row.content) for row in chosen))
+        contents = {row.content for row in chosen} - living - spared
         kin = kin_of(database)
         pictures = {kin[content] for content in contents & kin.keys()}
         versions = {content for content in kin if kin[content] in pictures} - living - spared
@@ -59,31 +64,36 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
     for _, content, state in chosen:
         if content in living and state != DELETED:
             _note(f"{path_of(database, content)[0]}: is a copy, and keeps the captions")
-    if still := [row[0] for row in chosen if row[2] == PRESENT and os.path.isfile(row[0])]:  # noqa: PTH113
+    if still := [row.path for row in chosen if row.state == PRESENT and os.path.isfile(row.path)]:  # noqa: PTH113
         _note(f"{os.fsdecode(still[0])}: is still there, so indexing its folder adds it again")
     return len({kin.get(content, content) for content in contents & erased})
 
 
 def was_forgotten(database: Database, id_in_sheet: str) -> bool:
     ask = "select 1 from forgotten where checksum = ?"
-    return bool(database.execute(ask, [zlib.crc32(id_in_sheet.encode())]).fetchone())
+    return bool(database.execute(ask, [_checksum(id_in_sheet)]).fetchone())
+
+
+def _checksum(id_in_sheet: str) -> int:
+    return zlib.crc32(id_in_sheet.encode())
 
 
 def _named(path: Path, rows: Sequence[Row]) -> list[Row]:
     """Where the path still leads somewhere, what another disk has under that name is spared."""
     is_named, name = within([path]), os.fsencode(path)
-    if not (named := [row for row in rows if is_named(row[0])]):
+    if not (named := [row for row in rows if is_named(row.path)]):
         raise InputError(f"{path}: the catalogue has no such file or folder")
     if not os.path.lexists(path):
         return named
-    if away := [row for row in named if row[2] == AWAY]:
+    if away := [row for row in named if row.state == AWAY]:
         _note(
             f"{len(away)} absent file(s) are kept, since their disk may be unplugged; to forget"
-            f" them, name them or their folder while it is gone, such as {os.fsdecode(away[0][0])}"
+            " them, name them or their folder while it is gone, such as"
+            f" {os.fsdecode(away[0].path)}"
         )
-    if own := [row for row in named if row[0] == name]:
-        return [row for row in own if row[2] != AWAY]
-    return [row for row in named if row[2] == DELETED]
+    if own := [row for row in named if row.path == name]:
+        return [row for row in own if row.state != AWAY]
+    return [row for row in named if row.state == DELETED]
 
 
 def _corrections(database: Database) -> set[Words]:
@@ -116,15 +126,15 @@ def _changed_in_place(database: Database, rows: set[Row], paths: Sequence[Path])
     spared = {
         row
         for row in rows
-        if row[0] not in named and os.path.lexists(row[0])
+        if row.path not in named and os.path.lexists(row.path)
         if any(
             s.id not in replaced
-            for s in scenes_where(database, "content = ? and is_corrected", row[1])
+            for s in scenes_where(database, "content = ? and is_corrected", row.content)
         )
     }
     if spared:
         _note(
-            f"{len(spared)} file(s) have only changed, such as {os.fsdecode(min(spared)[0])}, so"
+            f"{len(spared)} file(s) have only changed, such as {os.fsdecode(min(spared).path)}, so"
             " their earlier corrections are kept; to forget those, name the file"
         )
     return spared
@@ -149,8 +159,7 @@ def _erase(database: Database, content: str, living: set[str]) -> bool:
     database.execute("delete from files where content = ?", [content])
     if len(doomed) < len(scenes):
         database.execute("insert into files values (x'', ?, '', ?, -1, -1)", [content, DELETED])
-    checksum = zlib.crc32(file_id(content).encode())
-    database.execute("insert or ignore into forgotten values (?)", [checksum])
+    database.execute("insert or ignore into forgotten values (?)", [_checksum(file_id(content))])
     return len(doomed) == len(scenes)
 
 
