@@ -10,7 +10,7 @@ IN_VENV := . .venv/bin/activate &&
 # Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
 repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model distilled $(TABLES) table experiments apply set-aside seeds findings compare together test check-gpus check-wheel help other-torch
+.PHONY: all setup model distilled $(TABLES) table experiments apply set-aside seeds findings compare test check-gpus check-wheel help other-torch
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure, and the results page
@@ -55,9 +55,6 @@ findings: $(READY) ## the paper's findings on all real datasets that have run, a
 
 compare: $(READY) ## [A=HEAD B=workspace TABLE=comparison]: two experiments, clip by clip
 	@$(IN_VENV) python -m scripts.compare "$(or $(A),HEAD)" "$(or $(B),workspace)" "$(or $(TABLE),comparison)" $(DATASETS)
-
-together: $(READY) ## [RUN="dvc exp run"]: on each of several machines; by default it runs `make`
-	@$(IN_VENV) python -m scripts.together $(or $(RUN),make)
 
 check-gpus: ## check every kind of training on one and two processes, and time this machine
 	@$(if $(wildcard $(READY)),.venv/bin/python,$(PYTHON)) -m scripts.check_gpus

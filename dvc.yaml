@@ -3,7 +3,8 @@
 #   captions ─> corpus ───┘   └─> train ───> assemble ─> table ─> report
 #
 # The file runs from the results back to the data, because `dvc plots show` follows its order.
-# A stage lists the code that it imports; tests/experiments/test_graph.py checks that.
+# A stage lists the code that it imports; tests/pipeline/test_graph.py checks that, and that it
+# reads and writes what its step in alsonet/build/steps.py does.
 
 vars:
 - extra_tables: {}  # for a params.yaml that has none
@@ -19,10 +20,11 @@ stages:
       cmd: python -m stages.table ${item} ${table}
       deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", "models/${item}/alsonet-distilled",
         &texts "work/${item}/texts.npz", &plan "work/${item}/settings/tables/${table}.json", &corpus "work/${item}/corpus.json", &features "work/${item}/features.h5",
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       outs:
       - work/${item}/captions/${table}
       - metrics/${item}/${table}.json: &in_git {cache: false}
@@ -45,10 +47,11 @@ stages:
       <<: *table
       vars: [{table: ablation, chart: table}]
       deps: ["models/${item}/nacf", "models/${item}/intra", "models/${item}/inter", "models/${item}/intra-inter", "models/${item}/alsonet", *plan, *corpus, *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/intra.json: *in_git
       - metrics/${item}/rows/inter.json: *in_git
@@ -61,10 +64,11 @@ stages:
       vars: [{table: action_predictor, chart: table}]
       deps: ["models/${item}/intra-inter", "models/${item}/appearance", "models/${item}/motion", "models/${item}/alsonet", "models/${item}/printed", *plan, *corpus,
         *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/none.json: *in_git
       - metrics/${item}/rows/appearance.json: *in_git
@@ -78,10 +82,11 @@ stages:
       <<: *table
       vars: [{table: decoding, chart: table}]
       deps: ["models/${item}/alsonet", *plan, *corpus, *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/mp.json: *in_git
       - metrics/${item}/rows/ef.json: *in_git
@@ -98,10 +103,11 @@ stages:
       vars: [{table: lambda2, chart: sweep}]
       deps: ["models/${item}/lambda2-0.2", "models/${item}/lambda2-0.4", "models/${item}/lambda2-0.6", "models/${item}/lambda2-0.8", "models/${item}/lambda2-1.0",
         *plan, *corpus, *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/0.2.json: *in_git
       - metrics/${item}/rows/0.4.json: *in_git
@@ -115,10 +121,11 @@ stages:
       <<: *table
       vars: [{table: consensus, chart: table}]
       deps: ["models/${item}/alsonet", "models/${item}/alsonet-plus", *texts, *plan, *corpus, *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/no-swaps.json: *in_git
       - metrics/${item}/rows/no-extra-text.json: *in_git
@@ -132,10 +139,11 @@ stages:
       vars: [{table: distillation, chart: table}]
       deps: ["models/${item}/alsonet-distilled", "models/${item}/alsonet-plus", "models/${item}/distilled-no-mixtures", "models/${item}/distilled-no-topics",
         "models/${item}/distilled-no-runners-up", "models/${item}/distilled-no-true-score", "models/${item}/distilled-no-extra-text", *texts, *plan, *corpus, *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/distilled-no-path.json: *in_git
       - metrics/${item}/rows/distilled-no-mixtures.json: *in_git
@@ -151,10 +159,11 @@ stages:
       vars: [{table: distilled_ablation, chart: table}]
       deps: ["models/${item}/distilled-no-additions", "models/${item}/distilled-no-inter-action", "models/${item}/distilled-no-intra-action",
         "models/${item}/distilled-no-action", "models/${item}/alsonet-distilled", *texts, *plan, *corpus, *features,
-        stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-        alsonet/text/tagging.py, alsonet/text/tokens.py]
+        stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+        alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/distilled-nacf.json: *in_git
       - metrics/${item}/rows/distilled-intra.json: *in_git
@@ -167,10 +176,11 @@ stages:
     cmd: python -m stages.table ${item.dataset} ${item.table}
     deps: ["models/${item.dataset}", "work/${item.dataset}/texts.npz", "work/${item.dataset}/settings/tables/${item.table}.json",
       &matrix_corpus "work/${item.dataset}/corpus.json", &matrix_features "work/${item.dataset}/features.h5",
-      stages/table.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-      alsonet/decoding, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-      alsonet/experiments/table_plan.py, alsonet/experiments/tables.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/spacy_model.py,
-      alsonet/text/tagging.py, alsonet/text/tokens.py]
+      stages/table.py, alsonet/captioning/loaded_model.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+      alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding,
+      alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/evaluation, alsonet/model, alsonet/paragraph/batches.py,
+      alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+      alsonet/pipeline/table_plan.py, alsonet/pipeline/tables.py, alsonet/plus, alsonet/store, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
     outs:
     - work/${item.dataset}/captions/${item.table}
     - metrics/${item.dataset}/${item.table}.json: *in_git
@@ -186,14 +196,12 @@ stages:
       vars: [{table: paragraph, chart: table}]
       cmd: python -m stages.paragraph ${item}
       deps: ["models/${item}/vltint", "models/${item}/vltint-ap", "models/${item}/vltint-no-memory", *corpus, *features,
-        stages/paragraph.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus/borrowing.py, alsonet/consensus/familiar.py, alsonet/consensus/grammar.py, alsonet/consensus/grounding.py,
-        alsonet/consensus/neighbours.py, alsonet/consensus/ngrams.py, alsonet/consensus/phrasebook.py, alsonet/consensus/retrieval.py, alsonet/consensus/text_match.py,
-        alsonet/datasets, alsonet/evaluation, alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py,
-        alsonet/model/encoder.py, alsonet/model/layers.py, alsonet/model/packing.py, alsonet/model/settings.py, alsonet/model/weights.py, alsonet/paragraph/data/records.py,
-        alsonet/paragraph/model, alsonet/paragraph/retrieval.py, alsonet/paragraph/scoring.py, alsonet/paragraph/settings.py, alsonet/paragraph/text.py,
-        alsonet/store/clip_scores.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/model_files.py, alsonet/store/older.py,
-        alsonet/store/streams.py, alsonet/store/texts.py, alsonet/store/vocabulary.py, alsonet/text/sentences.py, alsonet/text/tokens.py, alsonet/video/containers.py,
-        alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
+        stages/paragraph.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/evaluation, alsonet/model, alsonet/paragraph,
+        alsonet/pipeline/baselines.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py, alsonet/plus/clip_weights.py, alsonet/plus/grammar.py,
+        alsonet/plus/grounding.py, alsonet/plus/neighbours.py, alsonet/plus/ngrams.py, alsonet/plus/phrasebook.py, alsonet/plus/texts.py, alsonet/store/corpus.py,
+        alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/migrations.py, alsonet/store/model_folder.py, alsonet/store/recipes.py,
+        alsonet/store/workspace.py, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
       metrics:
       - metrics/${item}/rows/vltint.json: *in_git
       - metrics/${item}/rows/vltint-ap.json: *in_git
@@ -208,8 +216,11 @@ stages:
       cmd: python -m stages.latency ${item}
       deps: ["models/${item}/ar", "models/${item}/nacf", "models/${item}/alsonet", "models/${item}/alsonet-plus", "models/${item}/alsonet-distilled",
         *plan, *corpus, *features,
-        stages/latency.py, alsonet/bench/timing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus, alsonet/decoding, alsonet/experiments/latency.py,
-        alsonet/experiments/outdated_page.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_plan.py, alsonet/model, alsonet/store, alsonet/text/sentences.py]
+        stages/latency.py, alsonet/captioning/loaded_model.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/common/timing.py, alsonet/data/tokens.py, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/model, alsonet/pipeline/paths.py, alsonet/pipeline/table_plan.py,
+        alsonet/plus, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/migrations.py, alsonet/store/model_folder.py,
+        alsonet/store/recipes.py, alsonet/store/workspace.py]
       outs:
       - work/${item}/timed_on.json
       - metrics/${item}/latency.json: *in_git
@@ -222,8 +233,11 @@ stages:
       cmd: python -m stages.examples ${item}
       deps: ["models/${item}/nacf", "models/${item}/intra-inter", "models/${item}/alsonet", *corpus, *features, &data "work/${item}/fingerprints",
         &inventory "work/${item}/inventory.json",
-        stages/examples.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus, alsonet/decoding, alsonet/experiments/examples.py, alsonet/experiments/stage_files.py,
-        alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/video]
+        stages/examples.py, alsonet/captioning/loaded_model.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data/sampling.py, alsonet/data/tokens.py, alsonet/decoding,
+        alsonet/distilled/decoder.py, alsonet/distilled/network.py, alsonet/distilled/paths.py, alsonet/model, alsonet/pipeline/paths.py,
+        alsonet/pipeline/report/examples.py, alsonet/plus, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/migrations.py,
+        alsonet/store/model_folder.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/video]
       outs:
       - work/${item}/examples: &has_frames {push: false}  # a user's frames never leave the machine
 
@@ -232,8 +246,8 @@ stages:
     do:
       cmd: python -m stages.thumbnails ${item}
       deps: [*corpus, *data, *inventory,
-        stages/thumbnails.py, alsonet/building/workspace.py, alsonet/common, alsonet/experiments/stage_files.py, alsonet/store/corpus.py, alsonet/store/inventory.py,
-        alsonet/store/vocabulary.py, alsonet/video]
+        stages/thumbnails.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py,
+        alsonet/pipeline/paths.py, alsonet/store/corpus.py, alsonet/store/learned.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/video]
       outs:
       - work/${item}/thumbnails.json: *has_frames
 
@@ -244,9 +258,11 @@ stages:
       cmd: python -m stages.report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/settings/tables", "work/${item}/examples", "work/${item}/captions",
         "work/${item}/thumbnails.json", *corpus,
-        stages/report.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/pictures.py, alsonet/common/records.py,
-        alsonet/common/threads.py, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py, alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
-        alsonet/model/settings.py, alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/report, alsonet/store, alsonet/video]
+        stages/report.py, alsonet/common/caching.py, alsonet/common/downloads.py, alsonet/common/errors.py, alsonet/common/figures.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding/settings.py, alsonet/evaluation/intervals.py,
+        alsonet/model/settings.py, alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/report, alsonet/plus/texts.py, alsonet/store/corpus.py, alsonet/store/learned.py, alsonet/store/migrations.py,
+        alsonet/store/model_folder.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/video]
       params: [paragraph_datasets]
       outs:
       - reports/${item}: {cache: false}
@@ -263,9 +279,11 @@ stages:
     do:
       cmd: python -m stages.paragraph_report ${item}
       deps: ["metrics/${item}", "plots/${item}/curves", "work/${item}/captions/paragraph", *corpus, *inventory,
-        stages/paragraph_report.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/pictures.py, alsonet/common/records.py,
-        alsonet/common/threads.py, alsonet/decoding/settings.py, alsonet/experiments/outdated_page.py, alsonet/experiments/report_inputs.py, alsonet/experiments/stage_files.py, alsonet/experiments/table_files.py, alsonet/experiments/table_plan.py,
-        alsonet/model/settings.py, alsonet/paragraph/data/records.py, alsonet/paragraph/settings.py, alsonet/report, alsonet/store, alsonet/video]
+        stages/paragraph_report.py, alsonet/common/caching.py, alsonet/common/downloads.py, alsonet/common/errors.py, alsonet/common/figures.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/data, alsonet/decoding/settings.py, alsonet/evaluation/intervals.py,
+        alsonet/model/settings.py, alsonet/paragraph/corpus.py, alsonet/paragraph/settings.py, alsonet/pipeline/paths.py, alsonet/pipeline/table_files.py,
+        alsonet/pipeline/table_plan.py, alsonet/pipeline/report, alsonet/plus/texts.py, alsonet/store/corpus.py, alsonet/store/learned.py, alsonet/store/migrations.py,
+        alsonet/store/model_folder.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/video]
       outs:
       - reports/${item}: {cache: false}
       plots:
@@ -280,10 +298,8 @@ stages:
       cmd: python -m stages.assemble ${item.dataset} ${item.model}
       deps: ["work/${item.dataset}/weights/${item.model}", "work/${item.dataset}/weights/ar/model.safetensors", "work/${item.dataset}/settings/decode.json",
         "plots/${item.dataset}/curves/${item.model}.csv", *matrix_corpus,
-        stages/assemble.py, alsonet/building/assembly.py, alsonet/building/model_card.py, alsonet/building/workspace.py, alsonet/common/errors.py,
-        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/experiments/stage_files.py,
-        alsonet/store/clip_scores.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/model_files.py, alsonet/store/streams.py,
-        alsonet/store/vocabulary.py]
+        stages/assemble.py, alsonet/build/assemble.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/records.py, alsonet/common/threads.py,
+        alsonet/pipeline/paths.py, alsonet/store]
       outs: ["models/${item.dataset}/${item.model}"]
 
   assemble_variant:
@@ -294,13 +310,11 @@ stages:
   alsonet:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.assemble ${item} lambda2-${lambda2} alsonet
+      cmd: python -m stages.assemble ${item} alsonet lambda2-${lambda2}
       deps: ["work/${item}/weights/lambda2-${lambda2}", "work/${item}/weights/ar", "work/${item}/settings/decode.json",
         "plots/${item}/curves/lambda2-${lambda2}.csv", *corpus,
-        stages/assemble.py, alsonet/building/assembly.py, alsonet/building/model_card.py, alsonet/building/workspace.py, alsonet/common/errors.py,
-        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py, alsonet/experiments/stage_files.py,
-        alsonet/store/clip_scores.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/model_files.py, alsonet/store/streams.py,
-        alsonet/store/vocabulary.py]
+        stages/assemble.py, alsonet/build/assemble.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/records.py, alsonet/common/threads.py,
+        alsonet/pipeline/paths.py, alsonet/store]
       outs: ["models/${item}/alsonet"]
       plots:
       - plots/${item}/curves/alsonet.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of alsonet"}
@@ -308,33 +322,39 @@ stages:
   plus:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.plus ${item}
+      cmd: python -m stages.step plus ${item}
       deps: ["models/${item}/alsonet", *texts, *corpus, *features,
-        stages/plus.py, alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/workspace.py, alsonet/common, alsonet/consensus,
-        alsonet/decoding, alsonet/evaluation/cider.py, alsonet/experiments/stage_files.py, alsonet/model, alsonet/store, alsonet/text/sentences.py, alsonet/text/tokens.py]
+        stages/step.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py, alsonet/data/sampling.py,
+        alsonet/data/tokens.py, alsonet/decoding, alsonet/distilled/settings.py, alsonet/evaluation/cider.py, alsonet/model, alsonet/pipeline/paths.py, alsonet/plus,
+        alsonet/store, alsonet/training/settings.py]
       outs: ["models/${item}/alsonet-plus"]
 
   # ─── Distilling: alsonet-plus writes lessons, and a one-pass network learns them ───
   distil:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.distil ${item} alsonet-distilled
-      deps: ["work/${item}/lessons/all", "work/${item}/settings/models/alsonet-distilled.json", *corpus, *features,
-        stages/distil.py, alsonet/building/distilling.py, alsonet/building/model_card.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
-        alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
-      params: [runtime]
+      cmd: python -m stages.train distil ${item} alsonet-distilled
+      deps: ["work/${item}/lessons/all", "work/${item}/settings/models/alsonet-distilled.json", &runtime "work/${item}/settings/runtime.json", *corpus, *features,
+        stages/train.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py, alsonet/data/sampling.py,
+        alsonet/data/tokens.py, alsonet/decoding/passes.py, alsonet/distilled/lessons.py, alsonet/distilled/network.py, alsonet/distilled/objective.py,
+        alsonet/distilled/paths.py, alsonet/distilled/settings.py, alsonet/distilled/training.py, alsonet/evaluation/cider.py, alsonet/model, alsonet/pipeline/paths.py,
+        alsonet/store, alsonet/training]
       outs: ["models/${item}/alsonet-distilled"]
       plots:
       - plots/${item}/curves/alsonet-distilled.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of alsonet-distilled"}
 
   distil_without:
     matrix: {dataset: "${datasets}", part: [mixtures, topics, runners-up, true-score, extra-text, additions, inter-action, intra-action, action]}
-    cmd: python -m stages.distil ${item.dataset} distilled-no-${item.part}
+    cmd: python -m stages.train distil ${item.dataset} distilled-no-${item.part}
     deps: ["work/${item.dataset}/lessons/all", "work/${item.dataset}/lessons/own", "work/${item.dataset}/settings/models/distilled-no-${item.part}.json",
-      *matrix_corpus, *matrix_features,
-      stages/distil.py, alsonet/building/distilling.py, alsonet/building/model_card.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
-      alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
-    params: [runtime]
+      &matrix_runtime "work/${item.dataset}/settings/runtime.json", *matrix_corpus, *matrix_features,
+      stages/train.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py, alsonet/common/files.py,
+      alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py, alsonet/data/sampling.py,
+      alsonet/data/tokens.py, alsonet/decoding/passes.py, alsonet/distilled/lessons.py, alsonet/distilled/network.py, alsonet/distilled/objective.py,
+      alsonet/distilled/paths.py, alsonet/distilled/settings.py, alsonet/distilled/training.py, alsonet/evaluation/cider.py, alsonet/model, alsonet/pipeline/paths.py,
+      alsonet/store, alsonet/training]
     outs: ["models/${item.dataset}/distilled-no-${item.part}"]
     plots:
     - plots/${item.dataset}/curves/distilled-no-${item.part}.csv:
@@ -342,35 +362,40 @@ stages:
 
   lessons:
     matrix: {dataset: "${datasets}", text: [all, own]}
-    cmd: python -m stages.lessons ${item.dataset} ${item.text}
+    cmd: python -m stages.step lessons ${item.dataset} ${item.text}
     deps: ["models/${item.dataset}/alsonet-plus", "work/${item.dataset}/texts.npz", "work/${item.dataset}/fingerprints", "work/${item.dataset}/inventory.json",
       "work/${item.dataset}/settings/lessons.json", "work/${item.dataset}/settings/columns.json", *matrix_corpus, *matrix_features,
-      stages/lessons.py, alsonet/backbones, alsonet/building/asking.py, alsonet/building/inventing.py, alsonet/building/language.py, alsonet/building/lessons.py,
-      alsonet/building/model_card.py, alsonet/building/plus.py, alsonet/building/sharing.py, alsonet/building/uncaptioned.py, alsonet/building/workspace.py, alsonet/common,
-      alsonet/consensus, alsonet/datasets, alsonet/decoding, alsonet/evaluation/cider.py, alsonet/experiments/stage_files.py, alsonet/extraction/computed.py,
-      alsonet/extraction/identity.py, alsonet/extraction/imported.py, alsonet/model, alsonet/store, alsonet/text, alsonet/training/settings.py, alsonet/video]
+      stages/step.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+      alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+      alsonet/data, alsonet/decoding, alsonet/distilled/data.py, alsonet/distilled/inputs.py, alsonet/distilled/lessons.py, alsonet/distilled/network.py,
+      alsonet/distilled/paths.py, alsonet/distilled/settings.py, alsonet/evaluation/cider.py, alsonet/features, alsonet/model, alsonet/pipeline/paths.py, alsonet/plus,
+      alsonet/store, alsonet/training/settings.py, alsonet/video]
     outs: ["work/${item.dataset}/lessons/${item.text}"]
 
   # ─── Training ───
   teacher:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.train ${item} ar
-      deps: ["work/${item}/settings/models/ar.json", *corpus, *features,
-        stages/train.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
-        alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
-      params: [runtime]
+      cmd: python -m stages.train network ${item} ar
+      deps: ["work/${item}/settings/models/ar.json", *runtime, *corpus, *features,
+        stages/train.py, alsonet/build/networks.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+        alsonet/data/tokens.py, alsonet/decoding/beam.py, alsonet/decoding/npd.py, alsonet/decoding/passes.py, alsonet/decoding/verbs.py, alsonet/distilled/settings.py,
+        alsonet/evaluation/cider.py, alsonet/model, alsonet/pipeline/paths.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py,
+        alsonet/store/migrations.py, alsonet/store/model_folder.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training]
       outs: ["work/${item}/weights/ar"]
       plots:
       - plots/${item}/curves/ar.csv: {cache: false, template: plots/templates/curves.json, title: "${item}, training of ar"}
 
   train:
     matrix: {dataset: "${datasets}", model: "${variants}"}
-    cmd: python -m stages.train ${item.dataset} ${item.model}
-    deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar", *matrix_corpus, *matrix_features,
-      stages/train.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
-      alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
-    params: [runtime]
+    cmd: python -m stages.train network ${item.dataset} ${item.model}
+    deps: [&job "work/${item.dataset}/settings/models/${item.model}.json", &teacher "work/${item.dataset}/weights/ar", *matrix_runtime, *matrix_corpus, *matrix_features,
+      stages/train.py, alsonet/build/networks.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py,
+      alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+      alsonet/data/tokens.py, alsonet/decoding/beam.py, alsonet/decoding/npd.py, alsonet/decoding/passes.py, alsonet/decoding/verbs.py, alsonet/distilled/settings.py,
+      alsonet/evaluation/cider.py, alsonet/model, alsonet/pipeline/paths.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py,
+      alsonet/store/migrations.py, alsonet/store/model_folder.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training]
     outs: ["work/${item.dataset}/weights/${item.model}"]
     plots: &curves
     - plots/${item.dataset}/curves/${item.model}.csv:
@@ -381,11 +406,13 @@ stages:
     matrix:
       dataset: ${datasets}
       lambda2: [0.2, 0.4, 0.6, 0.8, 1.0, "${lambda2}"]
-    cmd: python -m stages.train ${item.dataset} lambda2-${item.lambda2}
-    deps: ["work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json", *teacher, *matrix_corpus, *matrix_features,
-      stages/train.py, alsonet/building/networks.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py,
-      alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py, alsonet/model, alsonet/store, alsonet/text/tokens.py, alsonet/training]
-    params: [runtime]
+    cmd: python -m stages.train network ${item.dataset} lambda2-${item.lambda2}
+    deps: ["work/${item.dataset}/settings/models/lambda2-${item.lambda2}.json", *teacher, *matrix_runtime, *matrix_corpus, *matrix_features,
+      stages/train.py, alsonet/build/networks.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py,
+      alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+      alsonet/data/tokens.py, alsonet/decoding/beam.py, alsonet/decoding/npd.py, alsonet/decoding/passes.py, alsonet/decoding/verbs.py, alsonet/distilled/settings.py,
+      alsonet/evaluation/cider.py, alsonet/model, alsonet/pipeline/paths.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py,
+      alsonet/store/migrations.py, alsonet/store/model_folder.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training]
     outs: ["work/${item.dataset}/weights/lambda2-${item.lambda2}"]
     plots:
     - plots/${item.dataset}/curves/lambda2-${item.lambda2}.csv:
@@ -393,15 +420,13 @@ stages:
 
   paragraph_train:
     matrix: {dataset: "${paragraph_datasets}", model: [vltint, vltint-ap, vltint-no-memory]}
-    cmd: python -m stages.paragraph_train ${item.dataset} ${item.model}
-    deps: [*job, *matrix_corpus, *matrix_features, "work/${item.dataset}/word_vectors.h5",
-      stages/paragraph_train.py, alsonet/building/workspace.py, alsonet/common, alsonet/evaluation/cider.py, alsonet/experiments/stage_files.py, alsonet/experiments/trainings.py,
-      alsonet/model/encoder.py, alsonet/model/layers.py, alsonet/model/packing.py, alsonet/model/settings.py, alsonet/model/weights.py, alsonet/paragraph/data/records.py,
-      alsonet/paragraph/model, alsonet/paragraph/settings.py, alsonet/paragraph/text.py, alsonet/paragraph/training, alsonet/store/features.py, alsonet/store/streams.py,
-      alsonet/store/vocabulary.py, alsonet/training/distributed.py, alsonet/training/launch.py, alsonet/training/loop.py, alsonet/training/losses.py,
-      alsonet/training/machines/asking.py, alsonet/training/machines/config.py, alsonet/training/machines/link.py, alsonet/training/machines/workers.py,
-      alsonet/training/settings.py, alsonet/training/stepper.py]
-    params: [runtime]
+    cmd: python -m stages.train paragraph_network ${item.dataset} ${item.model}
+    deps: [*job, *matrix_runtime, *matrix_corpus, *matrix_features, "work/${item.dataset}/word_vectors.h5",
+      stages/train.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+      alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+      alsonet/data, alsonet/distilled/settings.py, alsonet/evaluation/cider.py, alsonet/model, alsonet/paragraph, alsonet/pipeline/paths.py, alsonet/store/corpus.py,
+      alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/distributed.py,
+      alsonet/training/loop.py, alsonet/training/losses.py, alsonet/training/settings.py, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
     outs: ["models/${item.dataset}/${item.model}"]
     plots: *curves
 
@@ -409,13 +434,12 @@ stages:
   extract:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.extract ${item}
+      cmd: python -m stages.step extract ${item}
       deps: [*data, "work/${item}/settings/columns.json", "work/${item}/settings/extract.json",
-        stages/extract.py, alsonet/backbones, alsonet/building/features.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/experiments/stage_files.py,
-        alsonet/extraction, alsonet/model/settings.py, alsonet/store/features.py, alsonet/store/inventory.py, alsonet/store/learned.py, alsonet/store/starting_point.py,
-        alsonet/store/streams.py, alsonet/text/collections.py, alsonet/text/sentences.py, alsonet/text/spacy_model.py, alsonet/text/tagging.py, alsonet/text/tokens.py,
-        alsonet/text/variety.py, alsonet/training/launch.py, alsonet/training/machines/asking.py, alsonet/training/machines/config.py, alsonet/training/machines/link.py,
-        alsonet/training/machines/workers.py, alsonet/training/processes.py, alsonet/training/settings.py, alsonet/video]
+        stages/step.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+        alsonet/data, alsonet/distilled/settings.py, alsonet/features, alsonet/model/settings.py, alsonet/pipeline/paths.py, alsonet/store/features.py,
+        alsonet/store/learned.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/settings.py, alsonet/video]
       outs:
       - *features
       - *inventory
@@ -424,33 +448,37 @@ stages:
   corpus:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.corpus ${item}
+      cmd: python -m stages.step corpus ${item}
       deps: [*data, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/corpus.json",
-        stages/corpus.py, alsonet/building/corpus.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/experiments/stage_files.py, alsonet/store/corpus.py,
-        alsonet/store/features.py, alsonet/store/inventory.py, alsonet/store/learned.py, alsonet/store/starting_point.py, alsonet/store/streams.py, alsonet/store/vocabulary.py,
-        alsonet/text, alsonet/video/containers.py, alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
+        stages/step.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+        alsonet/data, alsonet/distilled/settings.py, alsonet/model/settings.py, alsonet/pipeline/paths.py, alsonet/store/corpus.py, alsonet/store/features.py,
+        alsonet/store/learned.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/settings.py, alsonet/video/files.py, alsonet/video/hdr.py,
+        alsonet/video/pictures.py]
       outs: [*corpus]
 
   texts:
     foreach: ${datasets}
     do:
-      cmd: python -m stages.texts ${item}
+      cmd: python -m stages.step texts ${item}
       deps: [*data, *corpus, *features, *inventory, "work/${item}/settings/columns.json", "work/${item}/settings/plus.json",
-        stages/texts.py, alsonet/backbones, alsonet/building/texts.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets, alsonet/experiments/stage_files.py,
-        alsonet/extraction/clip_text.py, alsonet/extraction/stand_ins.py, alsonet/extraction/frame_centre.json, alsonet/store, alsonet/text, alsonet/video/backbone.py, alsonet/video/containers.py,
-        alsonet/video/files.py, alsonet/video/hdr.py, alsonet/video/pictures.py]
+        stages/step.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+        alsonet/data, alsonet/distilled/settings.py, alsonet/features, alsonet/model/settings.py, alsonet/pipeline/paths.py, alsonet/plus/gathering.py,
+        alsonet/plus/texts.py, alsonet/store/corpus.py, alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/migrations.py, alsonet/store/model_folder.py,
+        alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/settings.py, alsonet/video]
       outs: [*texts]
 
   paragraph_extract:
     foreach: ${paragraph_datasets}
     do:
-      cmd: python -m stages.paragraph_extract ${item}
+      cmd: python -m stages.step paragraph_extract ${item}
       deps: [*data, "work/${item}/settings/extract.json", "work/${item}/settings/corpus.json",
-        stages/paragraph_extract.py, alsonet/backbones, alsonet/building/features.py, alsonet/building/workspace.py, alsonet/common, alsonet/datasets,
-        alsonet/experiments/stage_files.py, alsonet/extraction, alsonet/model/settings.py, alsonet/paragraph/data, alsonet/paragraph/settings.py, alsonet/store/corpus.py,
-        alsonet/store/features.py, alsonet/store/inventory.py, alsonet/store/learned.py, alsonet/store/starting_point.py, alsonet/store/streams.py, alsonet/store/vocabulary.py,
-        alsonet/text, alsonet/training/launch.py, alsonet/training/machines/asking.py, alsonet/training/machines/config.py, alsonet/training/machines/link.py,
-        alsonet/training/machines/workers.py, alsonet/training/processes.py, alsonet/training/settings.py, alsonet/video]
+        stages/step.py, alsonet/build/steps.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/downloads.py, alsonet/common/errors.py,
+        alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py,
+        alsonet/data, alsonet/distilled/settings.py, alsonet/features, alsonet/model/settings.py, alsonet/paragraph/agents.py, alsonet/paragraph/corpus.py,
+        alsonet/paragraph/published.py, alsonet/paragraph/settings.py, alsonet/paragraph/streams.py, alsonet/pipeline/paths.py, alsonet/store/corpus.py,
+        alsonet/store/features.py, alsonet/store/learned.py, alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/settings.py, alsonet/video]
       outs:
       - *corpus
       - *features
@@ -464,11 +492,12 @@ stages:
     foreach: ${datasets}
     do:
       cmd: python -m stages.configure ${item}
-      deps: [stages/configure.py, alsonet/building/settings.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py,
-        alsonet/common/records.py, alsonet/common/threads.py, alsonet/datasets/columns.py, alsonet/decoding/settings.py, alsonet/experiments/params.py,
-        alsonet/experiments/stage_files.py, alsonet/experiments/table_plan.py, alsonet/extraction/settings.py, alsonet/model/settings.py, alsonet/paragraph/settings.py,
-        alsonet/sample/settings.py, alsonet/store/learned.py, alsonet/store/model_files.py, alsonet/store/older.py, alsonet/store/streams.py, alsonet/store/texts.py,
-        alsonet/text/settings.py, alsonet/training/settings.py]
+      deps: [stages/configure.py, alsonet/build/settings.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py, alsonet/data/clips.py,
+        alsonet/data/columns.py, alsonet/data/names.py, alsonet/data/settings.py, alsonet/decoding/settings.py, alsonet/distilled/settings.py,
+        alsonet/features/settings.py, alsonet/model/settings.py, alsonet/paragraph/settings.py, alsonet/pipeline/params.py, alsonet/pipeline/paths.py,
+        alsonet/pipeline/table_plan.py, alsonet/plus/texts.py, alsonet/store/learned.py, alsonet/store/migrations.py, alsonet/store/model_folder.py,
+        alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/settings.py]
       params: [params.yaml: ]
       outs: ["work/${item}/settings"]
 
@@ -476,12 +505,13 @@ stages:
     foreach: ${paragraph_datasets}
     do:
       cmd: python -m stages.configure ${item} paragraphs
-      deps: [stages/configure.py, alsonet/building/settings.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py,
-        alsonet/common/records.py, alsonet/common/threads.py, alsonet/datasets/columns.py, alsonet/decoding/settings.py, alsonet/experiments/params.py,
-        alsonet/experiments/stage_files.py, alsonet/experiments/table_plan.py, alsonet/extraction/settings.py, alsonet/model/settings.py, alsonet/paragraph/settings.py,
-        alsonet/sample/settings.py, alsonet/store/learned.py, alsonet/store/model_files.py, alsonet/store/older.py, alsonet/store/streams.py, alsonet/store/texts.py,
-        alsonet/text/settings.py, alsonet/training/settings.py]
-      params: [seed, lambda3, paragraph_defaults, dataset]
+      deps: [stages/configure.py, alsonet/build/settings.py, alsonet/common/caching.py, alsonet/common/devices.py, alsonet/common/errors.py, alsonet/common/files.py,
+        alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/team.py, alsonet/common/threads.py, alsonet/common/workers.py, alsonet/data/clips.py,
+        alsonet/data/columns.py, alsonet/data/names.py, alsonet/data/settings.py, alsonet/decoding/settings.py, alsonet/distilled/settings.py,
+        alsonet/features/settings.py, alsonet/model/settings.py, alsonet/paragraph/settings.py, alsonet/pipeline/params.py, alsonet/pipeline/paths.py,
+        alsonet/pipeline/table_plan.py, alsonet/plus/texts.py, alsonet/store/learned.py, alsonet/store/migrations.py, alsonet/store/model_folder.py,
+        alsonet/store/recipes.py, alsonet/store/workspace.py, alsonet/training/settings.py]
+      params: [seed, lambda3, runtime, paragraph_defaults, dataset]
       outs: ["work/${item}/settings"]
 
   # These always run, and stand in for data/<dataset>: they follow links, and outlive the videos.
@@ -503,16 +533,16 @@ stages:
   # before it reruns the stage, also through a link, so no user's folder may ever be one.
   sample:
     cmd: python -m stages.sample
-    deps: [stages/sample.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py,
-      alsonet/common/threads.py, alsonet/experiments/stage_files.py, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py, alsonet/sample,
-      alsonet/store/streams.py]
+    deps: [stages/sample.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py,
+      alsonet/data/sample.py, alsonet/data/settings.py, alsonet/paragraph/sample.py, alsonet/paragraph/settings.py, alsonet/pipeline/paths.py, alsonet/store/learned.py,
+      alsonet/store/recipes.py, alsonet/store/workspace.py]
     params: [dataset.sample.generate]
     outs: [data/sample: &kept {persist: true, cache: false}, work/sample/fingerprints/generated.json]
 
   paragraph_sample:
     cmd: python -m stages.sample sample-paragraphs
-    deps: [stages/sample.py, alsonet/building/workspace.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py,
-      alsonet/common/threads.py, alsonet/experiments/stage_files.py, alsonet/paragraph/data/sample.py, alsonet/paragraph/settings.py, alsonet/sample,
-      alsonet/store/streams.py]
+    deps: [stages/sample.py, alsonet/common/errors.py, alsonet/common/files.py, alsonet/common/progress.py, alsonet/common/records.py, alsonet/common/threads.py,
+      alsonet/data/sample.py, alsonet/data/settings.py, alsonet/paragraph/sample.py, alsonet/paragraph/settings.py, alsonet/pipeline/paths.py, alsonet/store/learned.py,
+      alsonet/store/recipes.py, alsonet/store/workspace.py]
     params: [dataset.sample-paragraphs.generate]
     outs: [data/sample-paragraphs: *kept, work/sample-paragraphs/fingerprints/generated.json]

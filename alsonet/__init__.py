@@ -5,8 +5,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from alsonet.building.general import train_general
-    from alsonet.building.road import train
+    from alsonet.build.general import train_general
+    from alsonet.build.train import train
     from alsonet.captioning.captioner import Captioner
     from alsonet.captioning.results import Cue, Result
     from alsonet.catalogue.catalogue import Catalogue
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 __all__ = ["Captioner", "Catalogue", "Cue", "InputError", "Result", "train", "train_general"]
 _MODULES = {
     "Catalogue": "catalogue.catalogue",
-    "train": "building.road",
-    "train_general": "building.general",
+    "train": "build.train",
+    "train_general": "build.general",
     "InputError": "common.errors",
 }
 

@@ -4,7 +4,6 @@ Two GPUs are used where they exist. Otherwise both processes share the one GPU, 
 the CPU. It needs no network, Java, spaCy or DVC.
 """
 
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,16 +14,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from alsonet.backbones.arithmetic import Compute
-from alsonet.bench.networks import run_benchmark
-from alsonet.bench.timing import median_seconds
+from alsonet.captioning.benchmark import run_benchmark
 from alsonet.common.devices import announce, default_device, device_name, usable_gpus
 from alsonet.common.files import write_json
-from alsonet.training.launch import launch, mixed_precision
-from alsonet.training.settings import RuntimeSettings
-from scripts import trial_trainings
-from scripts.trial_trainings import KINDS
-from scripts.trial_trainings import observe as observe
+from alsonet.common.team import mixed_precision
+from alsonet.common.timing import median_seconds
+from alsonet.common.workers import RuntimeSettings, run_on_workers
+from alsonet.features.backbones.precision import Compute
+from scripts.trial_trainings import KINDS, Trials, observe
 
 REPORT = Path("metrics/check-gpus.json")
 # How far gradients may lie from those of one process in float32, as a share of their size.
@@ -95,12 +92,10 @@ def _gradient_error(
 def _run(precision: str, processes: int, epochs: int) -> Any:
     print(f"Training on {processes} process(es), mixed precision: {precision}", file=sys.stderr)
     runtime = RuntimeSettings.model_validate({"processes": processes, "mixed_precision": precision})
-    module = trial_trainings.__name__
     with tempfile.TemporaryDirectory() as folder:
-        arguments = [f"{folder}/report.pt", runtime.model_dump_json(), str(epochs)]
-        if not launch(runtime, module, arguments):  # Accelerate's state is one a process
-            subprocess.run([sys.executable, "-m", module, *arguments], check=True)
-        return torch.load(arguments[0], weights_only=True)
+        trials = Trials(report=Path(folder, "report.pt"), runtime=runtime, epochs=epochs)
+        run_on_workers(observe, trials, runtime, Path(folder))
+        return torch.load(trials.report, weights_only=True)
 
 
 def time_backbone(**sizes: int) -> dict[str, object]:

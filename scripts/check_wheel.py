@@ -10,7 +10,7 @@ from pathlib import Path
 
 MODEL, VIDEO = Path("models/sample/alsonet-plus"), Path("data/sample/videos/clip0250.mp4")
 SOURCES = ("pyproject.toml", "README.md", "LICENSE")
-FETCH_TAGGER = "from alsonet.text.tagging import load_tagger; load_tagger()"
+FETCH_TAGGER = "from alsonet.data.tagging import load_tagger; load_tagger()"
 SMALL = ("extract.appearance=microsoft/resnet-50", "extract.image_size=64", "train.epochs=2")
 PIPELINE_ONLY = {"dvc", "dvclive", "pandas"}
 

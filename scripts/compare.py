@@ -7,15 +7,14 @@ import json
 from pathlib import Path
 
 from alsonet.common.errors import InputError
-from alsonet.evaluation.intervals import intervals
+from alsonet.evaluation.intervals import CIDER, intervals
 from alsonet.evaluation.scores import score_systems
-from alsonet.experiments.params import Params
-from alsonet.experiments.report_inputs import clip_sheet, overview
-from alsonet.experiments.seeds import reader_of
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.report.tables import for_terminal, results_table
-from alsonet.report.writers import RowClips, write_report
-from alsonet.store.clip_scores import CIDER
+from alsonet.pipeline.params import Params
+from alsonet.pipeline.paths import Paths, run
+from alsonet.pipeline.report.inputs import clip_sheet, overview
+from alsonet.pipeline.report.tables import for_terminal, results_table
+from alsonet.pipeline.report.writers import RowClips, write_report
+from alsonet.pipeline.seeds import reader_of
 from alsonet.store.corpus import Corpus
 
 REPORTS = Path("reports", "_compared")  # no dataset's name starts so

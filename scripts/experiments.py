@@ -11,9 +11,8 @@ from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
 from alsonet.common.errors import InputError, first_line
-from alsonet.experiments.outdated_page import mark_all_outdated
-from alsonet.experiments.params import Params
-from alsonet.experiments.stage_files import read_yaml, run
+from alsonet.pipeline.params import Params
+from alsonet.pipeline.paths import read_yaml, run
 
 RESULTS = ["params.yaml", "dvc.lock", "metrics", "plots"]
 SHOWN = [("alsonet", "bleu4"), ("alsonet", "cider"), ("nacf", "cider")]
@@ -25,8 +24,6 @@ def main(action: str, name: str = "") -> None:
         {"list": show, "apply": lambda: apply(name), "set-aside": set_aside}[action]()
     except DvcException as error:
         raise InputError(first_line(error)) from None
-    if action != "list":
-        mark_all_outdated()
 
 
 def apply(name: str) -> None:

@@ -5,11 +5,11 @@ Usage: python -m scripts.findings
 
 from pathlib import Path
 
-from alsonet.experiments.params import Params
-from alsonet.experiments.report_inputs import PARAGRAPH_TABLE, measured
-from alsonet.experiments.stage_files import SAMPLES, Paths, run
-from alsonet.report.findings import findings_table
-from alsonet.report.writers import to_markdown
+from alsonet.pipeline.params import Params
+from alsonet.pipeline.paths import SAMPLES, Paths, run
+from alsonet.pipeline.report.findings import findings_table
+from alsonet.pipeline.report.inputs import PARAGRAPH_TABLE, measured
+from alsonet.pipeline.report.writers import to_markdown
 
 
 def as_markdown() -> str:

@@ -4,18 +4,16 @@ Usage: python -m scripts.seeds COUNT TABLES REPORT_STAGE@DATASET...
 It runs what is missing of COUNT seeds. With an empty COUNT, it takes this commit's experiments.
 """
 
-import subprocess
 from collections.abc import Sequence
 
 from dvc.repo import Repo
 
 from alsonet.common.errors import InputError
-from alsonet.experiments.params import Params, model_stages
-from alsonet.experiments.seed_runs import SeedRun
-from alsonet.experiments.seeds import experiment_runs, read_run, reader_of, write_seeds
-from alsonet.experiments.stage_files import Paths, read_yaml, run
-from alsonet.experiments.table_files import Results
-from alsonet.report.tables import for_terminal
+from alsonet.pipeline.params import Params, model_stages
+from alsonet.pipeline.paths import Paths, read_yaml, run
+from alsonet.pipeline.report.tables import for_terminal
+from alsonet.pipeline.seeds import SeedRun, call, experiment_runs, read_run, reader_of, write_seeds
+from alsonet.pipeline.table_files import Results
 
 MAX_SEEDS = 100
 SHOWN = ("seeds", "cider", "cider_std", "cider_diff")
@@ -40,7 +38,7 @@ def main(count: str, table_names: str, *targets: str) -> None:
         if tables := [name for name in wanted if (name == "paragraph") == is_long]:
             run_seeds(dataset, tables, int(count), params)
             current = [] if is_long else [*tables, *_current_parts(dataset, tables, params)]
-            _call("python", "-m", f"stages.{stage}", dataset, *current)
+            call("python", "-m", f"stages.{stage}", dataset, *current)
 
 
 def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -> None:
@@ -49,9 +47,9 @@ def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -
     stages = [f"{table}@{{}}" for table in tables if table not in extra]
     stages += [stage for table in extra for stage in model_stages(params, table)]
     stages += [] if "paragraph" in tables else ["thumbnails@{}"]
-    _call("dvc", "repro", *(stage.format(dataset) for stage in stages))
+    call("dvc", "repro", *(stage.format(dataset) for stage in stages))
     for table in extra:
-        _call("dvc", "repro", "--single-item", f"extra_table@{dataset}-{table}")
+        call("dvc", "repro", "--single-item", f"extra_table@{dataset}-{table}")
 
     everywhere = [Paths(dataset)]
     for seed in range(params.seed + 1, params.seed + count):
@@ -86,11 +84,6 @@ def _current_parts(dataset: str, besides: Sequence[str], params: Params) -> list
             for part, stage in stages.items()
             if outdated.isdisjoint(s.addressing for s in repo.stage.collect(stage, with_deps=True))
         ]
-
-
-def _call(*command: str) -> None:
-    if status := subprocess.run(command).returncode:
-        raise SystemExit(status)
 
 
 if __name__ == "__main__":

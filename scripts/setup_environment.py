@@ -28,7 +28,7 @@ def main() -> None:
     for packages in (*chosen_torch(), ["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
         if not succeeds(PYTHON, "-m", "pip", "install", "-q", *packages, quiet=False):
             stop("pip failed", f"{PYTHON} -m pip install {' '.join(packages)}")
-    succeeds(PYTHON, "-c", "from alsonet.text.tagging import load_tagger; load_tagger()")
+    succeeds(PYTHON, "-c", "from alsonet.data.tagging import load_tagger; load_tagger()")
 
 
 def chosen_torch() -> "list[list[str]]":

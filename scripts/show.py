@@ -5,12 +5,11 @@ Usage: python -m scripts.show TABLE@DATASET...
 
 import json
 
-from alsonet.experiments.outdated_page import record_written
-from alsonet.experiments.report_inputs import text_table
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.experiments.table_files import ROW_METRICS, current_means, shown_results
-from alsonet.report.tables import features_note, for_terminal, row_notes
-from alsonet.report.writers import write_for_papers
+from alsonet.pipeline.paths import Paths, run
+from alsonet.pipeline.report.inputs import text_table
+from alsonet.pipeline.report.tables import features_note, for_terminal, row_notes
+from alsonet.pipeline.report.writers import write_for_papers
+from alsonet.pipeline.table_files import ROW_METRICS, current_means, shown_results
 
 SHOWN = [*ROW_METRICS, "cider_diff", "fragments", "r4", "latency_ms", "seeds"]
 
@@ -25,7 +24,6 @@ def main(*targets: str) -> None:
         print(features_note(json.loads(Paths(dataset).backbones.read_bytes())))
         if table != "paragraph":  # whose stage has written them
             write_for_papers(folder := Paths(dataset).report, text_table(Paths(dataset), table))
-            record_written(Paths(dataset), [table])
             print(f"As LaTeX and Markdown: {folder / table}.tex and .md")
 
 

@@ -1,6 +1,6 @@
 """Print the DVC targets `STAGE@DATASET`, after adding any new dataset to `params.yaml`.
 
-It downloads MSVD if that is asked for and absent, and says what a long run will take.
+It downloads MSVD if that is asked for and absent.
 
 Usage: python -m scripts.targets STAGE [DATASET...]. With no dataset, those of `params.yaml`.
 For STAGE, `models-of:TABLE` gives the stages of that table's models.
@@ -13,12 +13,11 @@ from collections.abc import Sequence
 
 from ruamel.yaml import YAML
 
-from alsonet.commands.download import download_msvd
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text, write_text
-from alsonet.experiments.params import PARAMS, Params, model_stages, resolve_paragraphs
-from alsonet.experiments.pending import announce_long_run
-from alsonet.experiments.stage_files import SAMPLES, Paths, run
+from alsonet.data.msvd_download import download_msvd
+from alsonet.pipeline.params import PARAMS, Params, model_stages, resolve_paragraphs
+from alsonet.pipeline.paths import Paths, run
 
 MODELS_OF = "models-of:"
 PUBLISHED_PARAGRAPHS = ("activitynet", "youcook2")
@@ -55,8 +54,6 @@ def main(stage: str, *names: str) -> None:
     if stage.startswith(MODELS_OF):
         patterns = model_stages(params, stage.removeprefix(MODELS_OF))
     targets = [pattern.format(name) for name in short for pattern in patterns]
-    for name in (name for name in short if name not in SAMPLES):
-        announce_long_run(params, name, [pattern.format(name) for pattern in patterns])
     print(*targets, *(f"paragraph_report@{name}" for name in long))
 
 

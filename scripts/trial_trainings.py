@@ -1,9 +1,5 @@
-"""Short trainings of every kind on random data, and what `check_gpus` compares of them.
+"""Short trainings of every kind on random data, and what `check_gpus` compares of them."""
 
-Usage, on each process: python -m scripts.trial_trainings REPORT RUNTIME_AS_JSON EPOCHS
-"""
-
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,36 +13,36 @@ from accelerate import Accelerator
 from accelerate.utils import gather_object
 from torch import Tensor
 
+from alsonet.common.records import Record
+from alsonet.common.team import start_accelerator
+from alsonet.common.workers import RuntimeSettings
+from alsonet.data.synthetic import DataShape, synthetic_dataset
+from alsonet.distilled.lessons import NO_VERB, Answers, Contents, Inputs, Language, Lessons
+from alsonet.distilled.settings import StudentJob, StudentNetwork, StudentSettings, student_weights
+from alsonet.distilled.training import StudentTrainer, caption_by_paths
 from alsonet.model.network import Network
 from alsonet.model.settings import NetworkSettings
-from alsonet.paragraph.data.synthetic import random_paragraphs
-from alsonet.paragraph.model.batches import gather_events
-from alsonet.paragraph.model.network import ParagraphNetwork
+from alsonet.paragraph.batches import gather_events
+from alsonet.paragraph.corpus import EventText, ParagraphCorpus, VideoText
+from alsonet.paragraph.network import ParagraphNetwork
 from alsonet.paragraph.settings import (
     ParagraphJob,
     ParagraphNetworkSettings,
     ParagraphTrainSettings,
 )
-from alsonet.paragraph.training.trainer import ParagraphTrainer
-from alsonet.sample.synthetic import DataShape, synthetic_dataset, synthetic_lessons
-from alsonet.training.launch import accelerated, start_accelerator
-from alsonet.training.loop import History, Validation, train, validation_captions
+from alsonet.paragraph.training import ParagraphTrainer
+from alsonet.store.corpus import FIRST_WORD, PAD, Corpus
+from alsonet.store.features import Features, Stream
+from alsonet.store.recipes import Recipe
+from alsonet.training.loop import BaseTrainer, History, Validation, train, validation_captions
 from alsonet.training.settings import (
     TEACHER_OBJECTIVE,
     Job,
     ObjectiveSettings,
-    RuntimeSettings,
-    StudentJob,
-    StudentNetwork,
-    StudentSettings,
     TrainSettings,
     paper_weights,
-    student_weights,
 )
-from alsonet.training.stepper import Stepper
-from alsonet.training.student import StudentTrainer
-from alsonet.training.trainer import Trainer
-from alsonet.training.validation import caption_clips
+from alsonet.training.trainer import Trainer, caption_clips
 
 SHAPE = DataShape(
     streams={"appearance": 48, "motion": 21},
@@ -59,10 +55,13 @@ SHAPE = DataShape(
 SAFE_LOSS_SCALE = 64.0  # fp16 training starts higher, and skips steps until nothing overflows
 ALSONET = paper_weights(0.8, 1, 1)
 
+SNIPPETS, WORDS, EVENT_COUNTS = 10, 20, (3, 1, 4, 2, 1)
+STREAMS = ("appearance", "motion", "agents", "scene_words", "sentences")
+
 
 @dataclass(frozen=True)
 class Trial:
-    trainer: Stepper[Any]
+    trainer: BaseTrainer[Any]
     validation: Validation[Any]
     batches: list[np.ndarray]  # whose gradients are compared
 
@@ -100,7 +99,7 @@ def distilled_trial(accelerator: Accelerator, epochs: int, dropout: float) -> Tr
     weights = student_weights(ALSONET, settings.true_score)
     job = StudentJob(student=settings, objective=ObjectiveSettings(weights=weights))
     trainer = StudentTrainer(job, synthetic_lessons(corpus, features, 3, 64), accelerator)
-    caption = partial(caption_clips, teacher=None, features=features, vocabulary=corpus.vocabulary)
+    caption = partial(caption_by_paths, features=features, vocabulary=corpus.vocabulary)
     batches = [trainer.plan(0)[0], np.arange(21)]
     return Trial(trainer, Validation(list(corpus.val), caption, len), batches)
 
@@ -139,12 +138,15 @@ KINDS: dict[str, Callable[[Accelerator, int, float], Trial]] = {
 }
 
 
-def observe(report: Path, runtime: RuntimeSettings, epochs: int = 2) -> None:
-    """Run on every process; the first saves what it saw."""
-    accelerated(runtime, partial(_observe, report, runtime, epochs))
+class Trials(Record):
+    report: Path
+    runtime: RuntimeSettings
+    epochs: int = 2
 
 
-def _observe(report: Path, runtime: RuntimeSettings, epochs: int, accelerator: Accelerator) -> None:
+def observe(trials: Trials, accelerator: Accelerator) -> None:
+    """On every worker; the first saves what it saw."""
+    report, runtime, epochs = trials.report, trials.runtime, trials.epochs
     seen: dict[str, Any] = {
         "devices": gather_object([str(accelerator.device).replace("cpu:0", "cpu")])
     }
@@ -205,5 +207,79 @@ def _checksum(trial: Trial) -> float:
     return sum(float(weight.double().sum()) for weight in weights)
 
 
-if __name__ == "__main__":
-    observe(Path(sys.argv[1]), RuntimeSettings.model_validate_json(sys.argv[2]), int(sys.argv[3]))
+def random_paragraphs(
+    seed: int = 0, streams: Sequence[str] = STREAMS, event_counts: Sequence[int] = EVENT_COUNTS
+) -> tuple[ParagraphCorpus, Features]:
+    rng = np.random.default_rng(seed)
+
+    def event(number: int, count: int) -> EventText:
+        return EventText(
+            number=number,
+            start=number / count,
+            end=(number + rng.uniform(0.5, 1)) / count,
+            sentence="",
+            tokens=rng.integers(6, 6 + WORDS, rng.integers(2, 7)).tolist(),
+            verbs=np.flatnonzero(rng.random(3) < 0.3).tolist(),
+        )
+
+    videos = {
+        f"v{n}": VideoText(events=[event(e, count) for e in range(count)], references=["w1 w2 ."])
+        for n, count in enumerate(event_counts)
+    }
+    rows: dict[str, Callable[[int], np.ndarray]] = {
+        "appearance": lambda _: rng.normal(size=(SNIPPETS, 7)),
+        "motion": lambda _: rng.normal(size=(SNIPPETS, 5)),
+        "agents": lambda n: np.c_[
+            rng.integers(SNIPPETS, size=3 * n - 3), rng.random((3 * n - 3, 4))
+        ],
+        "scene_words": lambda _: rng.integers(6, 6 + WORDS, (SNIPPETS, 3)) * np.array([1, 1, 0]),
+        "sentences": lambda n: rng.normal(size=(n, 6)),
+    }
+    features = Features(
+        {name: number for number, name in enumerate(videos)},
+        {stream: Stream.of(list(map(rows[stream], event_counts))) for stream in streams},
+        dict.fromkeys(streams, Recipe(backbone=None, rows=SNIPPETS)),
+    )
+    words, verbs = [f"w{n}" for n in range(WORDS)], ["a", "b", "c"]
+    corpus = ParagraphCorpus(
+        words=words, word_counts=[9] * WORDS, verbs=verbs, train=videos, val=videos, test={}
+    )
+    return corpus, features
+
+
+def synthetic_lessons(corpus: Corpus, features: Features, frames: int, count: int) -> Lessons:
+    """Each input mixes two training clips, and its choices are random training captions."""
+    rng, clips, choices = np.random.default_rng(0), corpus.train.values(), (count, 4)
+    captions = [caption for clip in clips for caption in clip.captions]
+    visual = [positions for clip in clips for positions in clip.visual]
+    places = range(max(map(len, captions)))
+    streams = dict(sorted(features.widths.items()))
+    taken = features.take(list(corpus.train), frames)
+    sources = np.concatenate([taken[stream] for stream in streams], axis=-1)
+    contents = Contents(
+        words=corpus.words,
+        verbs=corpus.verbs,
+        verb_forms={},
+        streams=streams,
+        real_clips=len(clips),
+        extra_clips=0,
+        uncaptioned=[],
+        learned=[],
+    )
+    parts, amounts = rng.integers(len(clips), size=(count, 2)), rng.random((count, 2), np.float32)
+    answers = Answers(
+        choices=rng.integers(len(captions), size=choices),
+        agreements=-np.sort(-rng.uniform(50, 55, choices)),
+        earned=rng.uniform(0, 100, choices),
+        chosen_verbs=rng.integers(NO_VERB, len(corpus.verbs), count),
+    )
+    language = Language(
+        sentences=np.array([[*own, *[PAD] * (len(places) - len(own))] for own in captions]),
+        is_visual=np.array([[place in own for place in places] for own in visual]),
+        has_verb=rng.random((len(captions), len(corpus.verbs))) < 0.1,
+        word_triples=np.array([own[:3] for own in captions]),
+        word_classes=np.arange(len(corpus.vocabulary)).clip(max=FIRST_WORD + 9),
+        subjects=taken[min(streams)][:, 0],
+    )
+    centre = np.zeros(sources.shape[-1], np.float32)
+    return Lessons(contents, Inputs(sources, centre, parts, amounts), answers, language)

@@ -1,22 +1,17 @@
-"""Make a model folder from a training, under the same name or another."""
+"""Make a model folder from the training of its name, or from another."""
 
 import shutil
 
-from alsonet.building.assembly import assemble
-from alsonet.building.model_card import write_model_card
+from alsonet.build.assemble import assemble
 from alsonet.common.files import atomic
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.store.corpus import Corpus
-from alsonet.store.model_files import CARD
+from alsonet.pipeline.paths import Paths, run
 
 
-def main(dataset: str, training: str, new_name: str | None = None) -> None:
-    paths, name = Paths(dataset), new_name or training
-    assemble(paths, training, paths.settings("decode"), paths.models / name)
-    if (paths.models / name / CARD).exists():
-        write_model_card(paths.models / name, f"{dataset}/{name}", Corpus.load(paths.corpus))
-    if new_name:
-        with atomic(paths.curves(new_name)) as scratch:
+def main(dataset: str, name: str, training: str | None = None) -> None:
+    paths = Paths(dataset)
+    assemble(paths, name, training or name)
+    if training:
+        with atomic(paths.curves(name)) as scratch:
             shutil.copyfile(paths.curves(training), scratch)
 
 

@@ -3,19 +3,19 @@
 A change then reruns only the stages whose file it alters.
 """
 
-from alsonet.experiments.params import Params, check_tables, resolve_paragraphs, write_settings
-from alsonet.experiments.stage_files import read_yaml, run
+from alsonet.pipeline.params import Params, check_tables, resolve_paragraphs
+from alsonet.pipeline.paths import Paths, read_yaml, run
 
 
 def main(dataset: str, kind: str = "clips") -> None:
     params = Params.read()
     if kind == "paragraphs":
-        write_settings(dataset, resolve_paragraphs(params, dataset))
+        Paths(dataset).write_settings(resolve_paragraphs(params, dataset))
     else:
         check_tables(
             params.tables, files := params.resolve(dataset), read_yaml("dvc.yaml")["stages"]
         )
-        write_settings(dataset, files)
+        Paths(dataset).write_settings(files)
 
 
 if __name__ == "__main__":

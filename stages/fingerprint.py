@@ -1,11 +1,23 @@
 """Hash a dataset's files, through any links, its backbones, and the model that it starts from."""
 
-from alsonet.building.settings import DatasetSettings
-from alsonet.building.starting import find_starting_point
-from alsonet.common.files import write_json
-from alsonet.experiments.fingerprints import update_backbones, update_fingerprints
-from alsonet.experiments.params import Params
-from alsonet.experiments.stage_files import SAMPLES, Paths, run
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from alsonet.build.fingerprints import update_fingerprints
+from alsonet.build.settings import DatasetSettings
+from alsonet.build.warm_start import find_starting_point
+from alsonet.common.caching import file_hashes
+from alsonet.common.errors import InputError
+from alsonet.common.files import digest, write_json
+from alsonet.data.names import files_under
+from alsonet.data.sources import find_import, videos_folder
+from alsonet.features.backbones.loading import revision_of
+from alsonet.features.settings import AUTO
+from alsonet.pipeline.params import Params, resolve_paragraphs
+from alsonet.pipeline.paths import SAMPLES, Paths, run
+from alsonet.store.recipes import NONE
 
 
 def main(dataset: str) -> None:
@@ -16,9 +28,47 @@ def main(dataset: str) -> None:
     own = DatasetSettings() if dataset in params.paragraph_datasets else params.of(dataset)
     find_starting_point(own.train.start_from, [paths.models, paths.work]).save(paths.start)
     if dataset in SAMPLES:  # its own stage, which may not have run yet, writes its hash
-        write_json(paths.fingerprints, {})
+        write_json(paths.file_hashes, {})
     else:
-        update_fingerprints(paths.data, paths.fingerprints, own.columns)
+        update_fingerprints(paths.data, paths.file_hashes, own.columns)
+
+
+def update_backbones(params: Params, paths: Paths) -> None:
+    """Without the videos, no feature can be made again, so what the file says still stands."""
+    has_videos = paths.dataset in SAMPLES or videos_folder(paths.data).exists()
+    has_made = paths.backbone_hashes.exists() and paths.file_hashes.exists()
+    if has_made and not has_videos and (not paths.data.exists() or _had_videos(paths)):
+        return
+    earlier = json.loads(paths.backbone_hashes.read_bytes()) if has_made else {}
+    hashes: dict[str, str | None] = {}
+    for role, name in _backbones(params, paths):
+        if (path := Path(name).expanduser()).exists():  # also its settings and its tokenizer
+            files = list(files_under(path)) or [path]
+            hashes[role] = digest((), *file_hashes(path / "*", files).values())
+            continue
+        hashes[role] = earlier.get(role)
+        with suppress(InputError):  # extraction says so, if it needs this backbone
+            hashes[role] = revision_of(name)
+    write_json(paths.backbone_hashes, hashes)
+
+
+def _had_videos(paths: Paths) -> bool:
+    return any(name.startswith("videos/") for name in json.loads(paths.file_hashes.read_bytes()))
+
+
+def _backbones(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
+    """Each setting's that the dataset would use."""
+    if paths.dataset in params.paragraph_datasets:
+        values = dict(resolve_paragraphs(params, paths.dataset)["extract"])
+        chosen = {key: values[key] for key in ("appearance", "motion", "detector", "image_text")}
+    else:
+        settings, chosen = params.of(paths.dataset).extract, {}
+        imported = [stream for stream in settings.choices if find_import(paths.data, stream)]
+        for stream, (choice, fallback) in settings.choices.items():
+            if stream in imported or (imported and not videos_folder(paths.data).exists()):
+                fallback = getattr(settings, f"imported_{stream}") or NONE
+            chosen[stream] = fallback if choice == AUTO else choice
+    return [(role, name) for role, name in chosen.items() if name != NONE]
 
 
 if __name__ == "__main__":

@@ -6,15 +6,14 @@ from alsonet.common.devices import announce
 from alsonet.common.files import write_json
 from alsonet.common.progress import Progress
 from alsonet.common.threads import tune_cpu
-from alsonet.evaluation.intervals import intervals
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.experiments.table_files import write_table
-from alsonet.paragraph.data.records import ParagraphCorpus
-from alsonet.paragraph.model.folder import ParagraphModel
-from alsonet.paragraph.retrieval import retrieve_paragraphs
+from alsonet.evaluation.intervals import intervals, save_clip_scores
+from alsonet.paragraph.corpus import ParagraphCorpus
+from alsonet.paragraph.network import ParagraphModel
 from alsonet.paragraph.scoring import score_paragraphs
 from alsonet.paragraph.settings import BASELINE, MODELS, RETRIEVAL, ROWS
-from alsonet.store.clip_scores import save_clip_scores
+from alsonet.pipeline.baselines import retrieve_paragraphs
+from alsonet.pipeline.paths import Paths, run
+from alsonet.pipeline.table_files import write_table
 from alsonet.store.features import Features
 
 
@@ -42,7 +41,7 @@ def main(dataset: str) -> None:
         values = own.summary | intervals(own.by_clip, baseline)
         results[row] = {name: round(value, 2) for name, value in values.items()} | {
             "clips": len(videos),
-            "seed": model.card.seed,
+            "seed": model.config.seed,
         }
     results.setdefault(RETRIEVAL, {"skipped": "the dataset has no environment stream"})
     write_table(paths, "paragraph", results, {row: f"{row}.json" for row in ROWS})

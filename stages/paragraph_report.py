@@ -6,17 +6,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from alsonet.experiments.outdated_page import record_shown
-from alsonet.experiments.report_inputs import PARAGRAPH_TABLE, choose_examples, measured, overview
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.experiments.table_files import shown_results
-from alsonet.paragraph.data.records import ParagraphCorpus
+from alsonet.common.figures import save_figure, use_style
+from alsonet.paragraph.corpus import ParagraphCorpus
 from alsonet.paragraph.settings import BASELINE, MODELS
-from alsonet.report.figures import curves_figure
-from alsonet.report.findings import findings_table
-from alsonet.report.style import save_figure, use_style
-from alsonet.report.tables import results_table
-from alsonet.report.writers import write_report
+from alsonet.pipeline.paths import Paths, run
+from alsonet.pipeline.report.figures import curves_figure
+from alsonet.pipeline.report.findings import findings_table
+from alsonet.pipeline.report.inputs import PARAGRAPH_TABLE, choose_examples, measured, overview
+from alsonet.pipeline.report.tables import results_table
+from alsonet.pipeline.report.writers import write_report
+from alsonet.pipeline.table_files import shown_results
 
 ONE_SPLIT = " There is no test split: the validation videos both chose the epoch and are scored."
 
@@ -37,7 +36,6 @@ def main(dataset: str) -> None:
         chosen = choose_examples(paths, corpus, Path(frames))
         examples = about.model_copy(update={"examples": chosen})
         write_report(paths.report, tables, {"Training curves": curves}, examples, Path(frames))
-    record_shown(paths, ["paragraph"])
 
 
 if __name__ == "__main__":

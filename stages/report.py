@@ -5,18 +5,10 @@ After the dataset may come the tables to show, and `+examples`. By default it sh
 
 import pandas as pd
 
-from alsonet.experiments.outdated_page import record_shown
-from alsonet.experiments.report_inputs import (
-    clip_sheet,
-    measured,
-    overview,
-    table_clips,
-    text_table,
-)
-from alsonet.experiments.stage_files import Paths, read_yaml, run
-from alsonet.experiments.table_files import shown_results
-from alsonet.experiments.table_plan import TablePlan
-from alsonet.report.figures import (
+from alsonet.common.figures import save_figure, use_style
+from alsonet.pipeline.paths import Paths, read_yaml, run
+from alsonet.pipeline.report.examples import Examples
+from alsonet.pipeline.report.figures import (
     attention_figure,
     captions_figure,
     curves_figure,
@@ -24,12 +16,13 @@ from alsonet.report.figures import (
     sweep_figure,
     template_figure,
 )
-from alsonet.report.findings import findings_table
-from alsonet.report.style import save_figure, use_style
-from alsonet.report.tables import TITLES
-from alsonet.report.writers import write_report
+from alsonet.pipeline.report.findings import findings_table
+from alsonet.pipeline.report.inputs import clip_sheet, measured, overview, table_clips, text_table
+from alsonet.pipeline.report.tables import TITLES
+from alsonet.pipeline.report.writers import write_report
+from alsonet.pipeline.table_files import shown_results
+from alsonet.pipeline.table_plan import TablePlan
 from alsonet.store.corpus import Corpus
-from alsonet.store.examples import Examples
 
 FIGURE_TITLES = {
     "figure5": "Fig. 5: scores against lambda2, with 95% intervals",
@@ -75,7 +68,6 @@ def main(dataset: str, *parts: str) -> None:
     sheet = clip_sheet(paths, corpus, clips)
     linked = read_yaml()["paragraph_datasets"] or []
     write_report(paths.report, tables, pictures, examples, paths.examples, sheet, linked)
-    record_shown(paths, results)
 
 
 if __name__ == "__main__":

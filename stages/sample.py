@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from alsonet.common.files import digest, write_json
-from alsonet.experiments.stage_files import Paths, read_yaml, run
-from alsonet.paragraph.data.sample import generate_paragraph_sample
+from alsonet.data.sample import generate_sample
+from alsonet.data.settings import SampleSettings
+from alsonet.paragraph.sample import generate_paragraph_sample
 from alsonet.paragraph.settings import ParagraphSampleSettings
-from alsonet.sample.generate import generate_sample
-from alsonet.sample.settings import SampleSettings
+from alsonet.pipeline.paths import Paths, read_yaml, run
 
 
 def main(name: str = "sample") -> None:

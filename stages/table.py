@@ -3,11 +3,11 @@
 from alsonet.common.devices import announce
 from alsonet.common.files import write_json
 from alsonet.common.threads import tune_cpu
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.experiments.table_files import write_table
-from alsonet.experiments.table_plan import TablePlan
-from alsonet.experiments.tables import run_table
-from alsonet.store.clip_scores import save_clip_scores
+from alsonet.evaluation.intervals import save_clip_scores
+from alsonet.pipeline.paths import Paths, run
+from alsonet.pipeline.table_files import write_table
+from alsonet.pipeline.table_plan import TablePlan
+from alsonet.pipeline.tables import run_table
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 

@@ -5,9 +5,9 @@ import io
 
 from alsonet.common.files import write_json
 from alsonet.common.progress import Progress
-from alsonet.experiments.stage_files import Paths, run
+from alsonet.pipeline.paths import Paths, run
 from alsonet.store.corpus import Corpus
-from alsonet.store.inventory import Inventory
+from alsonet.store.workspace import Inventory
 from alsonet.video.frames import film_strip
 
 SIZE = (144, 108)

@@ -10,25 +10,25 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from alsonet.building.workspace import PLUS
-from alsonet.captioning.verbs import choose_verbs
+from alsonet.captioning.loaded_model import load_model
 from alsonet.common.files import write_json
 from alsonet.common.progress import Progress
-from alsonet.consensus.whole_model import WholeModel
+from alsonet.data.tagging import tag
+from alsonet.data.tokens import tokenise
+from alsonet.decoding.verbs import choose_verbs
 from alsonet.evaluation.scores import score_systems
 from alsonet.evaluation.statistics import reading_statistics
-from alsonet.experiments.stage_files import Paths, run
+from alsonet.pipeline.paths import Paths, run
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
-from alsonet.text.tagging import tag
-from alsonet.text.tokens import tokenise
+from alsonet.store.workspace import PLUS
 
 
 def main(dataset: str, name: str = PLUS) -> None:
     paths = Paths(dataset)
     corpus, features = Corpus.load(paths.corpus), Features.load(paths.features)
-    model = WholeModel.load(paths.models / name)
-    card, generator, rng = model.card, model.generator(), np.random.default_rng(0)
+    model = load_model(paths.models / name)
+    config, generator, rng = model.config, model.generator(), np.random.default_rng(0)
     references = {clip: corpus.test[clip].references for clip in corpus.test_clips()}
     tags = tag(filter(None, (tokenise(text) for texts in references.values() for text in texts)))
 
@@ -36,17 +36,17 @@ def main(dataset: str, name: str = PLUS) -> None:
     used: dict[str, list[bool]] = {row: [] for row in captions}
     for clip, texts in Progress(references.items(), unit="clip"):
         tagged = (tags[words] for words in map(tokenise, texts) if words)
-        known = Counter(v for t in tagged for v in t.verbs.values() if v in card.verb_forms)
+        known = Counter(v for t in tagged for v in t.verbs.values() if v in config.verb_forms)
         commonest = [verb for verb, _ in known.most_common(1)]
         drawn = [str(rng.choice(sorted(known)))] if known else []
-        batch = features.take([clip], card.architecture.network.frames)
+        batch = features.take([clip], config.architecture.network.frames)
         # The first row is asked for nothing, and shows how often the commonest verb comes anyway.
         for row, asked, sought in zip(
             captions, [[], commonest, drawn], [commonest, commonest, drawn], strict=True
         ):
-            (caption,) = generator.generate(batch, verbs=choose_verbs(card, asked))
+            (caption,) = generator.generate(batch, verbs=choose_verbs(config, asked))
             captions[row][clip] = caption.text
-            used[row] += [not set(card.verb_forms[v]).isdisjoint(caption.words) for v in sought]
+            used[row] += [not set(config.verb_forms[v]).isdisjoint(caption.words) for v in sought]
 
     words = {row: [tuple(text.split()) for text in own.values()] for row, own in captions.items()}
     reading = reading_statistics(words, list(references.values()))

@@ -17,17 +17,17 @@ import torch
 
 from alsonet.common.errors import InputError
 from alsonet.common.threads import tune_cpu
-from alsonet.consensus.neighbours import RIDGE
-from alsonet.consensus.ngrams import NGramTable, padded
-from alsonet.consensus.text_match import SHARPNESS, TextMatch
-from alsonet.datasets.clip import Clip
-from alsonet.datasets.columns import Columns
-from alsonet.datasets.folder import read_annotations
+from alsonet.data.annotations import read_annotations
+from alsonet.data.clips import Clip
+from alsonet.data.columns import Columns
+from alsonet.data.tokens import tokenise
 from alsonet.evaluation.intervals import RESAMPLES
-from alsonet.experiments.stage_files import Paths, run
+from alsonet.pipeline.paths import Paths, run
+from alsonet.plus.clip_weights import SHARPNESS, TextMatch
+from alsonet.plus.neighbours import RIDGE
+from alsonet.plus.ngrams import NGramTable, padded
+from alsonet.plus.texts import Texts
 from alsonet.store.features import Features
-from alsonet.store.texts import Texts
-from alsonet.text.tokens import tokenise
 from studies.recorded import add_rows
 
 SPAN = re.compile(r"_\d+_\d+$")  # MSVD names a clip after its video and its span

@@ -4,8 +4,8 @@ Usage: python -m studies.grounding centre STILLS VIDEOS
        python -m studies.grounding rules STILLS MODEL
 
 STILLS is a dataset of varied frames that were saved as small JPEG files, and VIDEOS one of videos.
-The first writes alsonet/extraction/frame_centre.json. The second prints, for a general model, the
-weights of `RULES` in alsonet/consensus/grounding.py.
+The first writes alsonet/features/frame_centre.json. The second prints, for a general model, the
+weights of `RULES` in alsonet/plus/grounding.py.
 """
 
 import io
@@ -16,16 +16,16 @@ import numpy as np
 import torch
 from PIL import Image
 
-from alsonet.backbones.loading import load_backbone
-from alsonet.captioning.hub import find_model
+from alsonet.captioning.loaded_model import find_model
 from alsonet.common.files import write_text
-from alsonet.common.thinning import evenly_spaced
-from alsonet.consensus.grounding import RULES
-from alsonet.consensus.whole_model import WholeModel
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources
-from alsonet.experiments.stage_files import Paths, run
-from alsonet.extraction.stand_ins import CENTRE_FILE, blur_vector
+from alsonet.data.annotations import read_annotations
+from alsonet.data.sampling import evenly_spaced
+from alsonet.data.sources import dataset_sources
+from alsonet.features.backbones.loading import load_backbone
+from alsonet.features.text_features import CENTRE_FILE, blur_vector
+from alsonet.pipeline.paths import Paths, run
+from alsonet.plus.grounding import RULES
+from alsonet.plus.model import PlusModel
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.video.frames import even_frames
@@ -53,7 +53,7 @@ def write_centre(corpus: Corpus, features: Features, videos: Path) -> None:
 
 
 def fit_rules(corpus: Corpus, features: Features, model: Path) -> None:
-    book, clips = WholeModel.load(model).phrasebook, evenly_spaced(list(corpus.train), CLIPS)
+    book, clips = PlusModel.load(model).phrasebook, evenly_spaced(list(corpus.train), CLIPS)
     assert book is not None and book.grounding is not None
     grounding = book.grounding
     frames = torch.from_numpy(features.take(clips, 3)["appearance"]).float()

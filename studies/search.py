@@ -11,18 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from alsonet.backbones.text.tower import TextTower
 from alsonet.captioning.captioner import Captioner
 from alsonet.catalogue.database import changing, opened
-from alsonet.catalogue.glances import Glances, direction
 from alsonet.catalogue.ranking import Evidence, evidence
 from alsonet.catalogue.rows import PICTURE, add_scene
+from alsonet.catalogue.search_vectors import SearchVectors, direction
 from alsonet.common.files import write_json
-from alsonet.datasets.clip import Clip
-from alsonet.datasets.folder import read_annotations
-from alsonet.experiments.stage_files import Paths, run
+from alsonet.data.annotations import read_annotations
+from alsonet.data.clips import Clip
+from alsonet.data.tokens import tokenise
+from alsonet.features.backbones.text_tower import TextTower
+from alsonet.pipeline.paths import Paths, run
 from alsonet.store.features import Features
-from alsonet.text.tokens import tokenise
 
 WEIGHTS = (0, 0.005, 0.01, 0.02, 0.04)
 
@@ -43,9 +43,9 @@ def search_all(
                 database.execute(
                     "update scenes set caption = ? where id = ?", [result.caption, scene]
                 )
-        glances = Glances.load(database)
+        stored = SearchVectors.load(database)
         found = [
-            evidence(database, glances, q, direction(v[None]))
+            evidence(database, stored, q, direction(v[None]))
             for q, v in zip(queries, vectors, strict=True)
         ]
     return Evidence(*map(np.stack, zip(*found, strict=True)))

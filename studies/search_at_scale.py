@@ -3,7 +3,6 @@
 Usage: python -m studies.search_at_scale CATALOGUE SCENES
 """
 
-import resource
 import shutil
 import subprocess
 import sys
@@ -15,11 +14,11 @@ from statistics import median
 
 import numpy as np
 
-from alsonet.bench.timing import median_seconds
 from alsonet.catalogue.catalogue import Catalogue
 from alsonet.catalogue.database import changing, opened
-from alsonet.catalogue.glances import Glances, packed
-from alsonet.experiments.stage_files import run
+from alsonet.catalogue.search_vectors import SearchVectors, packed
+from alsonet.common.timing import median_seconds
+from alsonet.pipeline.paths import run
 
 QUERIES = ("a dog on a beach", "a man is playing a guitar", "cooking")
 COPY = """insert into scenes (content, start, end, is_whole, caption, drafted_by, model)
@@ -27,11 +26,13 @@ select content, start, end, is_whole, caption, drafted_by, model from scenes whe
 
 
 def main(source: str, scenes: str) -> None:
+    import resource  # which Windows lacks
+
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory(dir=".") as name:
         path = Path(shutil.copy(source, name))
         with opened(path) as database, changing(database):
-            real = Glances.load(database)
+            real = SearchVectors.load(database)
             for number in rng.integers(len(real.scenes), size=int(scenes) - len(real.scenes)):
                 scene = database.execute(COPY, [int(real.scenes[number])]).lastrowid
                 vector = real.records["bytes"][number]

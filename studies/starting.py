@@ -18,22 +18,22 @@ from typing import Any
 import numpy as np
 from platformdirs import user_cache_path
 
-from alsonet.building.general import train_general
-from alsonet.building.road import Kind, train
+from alsonet.build.general import train_general
+from alsonet.build.train import Kind, train
 from alsonet.captioning.captioner import Captioner
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, digest, write_json
-from alsonet.common.thinning import evenly_spaced
-from alsonet.datasets.clip import Clip
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources
+from alsonet.data.annotations import read_annotations
+from alsonet.data.clips import Clip
+from alsonet.data.matching import clip_sources
+from alsonet.data.sampling import evenly_spaced
+from alsonet.data.sources import dataset_sources
+from alsonet.data.tokens import tokenise
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
 from alsonet.evaluation.statistics import originality, reading_statistics
-from alsonet.experiments.stage_files import Paths, run, write_csv
-from alsonet.extraction.computed import compute_streams
-from alsonet.extraction.matching import clip_sources
-from alsonet.text.tokens import tokenise
+from alsonet.features.computed import compute_streams
+from alsonet.pipeline.paths import Paths, run, write_csv
 from alsonet.video.reading import Part
 from studies.recorded import add_rows
 from studies.things import named_things

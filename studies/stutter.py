@@ -14,25 +14,25 @@ from typing import Any
 
 import numpy as np
 
-from alsonet.bench.timing import timed
-from alsonet.building.networks import fit
-from alsonet.building.settings import DatasetSettings
+from alsonet.build.networks import fit
+from alsonet.build.settings import DatasetSettings
 from alsonet.common.errors import InputError
 from alsonet.common.files import write_json
 from alsonet.common.records import merge
+from alsonet.common.team import start_accelerator
 from alsonet.common.threads import tune_cpu
-from alsonet.consensus.ngrams import NGramTable, padded
+from alsonet.common.timing import timed
+from alsonet.data.tokens import tokenise
 from alsonet.decoding.generator import Generator
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import Words, originality
-from alsonet.experiments.params import Params, Variant
-from alsonet.experiments.stage_files import Paths, run
 from alsonet.model.network import Network
+from alsonet.pipeline.params import Params, Variant
+from alsonet.pipeline.paths import Paths, run
+from alsonet.plus.ngrams import NGramTable, padded
 from alsonet.store.corpus import Corpus, TrainingClip
 from alsonet.store.features import Features
-from alsonet.text.tokens import tokenise
-from alsonet.training.launch import start_accelerator
 from alsonet.training.settings import Job
 
 SHORT = {

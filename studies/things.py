@@ -10,15 +10,14 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from alsonet.datasets.columns import USUAL_COLUMNS
-from alsonet.datasets.names import clip_name
-from alsonet.datasets.references import read_references
-from alsonet.datasets.tables import read_sheet
+from alsonet.data.annotations import read_references
+from alsonet.data.columns import USUAL_COLUMNS
+from alsonet.data.names import clip_name
+from alsonet.data.tables import read_sheet
+from alsonet.data.tagging import tag
+from alsonet.data.tokens import PEOPLE, tokenise
 from alsonet.evaluation.scores import score_systems
-from alsonet.experiments.stage_files import run
-from alsonet.text.sentences import PEOPLE
-from alsonet.text.tagging import tag
-from alsonet.text.tokens import tokenise
+from alsonet.pipeline.paths import run
 from studies.recorded import add_rows
 
 

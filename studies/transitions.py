@@ -7,12 +7,12 @@ from itertools import cycle
 
 import numpy as np
 
-from alsonet.captioning.scenes import LOOKS_A_SECOND, changes_of_scene, thumbnails
 from alsonet.common.progress import Progress
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources
-from alsonet.experiments.stage_files import Paths, run
+from alsonet.data.annotations import read_annotations
+from alsonet.data.sources import dataset_sources
+from alsonet.pipeline.paths import Paths, run
 from alsonet.video.files import read_footage
+from alsonet.video.scenes import LOOKS_A_SECOND, changes_of_scene, thumbnails
 
 SHOT = 45  # looks
 LENGTHS = (5, 10, 20)  # of a transition, in looks

@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 from alsonet import Catalogue
 from alsonet.cli import app
 from alsonet.common.devices import usable_gpus
+from alsonet.common.team import start_accelerator
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
@@ -187,3 +188,16 @@ def hosts(tmp_path_factory):
 
     with two_hosts(tmp_path_factory.mktemp("hosts")) as both:
         yield both
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The names of the networks that `alsonet train` trains, here in the tests' own process."""
+
+    def here(task, work, runtime, folder):
+        names.append(work.model)
+        task(work, start_accelerator(runtime))
+
+    names = []
+    monkeypatch.setattr("alsonet.build.steps.run_on_workers", here)
+    return names

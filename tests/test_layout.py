@@ -14,9 +14,8 @@ from alsonet.model import network
 
 ROOT = Path(__file__).parents[1]
 # A folder imports only those after it.
-ORDER = """cli commands experiments bench building drafting catalogue captioning paragraph report
-evaluation training consensus decoding model extraction backbones text datasets video sample store
-common""".split()  # noqa: SIM905
+ORDER = """cli pipeline build catalogue drafting captioning distilled plus paragraph evaluation
+training decoding model features data video store common""".split()  # noqa: SIM905
 
 
 def imports_of(path):
@@ -56,11 +55,11 @@ def test_stages_holds_entry_points_only():
 
 def test_the_tests_mirror_the_package():
     folders = {path.parent.name for path in ROOT.glob("tests/*/test_*.py")}
-    assert folders == set(ORDER) - {"cli"} | {"scripts", "studies"}
+    assert folders == set(ORDER) | {"scripts", "studies"}
 
 
 def test_package_files_hold_no_code_that_a_stage_could_depend_on_unseen():
-    for path in ROOT.glob("alsonet/*/**/__init__.py"):
+    for path in set(ROOT.glob("alsonet/*/**/__init__.py")) - {ROOT / "alsonet/cli/__init__.py"}:
         assert [type(node) for node in ast.parse(path.read_text()).body] == [ast.Expr], path
 
 
@@ -70,7 +69,13 @@ def test_the_package_and_its_help_import_nothing_slow():
 
 
 def test_what_starts_before_torch_does_not_import_it():
-    early = ["commands.caption", "commands.train", "backbones.appearance.int8", "catalogue.sharing"]
+    early = [
+        "captioning.outputs",
+        "build.settings",
+        "features.backbones.int8",
+        "catalogue.catalogue",
+        "common.workers",
+    ]
     assert "torch" not in loaded_by([f"alsonet.{module}" for module in early])
 
 
@@ -91,10 +96,18 @@ def test_the_index_of_equations_is_whole_in_order_and_true():
 
 
 def test_training_from_a_wheel_needs_nothing_of_the_pipeline():
-    assert not {"dvc", "dvclive", "pandas"} & set(loaded_by(["alsonet.building.road"]))
+    assert not {"dvc", "dvclive", "pandas"} & set(loaded_by(["alsonet.build.train"]))
 
 
 def test_no_two_test_files_share_a_name():
     """pytest cannot collect both, which a run of one folder does not show."""
     names = [path.name for path in ROOT.glob("tests/**/test_*.py")]
     assert sorted(names) == sorted(set(names))
+
+
+def test_every_module_loads_on_windows():
+    """Windows has no `resource`, no `fcntl` and no Unix sockets."""
+    for path in [*ROOT.glob("alsonet/**/*.py"), *ROOT.glob("s*/*.py")]:
+        top = [node for node in ast.parse(path.read_text()).body if isinstance(node, ast.Import)]
+        assert not {"resource", "fcntl"} & {a.name for node in top for a in node.names}, path
+        assert "AF_UNIX" not in path.read_text(), path

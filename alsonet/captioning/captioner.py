@@ -10,24 +10,26 @@ from typing import Any, get_args, overload
 import numpy as np
 import torch
 
-from alsonet.captioning.hub import find_model
-from alsonet.captioning.inputs import Given, Inputs, reason_for_no_caption
+from alsonet.captioning.inputs import (
+    Given,
+    Inputs,
+    Sources,
+    Video,
+    is_one_video,
+    reason_for_no_caption,
+)
+from alsonet.captioning.loaded_model import find_model, load_model
 from alsonet.captioning.results import Cue, Result
-from alsonet.captioning.verbs import choose_verbs
-from alsonet.captioning.videos import Sources, Video, is_one_video
 from alsonet.common.devices import usable_device
 from alsonet.common.errors import InputError
-from alsonet.consensus.whole_model import WholeModel
-from alsonet.decoding.attention import attention_by_stream
-from alsonet.decoding.generator import BATCH_CLIPS, Caption
-from alsonet.decoding.settings import ONE_PASS, DecoderName
-from alsonet.decoding.steering import ChosenVerb
-from alsonet.store.features import Recipe
-from alsonet.store.general import GENERAL
-from alsonet.store.streams import Precision
-from alsonet.video.backbone import Backbone
+from alsonet.decoding.generator import Caption, attention_by_stream
+from alsonet.decoding.settings import OWN_DECODERS, DecoderName
+from alsonet.decoding.verbs import ChosenVerb, choose_verbs
+from alsonet.store.features import BATCH_CLIPS
+from alsonet.store.model_folder import GENERAL
+from alsonet.store.recipes import Precision, Recipe
 from alsonet.video.files import read_footage
-from alsonet.video.reading import Streams
+from alsonet.video.reading import Backbone, Streams
 
 LIKELIEST_VERBS = 5
 
@@ -54,19 +56,19 @@ class Captioner:
             raise InputError(f"no precision '{precision}', only {', '.join(get_args(Precision))}")
         place = usable_device(device)
         self.folder = find_model(folder)  # for a repository, the commit's copy on this machine
-        model = WholeModel.load(self.folder, torch.device("cpu") if int8 else place)
+        model = load_model(self.folder, torch.device("cpu") if int8 else place)
         passes = None
         if int8:
             from alsonet.captioning.int8 import int8_passes  # ONNX Runtime is slow to import
 
-            passes = int8_passes(model.network, model.teacher, model.card.has_neighbours)
-        self._card, self._generator = model.card, model.generator(passes=passes)
-        self._inputs = Inputs(str(folder), model.card, str(place), precision)
+            passes = int8_passes(model.network, model.teacher, model.config.has_neighbours)
+        self._config, self._generator = model.config, model.generator(passes=passes)
+        self._inputs = Inputs(str(folder), model.config, str(place), precision)
 
     @property
     def verbs(self) -> list[str]:
         """The verbs that can be chosen."""
-        return sorted(self._card.verb_forms)
+        return sorted(self._config.verb_forms)
 
     @property
     def streams(self) -> dict[str, str | None]:
@@ -76,7 +78,7 @@ class Captioner:
     @property
     def recipes(self) -> dict[str, Recipe]:
         """How each input stream is made."""
-        return {name: self._card.features[name] for name in self._card.architecture.streams}
+        return {name: self._config.features[name] for name in self._config.architecture.streams}
 
     def load_backbones(self) -> dict[str, Backbone]:
         """Load them now, and not for the first video. Each says its `arithmetic`."""
@@ -84,7 +86,7 @@ class Captioner:
 
     def warm_up(self) -> None:
         """Load the backbones and caption a made-up clip, so that the first real one is quick."""
-        widths = self._card.architecture.streams
+        widths = self._config.architecture.streams
         imported = {s: np.zeros((1, widths[s])) for s, name in self.streams.items() if name is None}
         frames = np.indices((8, 64, 64, 3), np.uint8).sum(0, np.uint8)  # a gradient
         self.caption(frames, features=imported)
@@ -188,7 +190,7 @@ class Captioner:
 
         A span that shows nothing gets no cue.
         """
-        from alsonet.captioning.scenes import SHORTEST_SPAN
+        from alsonet.video.scenes import SHORTEST_SPAN
 
         if not max_span >= SHORTEST_SPAN:
             raise InputError(
@@ -246,15 +248,15 @@ class Captioner:
     ) -> tuple[list[ChosenVerb], DecoderName]:
         if decoder is not None and decoder not in get_args(DecoderName):
             raise InputError(f"no decoder '{decoder}', only {', '.join(get_args(DecoderName))}")
-        chosen = choose_verbs(self._card, verbs)
+        chosen = choose_verbs(self._config, verbs)
         return chosen, self._generator.choose_decoder(decoder, chosen)
 
     def _caption_clip(
         self, clip: Streams, verbs: Sequence[ChosenVerb], decoder: DecoderName
     ) -> Result:
         if reason := reason_for_no_caption(clip):
-            has_phrasebook = self._card.phrasebook_words is not None
-            has_expectation = decoder in ONE_PASS or (decoder == "consensus" and has_phrasebook)
+            has_phrasebook = self._config.phrasebook_words is not None
+            has_expectation = decoder in OWN_DECODERS and (decoder != "consensus" or has_phrasebook)
             return Result("", 0.0, (), (), (), {}, 0.0 if has_expectation else None, (), reason)
         return self._decode([clip], verbs, decoder)[0][0]
 
@@ -280,7 +282,7 @@ class Captioner:
             words=caption.words,
             probabilities=caption.probabilities,
             template=caption.template if has_template else (),
-            verbs={self._card.verbs[n]: float(likelihoods[n]) for n in likeliest},
+            verbs={self._config.verbs[n]: float(likelihoods[n]) for n in likeliest},
             expected_cider=caption.expected_cider,
             runners_up=caption.runners_up,
             is_doubtful=caption.is_doubtful,

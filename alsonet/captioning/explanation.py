@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from PIL import Image
 
 from alsonet.captioning.results import Result
+from alsonet.common.figures import BLUE, GREY, STYLE, new_figure, save_figure
 from alsonet.decoding.generator import Caption
-from alsonet.report.style import BLUE, GREY, STYLE, new_figure, save_figure
 from alsonet.video.frames import film_strip
 
 FRAMES, FRAME_SIZE = 8, (200, 150)

@@ -14,8 +14,13 @@ from av.video import VideoFrame
 from av.video.reformatter import VideoReformatter
 from PIL import Image
 
-from alsonet.backbones.embedding import Outcome, embed_in_turn, embed_spans
-from alsonet.captioning.scenes import (
+from alsonet.common.errors import InputError
+from alsonet.common.progress import Progress
+from alsonet.features.backbones.embedding import Outcome, embed_in_turn, embed_spans
+from alsonet.video.files import Footage
+from alsonet.video.frames import AsShown
+from alsonet.video.reading import Backbone, Span, Streams
+from alsonet.video.scenes import (
     SHORTEST_SPAN,
     Changes,
     equal_spans,
@@ -25,12 +30,6 @@ from alsonet.captioning.scenes import (
     split_into_spans,
     thumbnail,
 )
-from alsonet.common.errors import InputError
-from alsonet.common.progress import Progress
-from alsonet.video.backbone import Backbone
-from alsonet.video.files import Footage
-from alsonet.video.frames import AsShown
-from alsonet.video.reading import Span, Streams
 
 HELD_SECONDS = 60  # of small frames; a scene that outlasts them is cut into spans as it comes
 UNSETTLED_SECONDS = 6  # a change of scene may still be found this far back

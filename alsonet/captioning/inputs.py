@@ -1,32 +1,94 @@
-"""A model's input streams: computed from video by its backbones, or given by the user."""
+"""A model's input streams: computed from a video in any form, or given by the user."""
 
+import io
+import shutil
+import tempfile
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from alsonet.backbones.embedding import Outcome, Source, embed_videos
-from alsonet.backbones.loading import load_backbone
 from alsonet.common.errors import InputError
-from alsonet.common.pictures import is_picture
-from alsonet.datasets.names import clip_name
-from alsonet.extraction.imported import ImportedStream, read_vectors
-from alsonet.model.folder import ModelCard
+from alsonet.data.names import clip_name
+from alsonet.features.backbones.embedding import Outcome, Source, embed_videos
+from alsonet.features.backbones.loading import load_backbone
+from alsonet.features.imported import ImportedStream, read_vectors
+from alsonet.model.folder import ModelConfig
 from alsonet.store.features import Stream
-from alsonet.store.streams import CATEGORY, Precision
-from alsonet.video.backbone import Backbone
+from alsonet.store.recipes import CATEGORY, Precision
 from alsonet.video.emptiness import Verdicts, why_empty
 from alsonet.video.files import Footage
-from alsonet.video.reading import Span, Streams
+from alsonet.video.pictures import is_picture
+from alsonet.video.reading import Backbone, Frames, Part, Span, Streams
+
+Video = str | PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | np.ndarray | Part
 
 Given = Mapping[str, Any]  # stream -> an array, a `.npy`, or an HDF5 file or folder of many clips
 
 LOADING = threading.Lock()  # for all models, because loading borrows settings of the process
 VERDICTS = "verdicts"  # beside a clip's streams: whether each of its frames shows anything
+
+
+def is_one_video(videos: object) -> bool:
+    """Bytes, files and arrays can be iterated over too, but are not lists of videos."""
+    kinds = str, PathLike, bytes, bytearray, memoryview, Part
+    if isinstance(videos, np.ndarray):
+        return videos.dtype.kind not in "OU"
+    return isinstance(videos, kinds) or hasattr(videos, "read") or not hasattr(videos, "__iter__")
+
+
+class Sources(ExitStack):
+    """Bytes and open files are copied to scratch files, which last until the block ends."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._labels: dict[str, str] = {}
+
+    def each(self, videos: Sequence[Video]) -> Iterator[Source]:
+        for number, video in enumerate(videos, 1):
+            yield self.of(video, f"video {number}")
+
+    def of(self, video: Any, label: str = "the video") -> Source:
+        if isinstance(video, Part):
+            return video
+        if isinstance(video, np.ndarray):
+            return Frames(video[None] if video.ndim == 3 else video, label)
+        return self.path_of(video, label)
+
+    def path_of(self, video: Any, label: str = "the video") -> Path:
+        if isinstance(video, str | PathLike):
+            return Path(video)
+        file = io.BytesIO(video) if isinstance(video, bytes | bytearray | memoryview) else video
+        if not hasattr(file, "read"):
+            raise InputError(
+                f"{label}: a path, bytes or an open file is needed, not {type(video).__name__}"
+            )
+        if isinstance(file, io.TextIOBase) or getattr(file, "closed", False):
+            raise InputError(f"{label}: the file must be open, with the mode 'rb'")
+        name = getattr(file, "name", None)
+        name = name if isinstance(name, str) else label
+        path = Path(self.enter_context(tempfile.TemporaryDirectory()), f"video{Path(name).suffix}")
+        if getattr(file, "seekable", bool)():
+            file.seek(0)
+        with path.open("wb") as copy:
+            shutil.copyfileobj(file, copy)
+        self._labels[str(path)] = name
+        return path
+
+    def named(self, error: InputError) -> InputError:
+        """With the caller's name for the video, in place of its scratch file's."""
+        path, _, cause = str(error).partition(": ")
+        return InputError(f"{self._labels[path]}: {cause}") if path in self._labels else error
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        super().__exit__(kind, error, traceback)
+        if isinstance(error, InputError) and (named := self.named(error)) is not error:
+            raise named from None
 
 
 def reason_for_no_caption(clip: Streams) -> str | None:
@@ -39,11 +101,11 @@ def with_verdicts(backbones: Mapping[str, Backbone]) -> dict[str, Backbone]:
 
 class Inputs:
     def __init__(
-        self, name: str, card: ModelCard, device: str, precision: Precision | None
+        self, name: str, config: ModelConfig, device: str, precision: Precision | None
     ) -> None:
         self._name, self._device = name, device
-        self._architecture = card.architecture
-        self._recipes = {stream: card.features[stream] for stream in card.architecture.streams}
+        self._architecture = config.architecture
+        self._recipes = {stream: config.features[stream] for stream in config.architecture.streams}
         if precision is not None:
             change = {"precision": precision}
             self._recipes = {s: r.model_copy(update=change) for s, r in self._recipes.items()}

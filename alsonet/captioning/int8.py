@@ -11,12 +11,12 @@ import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
-from alsonet.backbones.onnx_graphs import export
 from alsonet.common.errors import InputError
+from alsonet.decoding.passes import Encode, Passes, Predict, Rank, Rescore
+from alsonet.features.backbones.onnx_export import export
 from alsonet.model.network import Network
 from alsonet.model.packing import pack
-from alsonet.model.passes import Encode, Passes, Predict, Rank, Rescore
-from alsonet.store.vocabulary import VIS
+from alsonet.store.corpus import VIS
 
 
 class Int8Pass:

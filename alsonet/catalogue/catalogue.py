@@ -1,14 +1,13 @@
 """Index an archive, search it, and keep the captions that people have corrected."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
-from alsonet.captioning.hub import find_model
-from alsonet.captioning.writers import MAX_WORKBOOK_VIDEOS, SHEET_WRITERS
+from alsonet.captioning.loaded_model import find_model
+from alsonet.captioning.results import MAX_WORKBOOK_VIDEOS, SHEET_WRITERS
 from alsonet.catalogue.database import (
     Database,
     hidden_scenes,
@@ -18,22 +17,22 @@ from alsonet.catalogue.database import (
     setting,
 )
 from alsonet.catalogue.forgetting import forget
-from alsonet.catalogue.glances import Glances, direction
 from alsonet.catalogue.hits import Hit
-from alsonet.catalogue.indexing import Helpers, Indexer, Order, Report
+from alsonet.catalogue.indexing import Indexer, Job, Report
 from alsonet.catalogue.parts import discard_parts
 from alsonet.catalogue.ranking import WEAK_LIKENESS, Evidence, evidence
 from alsonet.catalogue.rows import PICTURE, picture_recipe
 from alsonet.catalogue.scanning import OnError, path_of
+from alsonet.catalogue.search_vectors import SearchVectors, direction
 from alsonet.catalogue.sheets import added_columns, sheet_rows, take_corrections
+from alsonet.common import workers
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, sole_writer
-from alsonet.datasets.authorship import model_name
-from alsonet.store.features import Recipe
-from alsonet.store.general import GENERAL, has_general
-from alsonet.store.model_files import CARD
-from alsonet.store.streams import NONE
-from alsonet.text.tokens import tokenise
+from alsonet.common.workers import RuntimeSettings
+from alsonet.data.authorship import model_name
+from alsonet.data.tokens import tokenise
+from alsonet.store.model_folder import CONFIG, GENERAL, has_general
+from alsonet.store.recipes import NONE, Recipe
 from alsonet.video.files import read_footage
 
 USUAL_NAME = "catalogue.sqlite"
@@ -47,7 +46,7 @@ class Catalogue:
 
     def __init__(self, path: Where = USUAL_NAME) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._loaded: tuple[object, Glances] | None = None
+        self._loaded: tuple[object, SearchVectors] | None = None
         self._towers: dict[Recipe, Callable[[Sequence[str]], np.ndarray] | None] = {}
 
     def index(
@@ -71,28 +70,29 @@ class Catalogue:
         if not self.path.exists() and (absent := [top for top in tops if not top.exists()]):
             raise InputError(f"{absent[0]}: no such file or folder")
         named = None if model is None else _find(model)
-        helpers = _helpers(Path(accelerate_config)) if accelerate_config else None
+        config = Path(accelerate_config) if accelerate_config else None
+        runtime = RuntimeSettings(accelerate_config=config) if config or workers.team else None
         with (
             sole_writer(self.path, wait=False),
             opened(self.path, bool(tops), write=True) as database,
         ):
             usual = setting(database, "model") or (GENERAL if has_general() else NONE)
             name, folder = named or _find(usual)
-            order = Order(catalogue=self.path, model=folder, name=name, device=device)
-            return Indexer(database, order, on_error).run(tops, videos_only, frame_folders, helpers)
+            job = Job(catalogue=self.path, model=folder, name=name, device=device)
+            return Indexer(database, job, on_error).run(tops, videos_only, frame_folders, runtime)
 
     def search(self, query: str, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
         """The scenes that fit best, however weakly. With `deleted`, also those of deleted files."""
         if not tokenise(query) or len(query) > MAX_QUERY:
             raise InputError(f"a query needs a word, and at most {MAX_QUERY} characters")
         with opened(self.path) as database:
-            glances, found = self._evidence(database, query)
-            return _hits(database, glances, found.scores(), found.is_weak, limit, deleted)
+            vectors, found = self._evidence(database, query)
+            return _hits(database, vectors, found.scores(), found.is_weak, limit, deleted)
 
     def like(self, file: Where, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
         """The scenes that look most like a picture or a clip."""
-        from alsonet.backbones.embedding import embed_videos
-        from alsonet.backbones.loading import load_backbone
+        from alsonet.features.backbones.embedding import embed_videos
+        from alsonet.features.backbones.loading import load_backbone
 
         read_footage(path := Path(file).expanduser())
         with opened(self.path) as database:
@@ -101,8 +101,10 @@ class Catalogue:
             (outcome,) = embed_videos({PICTURE: load_backbone(PICTURE, recipe)}, [path])
             if isinstance(outcome, InputError):
                 raise outcome
-            scores = (glances := self._glances(database)).cosines(direction(outcome[PICTURE]))
-            return _hits(database, glances, scores, scores < WEAK_LIKENESS, limit, deleted)
+            scores = (vectors := self._search_vectors(database)).cosines(
+                direction(outcome[PICTURE])
+            )
+            return _hits(database, vectors, scores, scores < WEAK_LIKENESS, limit, deleted)
 
     def __len__(self) -> int:
         """The number of scenes that a search can show."""
@@ -148,20 +150,20 @@ class Catalogue:
             discard_parts(self.path)
             return forget(database, _whole_paths(paths))
 
-    def _evidence(self, database: Database, query: str) -> tuple[Glances, Evidence]:
+    def _evidence(self, database: Database, query: str) -> tuple[SearchVectors, Evidence]:
         if (recipe := picture_recipe(database)) and recipe not in self._towers:
             self._towers[recipe] = _text_tower(recipe)
         tower = recipe and self._towers[recipe]
         unit = direction(tower([" ".join(tokenise(query))])) if tower else None
-        return (glances := self._glances(database)), evidence(database, glances, query, unit)
+        return (vectors := self._search_vectors(database)), evidence(database, vectors, query, unit)
 
-    def _glances(self, database: Database) -> Glances:
+    def _search_vectors(self, database: Database) -> SearchVectors:
         """From here on, the search reads one state of the catalogue."""
         database.execute("begin")
         revision = self.path.stat().st_ino, setting(database, "revision")
         if (loaded := self._loaded) is None or loaded[0] != revision:
             loaded = self._loaded = None  # frees the memory first
-            loaded = self._loaded = revision, Glances.load(database)
+            loaded = self._loaded = revision, SearchVectors.load(database)
         return loaded[1]
 
 
@@ -172,18 +174,18 @@ def _whole_paths(names: Where | Iterable[Where]) -> list[Path]:
 
 def _hits(
     database: Database,
-    glances: Glances,
+    vectors: SearchVectors,
     scores: np.ndarray,
     is_weak: np.ndarray,
     limit: int,
     deleted: bool,
 ) -> list[Hit]:
-    places = np.flatnonzero(~np.isin(glances.scenes, hidden_scenes(database, deleted)))
+    places = np.flatnonzero(~np.isin(vectors.scenes, hidden_scenes(database, deleted)))
     if len(places) > limit > 0:
         places = np.sort(places[np.argpartition(-scores[places], limit)[:limit]])
     hits = []
     for place in places[np.argsort(-scores[places], kind="stable")][: max(0, limit)]:
-        (scene,) = scenes_where(database, "id = ?", int(glances.scenes[place]))
+        (scene,) = scenes_where(database, "id = ?", int(vectors.scenes[place]))
         path, is_there = path_of(database, scene.content)
         found = str(path), scene.start, scene.end, scene.caption, round(float(scores[place]), 4)
         flags = not is_there, bool(is_weak[place]), is_doubted(database, scene)
@@ -191,18 +193,11 @@ def _hits(
     return hits
 
 
-def _helpers(config: Path) -> Helpers:
-    from alsonet.catalogue.sharing import share_out
-    from alsonet.training.machines.config import Machines
-
-    return Helpers(Machines.read(config).num_processes, partial(share_out, config))
-
-
 def _find(model: Where) -> tuple[str, Path | None]:
     if model == NONE:
         return "", None
     folder = find_model(model if isinstance(model, str) else Path(model))
-    if not (folder / CARD).is_file():
+    if not (folder / CONFIG).is_file():
         raise InputError(
             f"{model}: not a model folder; name one with --model, or take --model none"
         )
@@ -210,10 +205,10 @@ def _find(model: Where) -> tuple[str, Path | None]:
 
 
 def _text_tower(recipe: Recipe) -> Callable[[Sequence[str]], np.ndarray] | None:
-    from alsonet.backbones.text.int8 import load_int8_tower
+    from alsonet.features.backbones.int8 import load_int8_tower
 
     if quick := load_int8_tower(recipe):
         return quick
-    from alsonet.backbones.text.tower import TextTower
+    from alsonet.features.backbones.text_tower import TextTower
 
     return tower.vectors if (tower := TextTower.of(recipe)) else None

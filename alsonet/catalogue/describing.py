@@ -8,20 +8,19 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from alsonet.backbones.embedding import Outcome, embed_videos
-from alsonet.backbones.loading import load_backbone, pin_revision
 from alsonet.captioning.captioner import Captioner
 from alsonet.captioning.films import embed_film
 from alsonet.captioning.inputs import reason_for_no_caption, with_verdicts
 from alsonet.catalogue.rows import PICTURE, THUMBNAIL, THUMBNAIL_SIDE, kind_of
 from alsonet.common.devices import usable_device
 from alsonet.common.errors import InputError, reading
-from alsonet.extraction.extract import computed_recipe
-from alsonet.extraction.settings import ExtractSettings
-from alsonet.store.features import Recipe
-from alsonet.video.backbone import Backbone, Wanted
+from alsonet.features.backbones.embedding import Outcome, embed_videos
+from alsonet.features.backbones.loading import load_backbone, pin_revision
+from alsonet.features.extract import computed_recipe
+from alsonet.features.settings import ExtractSettings
+from alsonet.store.recipes import Recipe
 from alsonet.video.files import Footage, Timeline
-from alsonet.video.reading import Part, Span, Streams
+from alsonet.video.reading import Backbone, Part, Span, Streams, Wanted
 
 LONGEST_SPAN = 10.0  # seconds
 

@@ -22,10 +22,9 @@ from alsonet.catalogue.database import (
 from alsonet.catalogue.ranking import FILLERS
 from alsonet.catalogue.scanning import path_of, within
 from alsonet.common.errors import InputError
-from alsonet.datasets.authorship import file_id
-from alsonet.store.general import GENERAL, general_folder, has_general
-from alsonet.store.model_files import CARD
-from alsonet.text.tokens import tokenise
+from alsonet.data.authorship import file_id
+from alsonet.data.tokens import tokenise
+from alsonet.store.model_folder import CONFIG, GENERAL, general_folder, has_general
 
 Words = tuple[str, ...]
 
@@ -109,8 +108,8 @@ def _erase_echoes(database: Database, erased: set[Words], kept: set[Words]) -> N
         return
     private = set().union(*erased).difference(*kept, FILLERS)
     if has_general():
-        card = json.loads((general_folder() / CARD).read_bytes())
-        private = private.difference(card["words"], card["phrasebook_words"])
+        config = json.loads((general_folder() / CONFIG).read_bytes())
+        private = private.difference(config["words"], config["phrasebook_words"])
     ask = "select id, caption from scenes where not is_corrected and drafted_by != ?"
     drafts = ((scene, tokenise(caption)) for scene, caption in database.execute(ask, [GENERAL]))
     echoes = [[scene] for scene, words in drafts if words in erased or private.intersection(words)]

@@ -1,13 +1,15 @@
 """Add what is new in an archive to its catalogue, and caption what a model has not yet."""
 
+import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote_to_bytes
 
-from alsonet.catalogue.database import Database, Scene, changing, scenes_where
+from alsonet.catalogue.database import Database, Scene, changing, opened, scenes_where
 from alsonet.catalogue.parts import Parts, discard_parts, opened_parts, parts_folder
 from alsonet.catalogue.rows import (
     THUMBNAIL,
@@ -17,22 +19,26 @@ from alsonet.catalogue.rows import (
     copy_scenes,
     picture_recipe,
     set_doubt,
+    set_picture_recipe,
     stored_vectors,
 )
 from alsonet.catalogue.scanning import File, OnError, count_gone, path_of, place_file, scan
-from alsonet.catalogue.settling import settle
+from alsonet.catalogue.versions import settle
 from alsonet.common.caching import file_hashes
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
 from alsonet.common.progress import Progress
 from alsonet.common.records import Record
-from alsonet.datasets.names import files_named
-from alsonet.store.model_files import CARD
+from alsonet.common.workers import RuntimeSettings, WorkersStopped, run_on_workers, worker_count
+from alsonet.data.names import files_named
+from alsonet.store.model_folder import CONFIG
 from alsonet.video.files import read_footage
 from alsonet.video.pictures import is_still
 from alsonet.video.reading import Part, Span, Streams
 
 if TYPE_CHECKING:
+    from accelerate import Accelerator
+
     from alsonet.catalogue.describing import Described, Describer
 
 FILES_AT_ONCE, BATCH = 256, 16  # that are read together; that are written together
@@ -54,16 +60,11 @@ class Report:
     errors: list[InputError] = field(default_factory=list)
 
 
-class Order(Record):
+class Job(Record):
     catalogue: Path
     model: Path | None
     name: str  # of the model
     device: str | None
-
-
-class Helpers(NamedTuple):
-    processes: int
-    fill_parts: Callable[[Order, Path, Sequence[File]], None]  # in that folder, with those files
 
 
 # A content, its files, and its scenes: as described, in a part, or None if they are known.
@@ -73,10 +74,10 @@ Entry = tuple[str, list[File], "list[Described] | Database | None"]
 class Indexer:
     """It loads the model and the backbones only if there is work for them."""
 
-    def __init__(self, database: Database, order: Order, on_error: OnError) -> None:
-        self._database, self._order, self._model = database, order, (model := order.model)
-        self._on_error, self.report = on_error, Report(model=order.name)
-        hashes = file_hashes(model, files_named(model, CARD, "*.safetensors")) if model else {}
+    def __init__(self, database: Database, job: Job, on_error: OnError) -> None:
+        self._database, self._job, self._model = database, job, (model := job.model)
+        self._on_error, self.report = on_error, Report(model=job.name)
+        hashes = file_hashes(model, files_named(model, CONFIG, "*.safetensors")) if model else {}
         self._model_hash, self._captioned_up_to = digest((), *hashes.values()), 0
 
     def run(
@@ -84,7 +85,7 @@ class Indexer:
         folders: Sequence[Path],
         videos_only: bool,
         frame_folders: bool,
-        helpers: Helpers | None,
+        runtime: RuntimeSettings | None,
     ) -> Report:
         report = self.report
         files, report.unchanged = scan(
@@ -96,10 +97,10 @@ class Indexer:
             while count := self._caption_some():
                 progress.update(count)
         with Progress[None](label="indexing", total=len(files), unit="file") as self._progress:
-            at_once = FILES_A_PROCESS * (helpers.processes if helpers else 1)
+            at_once = FILES_A_PROCESS * (worker_count(runtime) if runtime else 1)
             for start in range(0, len(files), at_once):
-                self._add_round(files[start : start + at_once], helpers)
-        discard_parts(self._order.catalogue)
+                self._add_round(files[start : start + at_once], runtime)
+        discard_parts(self._job.catalogue)
         self._add_missing_thumbnails()
         settle(self._database)  # only now, since a missing file may have turned up elsewhere
         report.absent, report.deleted = count_gone(self._database, folders)
@@ -111,25 +112,25 @@ class Indexer:
             for start in range(0, len(files), FILES_AT_ONCE):
                 self._add(files[start : start + FILES_AT_ONCE], Parts(), [catalogue])
 
-    def _add_round(self, files: Sequence[File], helpers: Helpers | None) -> None:
-        folder = parts_folder(self._order.catalogue) / self._model_hash
+    def _add_round(self, files: Sequence[File], runtime: RuntimeSettings | None) -> None:
+        folder = parts_folder(self._job.catalogue) / self._model_hash
         with opened_parts(folder) as parts:
             lacking = [file for file in files if not parts.content(file)]
         if done := len(files) - len(lacking):
             print(f"indexing: resuming after {done} of {len(files)} files", file=sys.stderr)
-        if helpers and lacking:
-            helpers.fill_parts(self._order, folder, lacking)
+        if runtime and lacking:
+            share_out(self._job, folder, lacking, runtime)
         with opened_parts(folder) as parts:
             for start in range(0, len(files), FILES_AT_ONCE):
                 self._add(files[start : start + FILES_AT_ONCE], parts)
-        if helpers:
-            discard_parts(self._order.catalogue)
+        if runtime:
+            discard_parts(self._job.catalogue)
 
     @cached_property
     def _describer(self) -> "Describer":
         from alsonet.catalogue.describing import Describer  # torch is slow to import
 
-        return Describer(self._model, picture_recipe(self._database), self._order.device)
+        return Describer(self._model, picture_recipe(self._database), self._job.device)
 
     def _fail(self, error: InputError) -> None:
         self.report.errors.append(error)
@@ -244,7 +245,7 @@ class Indexer:
         self._captioned_up_to, captioner = scenes[-1].id, self._describer.captioner
         assert captioner is not None
         clips = self._streams(scenes)
-        author = self._order.name, self._model_hash
+        author = self._job.name, self._model_hash
         results = captioner.caption_features(list(clips.values()))
         with changing(self._database):
             self._count_captions(len(clips))
@@ -286,3 +287,43 @@ class Indexer:
                     add_vectors(database, number, stream, recipe, outcome[stream])
                     clips[number] |= outcome
         return {scene: clip for scene, clip in clips.items() if len(clip) == len(recipes)}
+
+
+class Work(Record):
+    job: Job
+    folder: Path  # of the parts
+    files: list[tuple[str, str]]  # a path is quoted, since it need not be text
+
+
+def share_out(job: Job, folder: Path, files: Sequence[File], runtime: RuntimeSettings) -> None:
+    """Have the workers index `files` into parts."""
+    by_size = sorted(files, key=lambda file: file.size)  # so that the shares are alike
+    listed = [(quote(os.fsencode(file.path)), file.stamp) for file in by_size]
+    work = Work(job=job, folder=folder, files=listed)
+    folder.mkdir(parents=True, exist_ok=True)
+    needs = [folder, files[0].path, files[-1].path, *filter(None, [job.model])]
+    try:
+        run_on_workers(_do_share, work, runtime, folder, needs)
+    except WorkersStopped:
+        print_warning("a process of the indexing stopped; one process does what is left")
+
+
+def _do_share(work: Work, accelerator: "Accelerator") -> None:
+    from alsonet.common.devices import announce
+
+    rank, processes = accelerator.process_index, accelerator.num_processes
+    if accelerator.is_main_process:
+        announce(accelerator.device, processes, "the model's own")
+    files = [
+        File(Path(os.fsdecode(unquote_to_bytes(path))), stamp)
+        for path, stamp in work.files[rank::processes]
+    ]
+    job = work.job.model_copy(update={"device": work.job.device or str(accelerator.device)})
+    with (
+        opened(job.catalogue) as catalogue,
+        opened(work.folder / f"{rank}.sqlite", create=True) as part,
+    ):
+        if recipe := picture_recipe(catalogue):
+            set_picture_recipe(part, recipe)
+        # The first machine meets an unreadable file too, and names it once.
+        Indexer(part, job, on_error=lambda _: None).fill_part(files, catalogue)

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from alsonet.catalogue.database import Database
-from alsonet.catalogue.glances import Glances
-from alsonet.text.sentences import UNFINISHED
-from alsonet.text.tokens import tokenise
+from alsonet.catalogue.search_vectors import SearchVectors
+from alsonet.data.tokens import UNFINISHED, tokenise
 
 # What a caption that has all of a query's words adds to the picture's cosine with the query.
 MODELS_WORDS, PERSONS_WORDS = 0.01, 0.2
@@ -35,20 +34,22 @@ class Evidence(NamedTuple):
         return np.asarray((self.cosines < WEAK_FIT) & (self.words < 0.5))
 
 
-def evidence(database: Database, glances: Glances, query: str, unit: np.ndarray | None) -> Evidence:
+def evidence(
+    database: Database, vectors: SearchVectors, query: str, unit: np.ndarray | None
+) -> Evidence:
     """`unit` is the query's direction. With none, its words alone count."""
 
     def among(ask: str, *values: str) -> np.ndarray:
         (ids,) = database.execute(f"select group_concat(rowid) from {ask}", values).fetchone()
-        found = np.zeros(len(glances.scenes), bool)
-        found[np.searchsorted(glances.scenes, np.fromstring(ids or "", np.int64, sep=","))] = True
+        found = np.zeros(len(vectors.scenes), bool)
+        found[np.searchsorted(vectors.scenes, np.fromstring(ids or "", np.int64, sep=","))] = True
         return found
 
-    words, total = np.zeros(len(glances.scenes), np.float32), 1e-9
+    words, total = np.zeros(len(vectors.scenes), np.float32), 1e-9
     for word in dict.fromkeys(word for word in tokenise(query) if word not in FILLERS):
         has_it = among("words where words match ?", '"{}"'.format(word.removesuffix("'s")))
         rarity = math.log(1 + len(words) / (1 + has_it.sum()))
         words, total = words + rarity * has_it, total + rarity
     words = words / total
-    cosines = 2 * WEAK_FIT * words if unit is None else glances.cosines(unit)
+    cosines = 2 * WEAK_FIT * words if unit is None else vectors.cosines(unit)
     return Evidence(cosines, words, among("scenes where is_corrected"))

@@ -13,9 +13,10 @@ from alsonet.catalogue.database import (
     scenes_where,
     setting,
 )
-from alsonet.catalogue.glances import packed
+from alsonet.catalogue.search_vectors import packed
 from alsonet.common.errors import InputError
-from alsonet.store.features import FEATURE_TYPE, Recipe
+from alsonet.store.features import FEATURE_TYPE
+from alsonet.store.recipes import Recipe
 
 PICTURE = "appearance"  # the stream that is searched
 THUMBNAIL, THUMBNAIL_SIDE = "thumbnail", 48  # the mean of a scene's frames, to know it again
@@ -64,8 +65,8 @@ def copy_scenes(part: Database, database: Database, content: str) -> list[Scene]
     for scene in (scenes := scenes_where(part, "content = ? order by id", content)):
         ids = _new_scene(database, add, scene[1:]), scene.id
         set_doubt(database, ids[0], is_doubted(part, scene))
-        glances = part.execute("select ?, vector from glances where scene = ?", ids)
-        database.executemany("insert into glances values (?, ?)", glances)
+        found = part.execute("select ?, vector from glances where scene = ?", ids)
+        database.executemany("insert into glances values (?, ?)", found)
         streams = part.execute("select ?, kind, count, vectors from streams where scene = ?", ids)
         database.executemany("insert into streams values (?, ?, ?, ?)", streams)
     if scenes and (recipe := picture_recipe(part)):

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 from alsonet.catalogue.database import AWAY, DELETED, Database, changing, hidden_scenes
 from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
-from alsonet.common.pictures import is_picture, numbered_frames
-from alsonet.datasets.names import files_under
-from alsonet.datasets.sources import clips_among, passed_over
+from alsonet.data.names import files_under
+from alsonet.data.sources import clips_among, passed_over
+from alsonet.video.pictures import is_picture, numbered_frames
 
 RUN = "(select value from settings where name = 'run')"  # a killed run goes on under its number
 LEAVE = f"update files set is_absent = {AWAY}, went = {RUN}"

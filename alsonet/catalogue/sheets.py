@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
 
-from alsonet.captioning.writers import as_utf8
+from alsonet.captioning.results import as_utf8
 from alsonet.catalogue.database import (
     Database,
     Scene,
@@ -29,12 +29,12 @@ from alsonet.catalogue.rows import correct
 from alsonet.catalogue.scanning import File, path_of
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.files import as_cell_path, as_cell_text, digest
-from alsonet.datasets.authorship import FILE_ID, RECEIPT, Mark, file_id
-from alsonet.datasets.columns import USUAL_COLUMNS, Columns, find_columns, is_header
-from alsonet.datasets.names import composed
-from alsonet.datasets.rows import header_number, read_rows
-from alsonet.datasets.spans import span_of
-from alsonet.datasets.tables import Pair, clean_text, read_sheet
+from alsonet.data.authorship import FILE_ID, RECEIPT, Mark, file_id
+from alsonet.data.columns import USUAL_COLUMNS, Columns, find_columns, is_header
+from alsonet.data.names import composed
+from alsonet.data.spans import span_of
+from alsonet.data.spreadsheets import header_number, read_rows
+from alsonet.data.tables import Pair, clean_text, read_sheet
 
 HEADER = ("video", "start", "end", "caption", "expected_cider", "drafted_by", "file_id")
 CORRECTED = "corrected #00000000"  # a mark that has lapsed, as that of a corrected draft has

@@ -1,18 +1,36 @@
-"""Know a picture again after a tag, a turn or a new encoding, so that its correction follows it.
+"""Whether a file that has gone has a new version, was deleted, or may be on another disk.
+
+A picture is known again after a tag, a turn or a new encoding, so that its correction follows it.
 
 A backbone's vectors cannot tell that: the next shot of a burst is often nearer than a new encoding.
 So thumbnails decide. Scenes of format 1 have none, and are known only by the very same vectors.
 """
 
+import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from math import inf
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from alsonet.catalogue.database import Database, Scene, relatives_of, scenes_where
-from alsonet.catalogue.glances import unpacked
+from alsonet.catalogue.database import (
+    AWAY,
+    DELETED,
+    Database,
+    Scene,
+    changing,
+    hidden_scenes,
+    kin_of,
+    relatives_of,
+    scenes_where,
+    setting,
+)
 from alsonet.catalogue.rows import THUMBNAIL, THUMBNAIL_SIDE, correct
-from alsonet.catalogue.scanning import path_of
+from alsonet.catalogue.scanning import RUN, is_unchanged, path_of
+from alsonet.catalogue.search_vectors import unpacked
+from alsonet.common.errors import print_warning
 
 # Levels of 255 by which a thumbnail's pixel may differ. An encoding's noise is spread out, so the
 # most must also be in proportion to the mean: two forms of one kind differ only in a name.
@@ -27,6 +45,89 @@ CANDIDATES, AT_ONCE = 8, 2**22  # files that are compared closely with each; pai
 _STEPS = np.abs(np.arange(THUMBNAIL_SIDE) - (THUMBNAIL_SIDE - 1) / 2).astype(int)
 _IN_RING = np.maximum.outer(_STEPS, _STEPS).ravel() == np.unique(_STEPS)[:, None]
 RINGS = (_IN_RING / _IN_RING.sum(1, keepdims=True)).astype(np.float32)
+
+
+class Sighting(NamedTuple):
+    """A row of `files`."""
+
+    path: bytes
+    content: str
+    stamp: str
+    is_absent: int
+    came: int
+    went: int
+
+
+def settle(database: Database) -> None:
+    """Ends a run. It deletes nothing."""
+    if not database.execute(f"select 1 from files where {RUN} in (came, went)").fetchone():
+        return
+    with changing(database):
+        run = int(setting(database, "run") or 0)
+        files = list(map(Sighting._make, database.execute("select * from files")))
+        folders: dict[bytes, list[Sighting]] = defaultdict(list)
+        for file in files:
+            folders[os.path.dirname(file.path)].append(file)  # noqa: PTH120, of bytes
+        ask = "select content from scenes where id > (select value from settings where name = ?)"
+        present = {file.content for file in files if not file.is_absent}
+        new = present & {content for (content,) in database.execute(ask, ["matched"])}
+        gone = {file.content for file in files} - present
+        corrected = {
+            c for (c,) in database.execute("select content from scenes where is_corrected")
+        }
+        missed = gone & corrected & {file.content for file in files if file.went == run}
+
+        matched = follow_pictures(database, gone, new, were_together=False)
+        matched |= follow_pictures(database, missed - matched, present - new, were_together=True)
+        kin = kin_of(database)
+        arrived = {
+            kin.get(f.content, f.content) for f in files if not f.is_absent and f.came == run
+        }
+        for own in folders.values():
+            deleted = _deleted(own, kin)
+            left = [file for file in own if file.is_absent == AWAY and file.went == run]
+            deleted.update(file for file in left if kin.get(file.content, file.content) in arrived)
+            successors = {f.path: f.content for f in own if f.content in new and not f.is_absent}
+            for file in left:
+                pair = file.content, successors.get(file.path, "")
+                # If several videos are all replaced at once, that is another disk, and no cut.
+                may_be_cut = file in deleted or len(left) == 1
+                is_open = pair[0] in gone and pair[1] and matched.isdisjoint(pair)
+                if is_open and follow_edit(database, *pair, may_be_cut):
+                    deleted.add(file)
+            mark = f"update files set is_absent = {DELETED} where path = ? and content = ?"
+            database.executemany(mark, (file[:2] for file in deleted))
+        _warn_of_hidden_corrections(database)
+        database.execute("update settings set value = value + 1 where name = 'run'")
+        database.execute("replace into settings select 'matched', coalesce(max(id), 0) from scenes")
+
+
+def _deleted(folder: list[Sighting], kin: dict[str, object]) -> set[Sighting]:
+    """A missing file was deleted if one that lay beside it is in that folder still, or again."""
+    if not (away := [f for f in folder if f.is_absent == AWAY and f.came < f.went]):
+        return set()
+    here = [file for file in folder if not file.is_absent and is_unchanged(file.path, file.stamp)]
+    earliest = min((file.came for file in here), default=float("inf"))
+    runs = {file.went for file in here if file.came > file.went}  # that missed the very same file
+    # A touched or renamed one may be a copy on another card, unless nothing else is here.
+    missed: dict[int, set[object]] = defaultdict(set)
+    for file in folder:
+        missed[file.went].add(kin.get(file.content, file.content))
+    pictures = {kin.get(file.content, file.content) for file in here}
+    runs |= {run for run, own in missed.items() if pictures and pictures <= own}
+    return {file for file in away if earliest < file.went or file.went in runs}
+
+
+def _warn_of_hidden_corrections(database: Database) -> None:
+    hidden = set(hidden_scenes(database, False)) - set(hidden_scenes(database, True))
+    ask = f"""select id, path from scenes join files using (content)
+    where is_corrected and went = {RUN} group by id"""
+    if paths := [path for scene, path in database.execute(ask) if scene in hidden]:
+        print_warning(
+            f"{len(paths)} corrected scene(s) are of files that were deleted or changed, such as"
+            f" {Path(os.fsdecode(paths[0]))}; `alsonet search --deleted` finds them until they are"
+            " forgotten"
+        )
 
 
 def follow_pictures(
@@ -82,12 +183,12 @@ def _differ_in_exposure(before: np.ndarray | None, after: np.ndarray | None) -> 
 
 def _same_shots(database: Database, olds: list[Scene], news: list[Scene]) -> list[tuple[int, int]]:
     """The places of scenes that are alike, about as long, and each other's nearest."""
-    glances = [np.stack([_glance(database, s) for s in each]) for each in (olds, news)]
+    vectors = [np.stack([_search_vector(database, s) for s in each]) for each in (olds, news)]
     lengths = [np.array([(s.end or 0) - (s.start or 0) for s in each]) for each in (olds, news)]
-    is_alike = glances[0] @ glances[1].T >= SAME_SHOT
+    is_alike = vectors[0] @ vectors[1].T >= SAME_SHOT
     if not (olds[0].is_whole and news[0].is_whole):
         is_alike &= np.abs(np.log(lengths[0][:, None] / lengths[1])) < np.log(1.5)
-    looks = glances  # which hardly tell the spans of one shot apart, as thumbnails do
+    looks = vectors  # which hardly tell the spans of one shot apart, as thumbnails do
     if _thumbnail(database, olds[0]) is not None:
         looks = [
             np.stack([np.asarray(_thumbnail(database, s)).ravel() for s in e]) for e in (olds, news)
@@ -133,7 +234,7 @@ def _outlines(
     for content in contents:
         for scene in scenes_where(database, "content = ? order by start limit 1", content):
             if not by_thumbnail:
-                outlines[content] = _glance(database, scene)[:64].copy()
+                outlines[content] = _search_vector(database, scene)[:64].copy()
             elif (pixels := _thumbnail(database, scene)) is not None:
                 outlines[content] = RINGS @ pixels.ravel()
     return outlines
@@ -175,7 +276,11 @@ def _pixels_apart(database: Database, old: Scene, new: Scene) -> float:
     """Where their thumbnails differ most, in the turn that fits best; if that may be noise."""
     before, after = _thumbnail(database, old), _thumbnail(database, new)
     if before is None or after is None:
-        return 0 if _glance(database, old) @ _glance(database, new) >= SAME_VECTORS else inf
+        return (
+            0
+            if _search_vector(database, old) @ _search_vector(database, new) >= SAME_VECTORS
+            else inf
+        )
     gaps = min((np.abs(np.rot90(after, turn) - before) for turn in range(4)), key=np.max)
     return float(gaps.max()) if gaps.max() <= ROUNDING + PEAK_TO_MEAN * gaps.mean() else inf
 
@@ -187,6 +292,6 @@ def _thumbnail(database: Database, scene: Scene) -> np.ndarray | None:
     return np.frombuffer(row[0], np.uint8).reshape(THUMBNAIL_SIDE, -1).astype(np.float32)
 
 
-def _glance(database: Database, scene: Scene) -> np.ndarray:
+def _search_vector(database: Database, scene: Scene) -> np.ndarray:
     ask = "select vector from glances where scene = ?"
     return unpacked(database.execute(ask, [scene.id]).fetchone()[0])

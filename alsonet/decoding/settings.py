@@ -7,20 +7,14 @@ from pydantic import Field
 from alsonet.common.records import Record
 from alsonet.model.settings import MAX_ALTERNATIVES
 
-DecoderName = Literal[
-    "beam",
-    "npd",
-    "mp",
-    "ef",
-    "l2r",
-    "mp-npd",
-    "ef-npd",
-    "l2r-npd",
-    "consensus",
-    "path",
-    "likeliest",
-]
-ONE_PASS = ("path", "likeliest")  # those of a distilled model
+ParallelName = Literal["npd", "mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd"]
+DecoderName = Literal["beam", ParallelName, "consensus", "path", "likeliest"]
+# Those that only one of our own models has, and that model.
+OWN_DECODERS = {
+    "consensus": "alsonet-plus",
+    "path": "alsonet-distilled",
+    "likeliest": "alsonet-distilled",
+}
 
 
 class DecodeSettings(Record):

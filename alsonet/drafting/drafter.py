@@ -1,18 +1,26 @@
-"""Ask a transformers video-language model for sentences about a clip's frames."""
+"""Choose the clips that stand best for an archive, and ask a video-language model about them."""
 
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
 from PIL import Image
 from torch import Tensor
 
-from alsonet.backbones.arithmetic import Compute
-from alsonet.backbones.pretrained import disk_first, load_tokenizing, loading
 from alsonet.common.errors import InputError, first_line, print_warning
+from alsonet.common.progress import Progress
+from alsonet.data.sampling import evenly_spaced
+from alsonet.features.backbones.embedding import embed_videos
+from alsonet.features.backbones.loading import load_backbone
+from alsonet.features.backbones.precision import Compute
+from alsonet.features.backbones.pretrained import disk_first, load_tokenizing, loading
+from alsonet.features.settings import ExtractSettings
+from alsonet.store.recipes import Recipe
 
 MAX_TOKENS = 40
 MAX_SIDE = 512  # of a frame, in pixels
@@ -23,6 +31,8 @@ PREAMBLE = re.compile(
     r"(,| (shows?|depicts?|features?|showcases|captures|displays|is about|is of)( that)?) ",
     re.IGNORECASE,
 )
+
+MIN_POOL = 3000  # clips that are looked at; more are thinned evenly
 
 
 class Drafter:
@@ -115,3 +125,40 @@ def first_sentence(answer: str) -> str:
     if opening := PREAMBLE.match(sentence):
         sentence = sentence[opening.end() :]
     return sentence[:1].upper() + sentence[1:]
+
+
+def varied(
+    videos: Sequence[Path], chosen: Sequence[Path], count: int, device: str | None
+) -> list[Path]:
+    """`count` of `videos` to go with those already `chosen`, judged by their middle frames."""
+    pool = evenly_spaced(videos, max(MIN_POOL, count))
+    if count >= len(pool):
+        return pool
+    recipe = Recipe(backbone=ExtractSettings().auto_appearance, rows=1)
+    backbones = {"appearance": load_backbone("appearance", recipe, device)}
+    paths, vectors = [*chosen[-MIN_POOL:], *pool], {}
+    outcomes = embed_videos(backbones, paths)
+    for path, outcome in zip(Progress(paths, "choosing", unit="clip"), outcomes, strict=True):
+        if not isinstance(outcome, InputError):
+            vectors[path] = outcome["appearance"][0]
+    if not vectors:
+        return pool[:count]  # drafting says what is wrong with each
+    readable, taken = list(vectors), len(vectors.keys() - set(pool))
+    return [readable[n] for n in covering(np.stack(list(vectors.values())), taken, count)]
+
+
+def covering(vectors: np.ndarray, taken: int, count: int) -> list[int]:
+    """Each next vector is the one that brings all the others closest to a chosen one.
+
+    The first `taken` are chosen already. Unlike the farthest, that is seldom an oddity.
+    """
+    centred = vectors.astype(np.float32) - vectors.mean(0, dtype=np.float32)
+    unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-9)
+    cosines = unit @ unit.T
+    nearest, chosen = cosines[:taken].max(0, initial=-1), list(range(taken))
+    for _ in range(min(count, len(vectors) - taken)):
+        gains = np.maximum(cosines, nearest).sum(1)
+        gains[chosen] = -np.inf
+        chosen.append(int(gains.argmax()))
+        nearest = np.maximum(nearest, cosines[chosen[-1]])
+    return chosen[taken:]

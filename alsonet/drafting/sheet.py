@@ -8,14 +8,14 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import BOM, as_cell_path, as_cell_text, naming, write_text
-from alsonet.datasets.authorship import Mark
-from alsonet.datasets.clip import Clip
-from alsonet.datasets.columns import USUAL_COLUMNS, find_columns, is_header
-from alsonet.datasets.names import path_parts
-from alsonet.datasets.namesakes import known_name, names_apart
-from alsonet.datasets.rows import header_number, read_rows, read_separator
-from alsonet.datasets.sources import dataset_sources
-from alsonet.datasets.tables import row_pairs
+from alsonet.data.authorship import Mark
+from alsonet.data.clips import Clip
+from alsonet.data.columns import USUAL_COLUMNS, find_columns, is_header
+from alsonet.data.names import path_parts
+from alsonet.data.namesakes import known_name, names_apart
+from alsonet.data.sources import dataset_sources
+from alsonet.data.spreadsheets import header_number, read_rows, read_separator
+from alsonet.data.tables import row_pairs
 
 HEADER = ["video", "caption", "drafted_by"]
 
@@ -24,7 +24,7 @@ class DraftSheet:
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() not in (".csv", ".tsv"):
             raise InputError(f"{path}: a sheet of drafts must end in .csv or .tsv")
-        self._path, self._separator = path, "\t" if path.suffix.lower() == ".tsv" else ","
+        self.path, self._separator = path, "\t" if path.suffix.lower() == ".tsv" else ","
         self._is_new = not (path.exists() and path.stat().st_size)
         self._header, self._videos = HEADER, path.parent / "videos"
         self._known: set[Path] = set()  # the videos that have a row
@@ -41,7 +41,7 @@ class DraftSheet:
         """Its path from the sheet's folder, or else its whole path. No other video has it."""
         for spell in (os.path.abspath, os.path.realpath):
             path = Path(spell(video))
-            for root, start in ((self._videos, "videos"), (self._path.parent, "")):
+            for root, start in ((self._videos, "videos"), (self.path.parent, "")):
                 if path.is_relative_to(spell(root)):
                     return Path(start, path.relative_to(spell(root))).as_posix()
         return video.resolve().as_posix()
@@ -61,15 +61,15 @@ class DraftSheet:
             writer.writerow(cells.get(place, "") for place in range(len(self._header)))
         self._known.add(video.resolve())
         if self._is_new:
-            write_text(self._path, BOM + text.getvalue())
+            write_text(self.path, BOM + text.getvalue())
             self._is_new = False
             return
-        with naming(self._path), self._path.open("rb+", buffering=0) as file:
+        with naming(self.path), self.path.open("rb+", buffering=0) as file:
             file.seek(-1, io.SEEK_END)
             file.write(b"\n" * (file.read(1) not in b"\r\n") + text.getvalue().encode())
 
     def _read(self) -> None:
-        path = self._path
+        path = self.path
         try:
             path.read_bytes().decode()
         except UnicodeDecodeError:
@@ -85,7 +85,7 @@ class DraftSheet:
 
     def _place(self, ids: set[str]) -> None:
         """An id is a path, or else it means the video that training would take for it."""
-        roots = self._videos, self._path.parent, Path()
+        roots = self._videos, self.path.parent, Path()
         exact = {
             key: path for root in roots[::-1] for key in ids if os.path.lexists(path := root / key)
         }
@@ -93,7 +93,7 @@ class DraftSheet:
         for key, name in names_apart(sorted(ids - exact.keys())).items():
             clips.setdefault(name, []).append(key)
         others = [Clip(name, "train", (), ids=tuple(keys)) for name, keys in clips.items()]
-        found = dataset_sources(self._path.parent, others) if others else {}
+        found = dataset_sources(self.path.parent, others) if others else {}
         paths = [*exact.values(), *(found[name] for name in clips if name in found)]
         self._known = {path.resolve() for path in paths}
         lost = (key for name, keys in clips.items() if name not in found for key in keys)

@@ -1,9 +1,11 @@
 """CIDEr without Java, which is all that training needs of scoring."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from pycocoevalcap.cider.cider import Cider
+
+from alsonet.data.tokens import tokenise
 
 
 def cider_by_clip(captions: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
@@ -12,3 +14,9 @@ def cider_by_clip(captions: Sequence[str], references: Sequence[Sequence[str]]) 
         dict(enumerate(map(list, references))), {n: [text] for n, text in enumerate(captions)}
     )
     return np.asarray(100 * scores)
+
+
+def mean_cider(captions: Sequence[str], references: Iterable[Sequence[str]]) -> float:
+    """Against each clip's references as people wrote them."""
+    tokenised = [[" ".join(tokenise(text)) for text in own] for own in references]
+    return float(cider_by_clip(captions, tokenised).mean())

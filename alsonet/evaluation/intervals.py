@@ -2,18 +2,36 @@
 
 Each resample draws both seeds and clips, as the multi-bootstrap of Sellam et al. (2022) does.
 CIDEr's word weights stay those of the whole set.
+
+Each resample draws both seeds and clips, as the multi-bootstrap of Sellam et al. (2022) does.
+CIDEr's word weights stay those of the whole set.
 """
 
 from collections.abc import Iterator
+from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 
-from alsonet.store.clip_scores import BLEU_COUNTS, CIDER, METEOR_COUNTS, ROUGE_L
+from alsonet.common.files import atomic
+
+CIDER, ROUGE_L = 0, 1
+BLEU_COUNTS = slice(2, 12)  # 4 matches, 4 totals, own and reference length
+METEOR_COUNTS = slice(12, 35)  # as METEOR's own `SCORE` gives them
 
 RESAMPLES = 2000
 # METEOR 1.5's parameters for English, and its weights for exact, stem, synonym and paraphrase.
 ALPHA, BETA, GAMMA, DELTA = 0.85, 0.2, 0.6, 0.75
 MATCH_WEIGHTS = np.array([1, 0.6, 0.8, 0.6])
+
+
+def save_clip_scores(path: Path, scores: np.ndarray) -> None:
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        np.save(file, scores)
+
+
+def parse_clip_scores(content: bytes) -> np.ndarray:
+    return np.asarray(np.load(BytesIO(content), allow_pickle=False))
 
 
 def intervals(by_clip: np.ndarray, baseline: np.ndarray | None = None) -> dict[str, float]:

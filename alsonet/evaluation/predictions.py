@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
-from alsonet.datasets.clip import Clip, labelling_notes
-from alsonet.datasets.columns import USUAL_COLUMNS, Columns
-from alsonet.datasets.msvd import ids_by_name, read_name_map
-from alsonet.datasets.namesakes import known_name
-from alsonet.datasets.references import read_references
-from alsonet.datasets.tables import read_sheet
+from alsonet.data.annotations import read_references
+from alsonet.data.clips import Clip, labelling_notes
+from alsonet.data.columns import USUAL_COLUMNS, Columns
+from alsonet.data.msvd import ids_by_name, read_name_map
+from alsonet.data.namesakes import known_name
+from alsonet.data.tables import read_sheet
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems
-from alsonet.store.clip_scores import handful_note
+from alsonet.store.model_folder import handful_note
 
 
 def score_files(

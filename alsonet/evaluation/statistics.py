@@ -5,10 +5,9 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from alsonet.common.thinning import evenly_spaced
-from alsonet.text.sentences import is_fragment
-from alsonet.text.tagging import tag
-from alsonet.text.tokens import tokenise
+from alsonet.data.sampling import evenly_spaced
+from alsonet.data.tagging import tag
+from alsonet.data.tokens import is_fragment, tokenise
 
 MAX_REFERENCES = 5000  # evenly spaced ones stand for more
 

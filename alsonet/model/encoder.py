@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from alsonet.model.layers import Dropout, Linear
-
-SHARPNESS = 30.0  # times the cosine of a clip and a topic, as they start
-TOPIC_GAIN = 10.0  # of what the topics add, beside the projection
 
 Raised = Sequence[int] | Tensor  # verbs' numbers, for all clips; or booleans [clips, verbs]
 
@@ -35,40 +31,6 @@ class StreamEncoder(nn.Module):
     def _projected(self, features: Tensor) -> Tensor:
         projected: Tensor = self.project(features.flatten(0, 1))
         return projected
-
-
-class TopicEncoder(StreamEncoder):
-    """A distilled network's. It centres its input, and adds the values of the topics that match.
-
-    The teacher weighs thousands of clips by a sharp softmax, which a narrow linear layer cannot
-    imitate. The topics are a layer of that kind, of a fixed size, and are learned.
-    """
-
-    centre: Tensor
-
-    def __init__(self, feature_width: int, width: int, dropout: float, topics: int) -> None:
-        super().__init__(feature_width, width, dropout)
-        self.register_buffer("centre", torch.zeros(feature_width))
-        self.has_topics = topics > 0
-        if self.has_topics:
-            self.topic_keys = Linear(feature_width, topics, bias=False)
-            self.topic_values = Linear(topics, width, bias=False)
-
-    @torch.no_grad()
-    def start_from_topics(self, directions: Tensor) -> None:
-        """[topics, feature width], each of length 1."""
-        self.topic_keys.weight.copy_(directions * directions.shape[1] ** 0.5)
-        self.topic_values.weight.copy_(3 * F.linear(directions, self.project.weight).T)
-
-    def _projected(self, features: Tensor) -> Tensor:
-        centred, count = features - self.centre, len(self.centre)
-        scaled = centred * (centred.mean(1, True).square().mean(-1, True) + 1e-12).rsqrt()
-        projected = self.project(scaled)
-        if self.has_topics:
-            matches = (self.topic_keys(scaled.mean(1)) * (SHARPNESS / count)).softmax(-1)
-            projected = projected + TOPIC_GAIN * self.topic_values(matches)[:, None]
-        flat: Tensor = projected.flatten(0, 1)
-        return flat
 
 
 class ActionPredictor(nn.Module):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import torch
 from pydantic import Field, model_validator
@@ -15,13 +15,17 @@ from alsonet.common.records import StoredRecord
 from alsonet.model.network import Network
 from alsonet.model.settings import Architecture
 from alsonet.model.weights import load_weights, save_weights
-from alsonet.store import older
-from alsonet.store.features import Recipe
-from alsonet.store.model_files import CARD, SKIPPED, TEACHER_WEIGHTS, WEIGHTS
-from alsonet.store.vocabulary import Vocabulary
+from alsonet.store import migrations
+from alsonet.store.corpus import Vocabulary
+from alsonet.store.model_folder import CONFIG, SKIPPED, TEACHER_WEIGHTS, WEIGHTS
+from alsonet.store.recipes import Recipe
+
+Net = TypeVar("Net", bound=Network)
 
 
-class ModelCard(StoredRecord):
+class ModelConfig(StoredRecord):
+    """A model folder's `model.json`."""
+
     VERSION = 3  # version 2 has no distilled models, and version 1 has shorter recipes
 
     architecture: Architecture
@@ -52,31 +56,35 @@ class ModelCard(StoredRecord):
         return self
 
 
-def read_card(folder: Path) -> ModelCard:
+def read_config(folder: Path) -> ModelConfig:
     if (folder / SKIPPED).is_file():
         raise InputError(f"{folder}: not trained, {(folder / SKIPPED).read_text()}")
-    if not (folder / CARD).is_file():
-        cause = f"not a model folder, it has no {CARD}" if folder.exists() else "no such folder"
+    if not (folder / CONFIG).is_file():
+        cause = f"not a model folder, it has no {CONFIG}" if folder.exists() else "no such folder"
         if (plus := folder / "alsonet-plus").is_dir():
             cause += f"; did you mean {plus}?"
         raise InputError(f"{folder}: {cause}")
-    return ModelCard.load(folder / CARD)
+    return ModelConfig.load(folder / CONFIG)
 
 
 @dataclass(frozen=True)
 class TrainedModel:
-    card: ModelCard
+    NETWORK: ClassVar[type[Network]] = Network
+
+    config: ModelConfig
     network: Network
     teacher: Network
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | None = None) -> Self:
         """In evaluation mode, on `device` or else on the GPU if there is one."""
-        card, device = read_card(folder), device or default_device()
-        network = teacher = _load_network(card.architecture, folder / WEIGHTS).to(device)
-        if card.teacher_architecture is not None:
-            teacher = _load_network(card.teacher_architecture, folder / TEACHER_WEIGHTS).to(device)
-        return cls(card, network, teacher)
+        config, device = read_config(folder), device or default_device()
+        network = teacher = load_network(cls.NETWORK, config.architecture, folder / WEIGHTS, device)
+        if config.teacher_architecture is not None:
+            teacher = load_network(
+                Network, config.teacher_architecture, folder / TEACHER_WEIGHTS, device
+            )
+        return cls(config, network, teacher)
 
     def save(self, folder: Path) -> None:
         with atomic(folder) as scratch:
@@ -84,11 +92,15 @@ class TrainedModel:
             self._write(scratch)
 
     def _write(self, folder: Path) -> None:
-        self.card.save(folder / CARD)
+        self.config.save(folder / CONFIG)
         save_weights(self.network, folder / WEIGHTS)
-        if self.card.teacher_architecture is not None:
+        if self.config.teacher_architecture is not None:
             save_weights(self.teacher, folder / TEACHER_WEIGHTS)
 
 
-def _load_network(architecture: Architecture, path: Path) -> Network:
-    return load_weights(partial(Network, architecture), path, CARD, older.weight_name)
+def load_network(
+    kind: type[Net], architecture: Architecture, path: Path, device: torch.device
+) -> Net:
+    return load_weights(partial(kind, architecture), path, CONFIG, migrations.weight_name).to(
+        device
+    )

@@ -1,7 +1,8 @@
-"""A linear layer and a dropout that are quicker on a CPU than torch's own."""
+"""Layers that are quicker on a CPU than torch's own: for training, and prepacked for decoding."""
 
+from copy import deepcopy
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import torch.nn.functional as F
@@ -10,6 +11,10 @@ from torch import Tensor, nn
 SMALLEST_WEIGHT = 256 * 256  # below this, preparing a oneDNN kernel costs more than it saves
 BATCH_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
 LEVELS = 2**16
+
+TYPICAL_WORDS = 48  # six candidates of eight words
+
+Module = TypeVar("Module", bound=nn.Module)
 
 
 class Linear(nn.Linear):
@@ -95,3 +100,29 @@ class Dropout(nn.Module):
         levels = draws.view(torch.int16)[: x.numel()].view(x.shape).float()
         keep = levels.ge_(self.rate * LEVELS - LEVELS / 2)
         return x * keep.mul_(1 / (1 - self.rate)).to(x.dtype)
+
+
+class PrepackedLinear(nn.Module):
+    """Uses the two oneDNN operators that `torch.compile` emits for frozen linear layers."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight = onednn_layout(linear.weight.detach(), TYPICAL_WORDS)
+        self.bias = None if linear.bias is None else linear.bias.detach()
+
+    def forward(self, x: Tensor) -> Tensor:
+        return onednn_linear(x, self.weight, self.bias)
+
+
+def prepack(network: Module) -> Module:
+    """A copy for inference; or the network itself, on a GPU or where torch lacks oneDNN.
+
+    At one clip a call, a plain linear layer spends longer rearranging its weight than multiplying.
+    """
+    if not (next(network.parameters()).is_cpu and onednn_works()):
+        return network
+    packed = deepcopy(network)
+    for name, module in list(packed.named_modules()):
+        if isinstance(module, nn.Linear):
+            packed.set_submodule(name, PrepackedLinear(module))
+    return packed

@@ -25,7 +25,6 @@ The paper's equations, in its order. The losses and the skeleton serve training 
 """
 
 from collections.abc import Mapping
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -33,19 +32,10 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.model.decoder import Decoder, Memory
-from alsonet.model.encoder import (
-    ActionPredictor,
-    Raised,
-    StreamEncoder,
-    TopicEncoder,
-    length_predictor,
-)
-from alsonet.model.packing import pack
+from alsonet.model.encoder import ActionPredictor, Raised, StreamEncoder, length_predictor
+from alsonet.model.packing import pack, to_device
 from alsonet.model.settings import Architecture
-from alsonet.store.streams import CATEGORY
-
-CIDER_UNIT = 50.0  # of `cider_predictor`
-CHOSEN_VERB = 10.0  # a distilled network learns to obey it, and must tell it from a likely verb
+from alsonet.store.recipes import CATEGORY
 
 
 class Encoding(NamedTuple):
@@ -56,17 +46,14 @@ class Encoding(NamedTuple):
 
 
 class Network(nn.Module):
-    # Only a distilled network has these, for `paths.WordOrder`, and a `cider_predictor`.
-    word_triples: Tensor  # [triples, 3]
-    class_triples: Tensor  # likewise
-    word_classes: Tensor  # [vocabulary]
+    CHOSEN_VERB = 1.0  # the probability that a verb gets when a user chooses it
 
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
         width, dropout = architecture.network.width, architecture.network.dropout
         self.encoders = nn.ModuleDict(
-            {stream: _encoder(architecture, stream) for stream in sorted(architecture.streams)}
+            {stream: self._encoder(stream) for stream in sorted(architecture.streams)}
         )
         self.decoder = Decoder(architecture)
         self.length_predictor = (
@@ -74,24 +61,22 @@ class Network(nn.Module):
             if architecture.autoregressive
             else length_predictor(width, architecture.max_length, dropout)
         )
-        raised_to = CHOSEN_VERB if architecture.distilled else 1
         self.action_predictor = (
-            ActionPredictor(width, architecture.verb_count, raised_to)
+            ActionPredictor(width, architecture.verb_count, self.CHOSEN_VERB)
             if architecture.action_streams
             else None
         )
         categories = architecture.category_count
         self.categories = nn.Parameter(torch.randn(categories, width)) if categories else None
-        if distilled := architecture.distilled:
-            self.cider_predictor = nn.Linear(width, 1)
-            zeros = partial(torch.zeros, dtype=torch.int32)
-            self.register_buffer("word_triples", zeros(distilled.word_triples, 3))
-            self.register_buffer("class_triples", zeros(distilled.class_triples, 3))
-            self.register_buffer("word_classes", zeros(architecture.vocabulary_size))
 
     @property
     def device(self) -> torch.device:
         return self.decoder.words.weight.device
+
+    def on_device(self, batch: Mapping[str, np.ndarray]) -> dict[str, Tensor]:
+        """The streams that it reads, in their order."""
+        names = self.architecture.input_widths
+        return {name: to_device(batch[name].astype(np.float32), self.device) for name in names}
 
     def encode(self, features: Mapping[str, Tensor], raised_verbs: Raised = ()) -> Encoding:
         """Encode each stream's [clips, K, feature width], and add the actions (Eq. 5-6)."""
@@ -119,9 +104,9 @@ class Network(nn.Module):
         logits: Tensor = self.decoder.to_logits(states)
         return logits.log_softmax(-1)
 
-    def expected_ciders(self, summaries: Tensor) -> list[float]:
-        """From each clip's `Memory.summary`."""
-        return [max(0.0, CIDER_UNIT * each) for (each,) in self.cider_predictor(summaries).tolist()]
+    def places_read(self, length: int) -> int:
+        """How many places the decoder reads for a caption of that length."""
+        return length
 
     def start_from(self, teacher: "Network") -> None:
         """Copy the weights of the parts that the teacher has too."""
@@ -138,28 +123,6 @@ class Network(nn.Module):
                 shared = tuple(map(slice, map(min, own[name].shape, weight.shape)))
                 own[name][shared] = weight[shared]
 
-    def narrowed(self, tokens: list[int], verbs: list[int]) -> "Network":
-        """A copy that knows only these of its tokens and verbs, in evaluation mode."""
-        weights, sizes = (
-            self.state_dict(),
-            {"vocabulary_size": len(tokens), "verb_count": len(verbs)},
-        )
-        for name, weight in weights.items():
-            if name in ("decoder.words.weight", "decoder.to_logits.weight"):
-                weights[name] = weight[tokens]
-            elif name.startswith("action_predictor.classify."):
-                weights[name] = weight[verbs]
-            elif name == "action_predictor.project.weight":
-                weights[name] = weight[:, verbs]
-        with torch.random.fork_rng(devices=[]):
-            network = Network(self.architecture.model_copy(update=sizes))
-        network.load_state_dict(weights)
-        return network.to(self.device).eval()
-
-
-def _encoder(architecture: Architecture, stream: str) -> StreamEncoder:
-    sizes = architecture.streams[stream], architecture.network.width, architecture.network.dropout
-    if architecture.distilled is None:
-        return StreamEncoder(*sizes)
-    is_first = stream == min(architecture.streams)  # appearance, if there is any
-    return TopicEncoder(*sizes, architecture.distilled.topics if is_first else 0)
+    def _encoder(self, stream: str) -> StreamEncoder:
+        sizes = self.architecture.network
+        return StreamEncoder(self.architecture.streams[stream], sizes.width, sizes.dropout)

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from alsonet.store.vocabulary import PAD
+from alsonet.store.corpus import PAD
 
 
 class Packed(NamedTuple):

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from alsonet.common.records import Record
-from alsonet.store.streams import CATEGORY, MAX_WIDTH
+from alsonet.store.recipes import CATEGORY, MAX_WIDTH
 
 MAX_ALTERNATIVES = 5  # the words of a place that a pass can rank
 MAX_TOPICS, MAX_TRIPLES = 16_384, 5_000_000

@@ -20,16 +20,16 @@ def save_weights(network: nn.Module, path: Path) -> None:
 
 
 def load_weights(
-    build: Callable[[], Net], path: Path, card: str, rename: Callable[[str], str] = str
+    build: Callable[[], Net], path: Path, config: str, rename: Callable[[str], str] = str
 ) -> Net:
-    """In evaluation mode. `build` makes the network that the file `card` describes."""
+    """In evaluation mode. `build` makes the network that the file `config` describes."""
     weights = {rename(name): weight for name, weight in load_tensors(path).items()}
     try:
         with torch.random.fork_rng(devices=[]):  # a host program's random numbers stay its own
             network = build()
         network.load_state_dict(weights)
     except (KeyError, RuntimeError):
-        raise InputError(f"{path}: the weights do not fit the architecture in {card}") from None
+        raise InputError(f"{path}: the weights do not fit the architecture in {config}") from None
     return network.eval()
 
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
-from alsonet.datasets.columns import Columns
-from alsonet.datasets.documents import laid_out_as, read_documents
-from alsonet.datasets.long_videos import bare_id
-from alsonet.datasets.names import clip_name
-from alsonet.datasets.references import read_references
-from alsonet.datasets.tables import clean_text
+from alsonet.data.annotations import read_references
+from alsonet.data.columns import Columns
+from alsonet.data.json_files import laid_out_as, read_documents
+from alsonet.data.names import clip_name
+from alsonet.data.published import bare_id
+from alsonet.data.tables import clean_text
 from alsonet.evaluation.scores import Scores, score_tokenised
-from alsonet.paragraph.text import as_prediction, as_reference, repetition
+from alsonet.paragraph.corpus import as_prediction, as_reference, repetition
 
 Paragraphs = Mapping[str, Sequence[str]]  # video -> its sentences
 

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from alsonet.common.records import Record
-from alsonet.store.streams import NONE, Precision
+from alsonet.store.recipes import NONE, Precision
 
 BASELINE, WITH_PREDICTOR, WITHOUT_MEMORY = MODELS = ("vltint", "vltint-ap", "vltint-no-memory")
 RETRIEVAL = "event-retrieval"

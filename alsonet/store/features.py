@@ -1,62 +1,25 @@
 """The HDF5 feature store: for each stream, every clip's vectors end to end."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import h5py
 import numpy as np
-from pydantic import Field, field_serializer, field_validator
 
 from alsonet.common.errors import InputError, reading
 from alsonet.common.files import atomic, require_room
 from alsonet.common.progress import Progress
-from alsonet.common.records import Record, check_version
-from alsonet.store.streams import CATEGORY, Precision
+from alsonet.common.records import check_version
+from alsonet.store.recipes import CATEGORY, Recipe
 
 FORMAT_VERSION = 3  # version 2 lacks `Recipe.alike_frames`, and 1 all its fields after `file`
 FEATURE_TYPE = np.float16
+BATCH_CLIPS = 32  # that are decoded together
 BYTES_A_NAME = 128  # at most, what a clip's name and offsets take besides its letters
-
-Arithmetic = Literal["float32", "float16", "bfloat16", "int8"]
-
-
-class Recipe(Record):
-    """How a stream is made. An imported stream has no backbone, unless the user named it."""
-
-    backbone: str | None
-    rows: int = Field(ge=1, le=4096)  # the most vectors that a clip has
-    image_size: int | None = Field(default=None, ge=16, le=1024)
-    file: str | None = None  # what it was imported from
-    revision: str | None = Field(default=None, pattern=r"^[0-9a-f]{40}$")  # of the weights
-    merge_tokens: float = Field(default=0, ge=0, le=0.5)  # a share, in a SigLIP's late layers
-    precision: Precision = "auto"
-    arithmetic: Arithmetic | None = None  # what the stored features were computed in
-    from_text: bool = False  # the captions' vectors stood in for the frames
-    alike_frames: float = Field(default=1, ge=0, le=1)  # a cosine; 1: every frame is looked at
-
-    @field_serializer("backbone", when_used="json-unless-none")
-    def _without_the_users_name(self, backbone: str) -> str:
-        path, home = Path(backbone), Path.home()
-        is_at_home = home.name and path.is_relative_to(home)
-        return f"~/{path.relative_to(home).as_posix()}" if is_at_home else backbone
-
-    @field_validator("backbone")
-    @classmethod
-    def _with_the_home_folder(cls, backbone: str | None) -> str | None:
-        return str(Path(backbone).expanduser()) if backbone and backbone[:2] == "~/" else backbone
-
-    @property
-    def source(self) -> str:
-        """Its name in results. They are shared, so a local backbone's path is left out."""
-        if self.backbone is None:
-            return f"imported from {self.file}" if self.file else "from the annotations"
-        name = Path(self.backbone).name if Path(self.backbone).is_absolute() else self.backbone
-        name += f", imported from {self.file}" if self.file else ", from text" * self.from_text
-        return f"{name} in {self.arithmetic}" if self.arithmetic else name
 
 
 @dataclass(frozen=True)
@@ -134,6 +97,11 @@ class Features:
         """Each stream's [clips, count, width], chosen as `Stream.take` says."""
         numbers = np.array([self.clip_numbers[clip] for clip in clips], dtype=np.int64)
         return {name: stream.take(numbers, count, rng) for name, stream in self.streams.items()}
+
+    def batches(self, clips: Sequence[str], frames: int) -> Iterator[dict[str, np.ndarray]]:
+        """As `take`, for any number of clips."""
+        for start in range(0, len(clips), BATCH_CLIPS):
+            yield self.take(clips[start : start + BATCH_CLIPS], frames)
 
 
 def write_features(

@@ -9,9 +9,8 @@ from torch import Tensor
 
 from alsonet.common.errors import InputError
 from alsonet.model.packing import Packed, group_by_owner, pack, to_device
-from alsonet.store.corpus import Corpus
+from alsonet.store.corpus import BOS, EOS, MASK, PAD, VIS, Corpus
 from alsonet.store.features import Features
-from alsonet.store.vocabulary import BOS, EOS, MASK, PAD, VIS
 from alsonet.training.distributed import Share
 from alsonet.training.settings import Job
 

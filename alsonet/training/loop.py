@@ -3,24 +3,111 @@
 import math
 import shutil
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic
+from typing import Generic, TypeVar
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list, gather_object
-from torch import Tensor
+from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_buffered
 from alsonet.common.progress import Progress
 from alsonet.common.records import Record
-from alsonet.training.stepper import Net, Stepper
+from alsonet.training.distributed import Share
+
+Net = TypeVar("Net", bound=nn.Module)
 
 History = list[dict[str, float]]  # an entry for each epoch
+
+
+class BaseTrainer(ABC, Generic[Net]):
+    """`objective` maps a batch to named losses, with their `total`. `network` is a part of it."""
+
+    patience: int | None = None  # stop after this many epochs with no better validation score
+    averaged_epochs = 0  # keep the mean weights of this many last epochs, in place of the best
+
+    def __init__(
+        self,
+        objective: nn.Module,
+        network: Net,
+        optimizer: torch.optim.Optimizer,
+        accelerator: Accelerator,
+        seed: int,
+        epochs: int,
+    ) -> None:
+        self.objective, self.network, self.accelerator = objective, network, accelerator
+        self.seed, self.epochs = seed, epochs
+        self.prefetches = accelerator.device.type != "cpu"  # a CPU has no idle core to do it
+        self.model, self.optimizer = accelerator.prepare(objective, optimizer)
+
+    @abstractmethod
+    def plan(self, epoch: int) -> list[np.ndarray]:
+        """The items of each step, over all processes."""
+
+    @abstractmethod
+    def batch(self, items: np.ndarray, epoch: int, step: int, share: Share) -> object:
+        """This process's share of the items, as the objective takes it."""
+
+    @abstractmethod
+    def learning_rate(self, epoch: int, step: int) -> float: ...
+
+    @abstractmethod
+    def update(self, epoch: int, step: int) -> None:
+        """Clip the gradients and apply them."""
+
+    def share(self, total: int) -> Share:
+        return Share(total, self.accelerator.process_index, self.accelerator.num_processes)
+
+    def run_epoch(self, epoch: int) -> Iterator[dict[str, Tensor]]:
+        """Take each step and yield its losses, which stay on the device.
+
+        Dropout is seeded here, so a resumed run needs no saved random state.
+        """
+        entropy = [self.seed, epoch, self.accelerator.process_index]
+        torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
+        for step, batch in enumerate(self._batches(epoch)):
+            for group in self.optimizer.param_groups:
+                group["lr"] = self.learning_rate(epoch, step) * group.get("pace", 1)
+            losses = self._gradients_of(batch)
+            self.update(epoch, step)
+            yield losses
+
+    def compute_gradients(self, items: np.ndarray, epoch: int, step: int) -> dict[str, Tensor]:
+        return self._gradients_of(self.batch(items, epoch, step, self.share(len(items))))
+
+    def _batches(self, epoch: int) -> Iterator[object]:
+        """For a GPU, a thread builds and copies each batch during the step before it."""
+        plan, device = self.plan(epoch), self.accelerator.device
+
+        def build(step: int) -> object:
+            # A new thread starts on the first GPU, and would pin its memory there.
+            with torch.cuda.device(device if device.type == "cuda" else -1):
+                return self.batch(plan[step], epoch, step, self.share(len(plan[step])))
+
+        if not self.prefetches:
+            yield from map(build, range(len(plan)))
+            return
+        with ThreadPoolExecutor(1) as pool:
+            upcoming = pool.submit(build, 0)
+            for step in range(1, len(plan)):
+                ready, upcoming = upcoming, pool.submit(build, step)
+                yield ready.result()
+            yield upcoming.result()
+
+    def _gradients_of(self, batch: object) -> dict[str, Tensor]:
+        self.optimizer.zero_grad()
+        losses = self.model(batch)
+        # The shares add up to the whole loss, but the processes' gradients are averaged.
+        self.accelerator.backward(losses["total"] * self.accelerator.num_processes)
+        return {name: value.detach() for name, value in losses.items()}
 
 
 @dataclass(frozen=True)
@@ -44,7 +131,7 @@ class Achieved:
 
 
 def train(
-    trainer: Stepper[Net],
+    trainer: BaseTrainer[Net],
     validation: Validation[Net],
     resume_file: Path | None = None,
     name: str = "train",
@@ -106,7 +193,7 @@ def resuming(
         shutil.rmtree(folder)
 
 
-def validation_captions(trainer: Stepper[Net], validation: Validation[Net]) -> list[str]:
+def validation_captions(trainer: BaseTrainer[Net], validation: Validation[Net]) -> list[str]:
     """Each process captions its share of the clips, and all receive the whole list."""
     trainer.model.eval()
     mine = validation.clips[trainer.share(len(validation.clips)).part]
@@ -114,7 +201,7 @@ def validation_captions(trainer: Stepper[Net], validation: Validation[Net]) -> l
 
 
 def _train_epoch(
-    trainer: Stepper[Net], epoch: int, on_step: Callable[[], object]
+    trainer: BaseTrainer[Net], epoch: int, on_step: Callable[[], object]
 ) -> dict[str, float]:
     """Each loss's mean over the epoch's steps."""
     trainer.model.train()
@@ -126,7 +213,7 @@ def _train_epoch(
     return dict(zip(losses, means.tolist(), strict=True))
 
 
-def _keep_weights(trainer: Stepper[Net], progress: Achieved, score: float) -> None:
+def _keep_weights(trainer: BaseTrainer[Net], progress: Achieved, score: float) -> None:
     """Call it before the epoch joins the history. A share of 1 replaces what was kept."""
     if trainer.averaged_epochs:
         averaged = len(progress.history) + 1 - (trainer.epochs - trainer.averaged_epochs)
@@ -140,7 +227,7 @@ def _keep_weights(trainer: Stepper[Net], progress: Achieved, score: float) -> No
             progress.kept_weights[key] = value.to("cpu", copy=True)
 
 
-def _save(trainer: Stepper[Net], progress: Achieved, path: Path) -> None:
+def _save(trainer: BaseTrainer[Net], progress: Achieved, path: Path) -> None:
     scaler = trainer.accelerator.scaler
     state = {
         "progress": vars(progress),
@@ -151,7 +238,7 @@ def _save(trainer: Stepper[Net], progress: Achieved, path: Path) -> None:
     write_buffered(path, lambda file: torch.save(state, file))
 
 
-def _resume(trainer: Stepper[Net], path: Path | None) -> Achieved:
+def _resume(trainer: BaseTrainer[Net], path: Path | None) -> Achieved:
     state = None
     if path is not None and trainer.accelerator.is_main_process and path.exists():
         with suppress(RuntimeError, EOFError, OSError):  # after a power cut, it starts afresh

@@ -1,19 +1,27 @@
-"""ALSO-Net's training recipe."""
+"""ALSO-Net's training recipe, and the captions that choose its epoch."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 
 from alsonet.common.errors import InputError
+from alsonet.decoding.beam import beam_search
+from alsonet.decoding.npd import npd
+from alsonet.decoding.passes import Passes
 from alsonet.model.network import Network
 from alsonet.model.settings import SHAPE, Architecture
-from alsonet.store.corpus import Corpus
+from alsonet.store.corpus import Corpus, Vocabulary
 from alsonet.store.features import Features
 from alsonet.training.batches import Batch, TrainingSet
 from alsonet.training.distributed import Share, share_batch_norms
+from alsonet.training.loop import BaseTrainer
 from alsonet.training.objective import Objective
 from alsonet.training.settings import Job
-from alsonet.training.stepper import Stepper
+
+# The decoders' defaults. They stand here so that no setting of `decode` trains a model again.
+BEAM_SIZE, CANDIDATES, ALPHA = 5, 6, 1.0
 
 
 def build_network(
@@ -26,13 +34,7 @@ def build_network(
     """Seeded starting weights: those of `start`, or else the teacher's, where it has the part."""
     settings = job.network
     if start is not None:
-        if not (widths := start.architecture.streams).items() <= features.widths.items():
-            raise InputError(
-                f"{job.train.start_from}: its streams are {widths} wide, not {features.widths}"
-            )
-        if not start.architecture.distilled:  # whose weights serve only another distilled model
-            shape = start.architecture.network.model_dump(include=SHAPE)
-            settings = settings.model_copy(update=shape)
+        settings = settings.model_copy(update=start.architecture.network.model_dump(include=SHAPE))
     action_streams: tuple[str, ...] = ()
     if "action" in job.objective.weights:
         seen = job.objective.action_input
@@ -63,7 +65,7 @@ def build_network(
     return network
 
 
-class Trainer(Stepper[Network]):
+class Trainer(BaseTrainer[Network]):
     def __init__(
         self,
         job: Job,
@@ -95,3 +97,23 @@ class Trainer(Stepper[Network]):
     def update(self, epoch: int, step: int) -> None:
         self.accelerator.clip_grad_value_(self.model.parameters(), self.job.train.gradient_clip)
         self.optimizer.step()
+
+
+@torch.inference_mode()
+def caption_clips(
+    network: Network,
+    clips: Sequence[str],
+    teacher: Network | None,
+    features: Features,
+    vocabulary: Vocabulary,
+) -> list[str]:
+    """By `npd`. Without a teacher, the network is one, and searches with a beam."""
+    architecture, captions = network.architecture, []
+    for streams in map(network.on_device, features.batches(clips, architecture.network.frames)):
+        if teacher is None:
+            tokens, _ = beam_search(network, streams, BEAM_SIZE, ALPHA)
+        else:
+            passes, inputs = Passes.of(network, teacher), [*streams.values()]
+            tokens = npd(passes, inputs, architecture.min_length, CANDIDATES, ALPHA)[-1].tokens
+        captions += [" ".join(vocabulary.decode(each)) for each in tokens.tolist()]
+    return captions

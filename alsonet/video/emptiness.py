@@ -9,8 +9,8 @@ from itertools import groupby
 import numpy as np
 from PIL import Image
 
-from alsonet.video.backbone import Backbone, Wanted
 from alsonet.video.files import Timeline
+from alsonet.video.reading import Backbone, Wanted
 
 SOMETHING, BLANK, NOISE, BARS = range(4)
 REASONS = {

@@ -1,14 +1,15 @@
 """Read a video once, for all its backbones and all its spans."""
 
 from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from PIL import Image
 
 from alsonet.common.errors import InputError, reading
-from alsonet.video.backbone import Backbone, Wanted
+from alsonet.store.recipes import Arithmetic
 from alsonet.video.files import PICTURES_A_SECOND, Footage, Timeline
 from alsonet.video.frames import AsShown
 from alsonet.video.pictures import check_size
@@ -18,6 +19,27 @@ KEY_FRAME_REACH = 1 / 6  # of a span, so that each of three vectors stays in its
 
 Span = tuple[float, float]
 Streams = dict[str, np.ndarray]  # one clip: stream -> its vectors, or the frames that make them
+
+
+@dataclass(frozen=True)
+class Wanted:
+    places: np.ndarray  # [vectors] or [vectors, frames]: times in seconds
+    numbered: bool = False  # the places are numbers of frames instead, from the clip's first
+
+
+class Backbone(Protocol):
+    @property
+    def arithmetic(self) -> Arithmetic | None:
+        """What its network computes in. None if it has no network."""
+
+    def wanted(self, timeline: Timeline) -> Wanted:
+        """The frames of a clip that make its vectors."""
+
+    def prepare(self, picture: Image.Image) -> np.ndarray:
+        """One frame, scaled for the backbone. Several threads call this at once."""
+
+    def embed(self, inputs: np.ndarray) -> np.ndarray:
+        """From the prepared frames of a batch of vectors: [vectors, width]."""
 
 
 class Part(NamedTuple):

@@ -16,21 +16,25 @@ from hub import local_hub
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from tiny import CPU, SHAPE, job_with
+from tiny import CPU, SHAPE, as_plus, job_with
 from toy import CAPTIONS
 
 from alsonet import Captioner, InputError
-from alsonet.bench.networks import lifelike_model
-from alsonet.consensus.neighbours import Neighbours
-from alsonet.decoding.settings import ONE_PASS, DecoderName
-from alsonet.decoding.steering import ChosenVerb
-from alsonet.sample.synthetic import synthetic_dataset
+from alsonet.captioning.benchmark import lifelike_model
+from alsonet.data.synthetic import synthetic_dataset
+from alsonet.decoding.settings import DecoderName
+from alsonet.decoding.verbs import ChosenVerb
+from alsonet.plus.neighbours import Neighbours
 
-DECODERS = [name for name in get_args(DecoderName) if name not in ONE_PASS]
+DECODERS = [name for name in get_args(DecoderName) if name not in ("path", "likeliest")]
 PARALLEL = [name for name in DECODERS if name not in ("beam", "consensus")]
 CORPUS, FEATURES = synthetic_dataset(SHAPE)
 NEIGHBOURS = Neighbours.fit(CORPUS, FEATURES, 3)
-RANDOM = lifelike_model(job_with(), CORPUS, FEATURES, CPU).with_neighbours(NEIGHBOURS).generator()
+RANDOM = (
+    as_plus(lifelike_model(job_with(), CORPUS, FEATURES, CPU))
+    .with_neighbours(NEIGHBOURS)
+    .generator()
+)
 BATCH = FEATURES.take(list(CORPUS.test), 3)
 
 
@@ -72,7 +76,7 @@ def test_paths_and_features_give_the_same_captions_with_each_decoder(captioner, 
 
 
 def test_the_precision_is_the_models_own_unless_another_is_asked_for(toy, monkeypatch):
-    monkeypatch.setattr("alsonet.backbones.arithmetic.cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr("alsonet.features.backbones.precision.cpu_has_bfloat16", lambda: True)
     for precision, arithmetic in [(None, "float32"), ("auto", "bfloat16")]:
         captioner = Captioner(toy.model, precision=precision)
         assert captioner.load_backbones()["appearance"].arithmetic == arithmetic

@@ -10,9 +10,9 @@ from toy import scene
 
 from alsonet.captioning import films
 from alsonet.video import seeking
-from alsonet.video.backbone import Wanted
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
+from alsonet.video.reading import Wanted
 
 
 class Pixels:

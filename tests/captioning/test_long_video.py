@@ -13,13 +13,13 @@ from toy import CAPTIONS, scene
 from typer.testing import CliRunner
 
 from alsonet import Captioner, Cue, InputError
-from alsonet.backbones.embedding import embed_spans
-from alsonet.backbones.motion.flow import FlowBackbone
-from alsonet.captioning.scenes import find_cuts, split_into_spans
-from alsonet.captioning.writers import SUBTITLE_WRITERS
+from alsonet.captioning.results import SUBTITLE_WRITERS
 from alsonet.cli import app
+from alsonet.features.backbones.embedding import embed_spans
+from alsonet.features.backbones.flow import FlowBackbone
 from alsonet.video.files import Timeline, read_footage
 from alsonet.video.reading import read_clips
+from alsonet.video.scenes import find_cuts, split_into_spans
 
 SCENES = [("red", 0, 2), ("blue", 2, 7), ("green", 7, 10)]
 FILM = np.concatenate([scene(name, 10 * (end - start)) for name, start, end in SCENES])

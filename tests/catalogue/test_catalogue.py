@@ -22,14 +22,14 @@ from searching import strong
 from toy import CAPTIONS, scene
 
 from alsonet import Catalogue, InputError
-from alsonet.backbones.text.tower import TextTower
 from alsonet.catalogue.database import changing, opened
-from alsonet.catalogue.glances import Glances
 from alsonet.catalogue.rows import add_scene
 from alsonet.catalogue.scanning import File, place_file
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources
-from alsonet.store.features import Recipe
+from alsonet.catalogue.search_vectors import SearchVectors
+from alsonet.data.annotations import read_annotations
+from alsonet.data.sources import dataset_sources
+from alsonet.features.backbones.text_tower import TextTower
+from alsonet.store.recipes import Recipe
 
 
 def found(catalogue, query):
@@ -95,7 +95,7 @@ def test_the_stored_directions_keep_their_cosines(tmp_path_factory, seed, count)
     with opened(tmp_path_factory.mktemp("c") / "c", create=True) as database, changing(database):
         for each in vectors:
             add_scene(database, "", None, True, {"appearance": each}, recipes)
-        glances = Glances.load(database)
+        glances = SearchVectors.load(database)
     unit = vectors[:, 0] / np.linalg.norm(vectors, axis=2)
     np.testing.assert_allclose(glances.cosines(unit[0]), unit @ unit[0], atol=0.01)
 
@@ -128,7 +128,7 @@ def test_a_new_model_captions_from_the_stored_vectors_and_spares_corrections(
 def test_with_no_model_it_keeps_vectors_for_one_that_comes_later(
     archive, toy, image_model, monkeypatch
 ):
-    from alsonet.extraction.settings import ExtractSettings
+    from alsonet.features.settings import ExtractSettings
 
     usual = ExtractSettings(auto_appearance=str(image_model), merge_tokens=0, precision="float32")
     monkeypatch.setattr("alsonet.catalogue.describing.ExtractSettings", lambda: usual)
@@ -261,7 +261,7 @@ def test_a_catalogue_that_is_cut_short_is_refused(catalogue, missing):
 
 def test_every_output_shows_which_captions_the_model_doubts(archive, toy, run, monkeypatch):
     doubts = cycle([True, False])
-    monkeypatch.setattr("alsonet.consensus.composing.is_doubtful", lambda *_: next(doubts))
+    monkeypatch.setattr("alsonet.plus.consensus.is_doubtful", lambda *_: next(doubts))
     words = "caption", "--model", toy.plus, archive / "clip.mp4", archive / "photo.png"
     result = run(*words)
     assert result.stderr == f"note: {archive}/clip.mp4: the caption is doubtful\n"
@@ -269,7 +269,7 @@ def test_every_output_shows_which_captions_the_model_doubts(archive, toy, run, m
     rows = csv.DictReader(run(*words, "--format", "csv").stdout.splitlines())
     assert [row["doubtful"] for row in rows] == ["yes", ""]
     with monkeypatch.context() as patch:
-        patch.setattr("alsonet.consensus.composing.is_doubtful", lambda *_: True)
+        patch.setattr("alsonet.plus.consensus.is_doubtful", lambda *_: True)
         result = run(*words[:3], archive / "film.webm", "--format", "srt")
         assert "the cues at 0, 10 s are doubtful" in result.stderr
     (catalogue := Catalogue()).index(archive, model=toy.plus)

@@ -9,8 +9,8 @@ import pytest
 from searching import captions, read_csv, save_shot, type_into, write_csv
 
 from alsonet import Catalogue, InputError
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources
+from alsonet.data.annotations import read_annotations
+from alsonet.data.sources import dataset_sources
 
 
 @pytest.fixture

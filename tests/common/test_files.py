@@ -50,7 +50,7 @@ from alsonet.store.features import Recipe, write_features
 recipes = {"s": Recipe(backbone=None, rows=1)}
 write = lambda: write_features(path, ["a"], recipes, lambda *_: big)""",
     "cache": """
-from alsonet.extraction.computed import save_vectors
+from alsonet.features.computed import save_vectors
 write = lambda: save_vectors(path, big)""",
     "resuming": """
 import torch

@@ -12,11 +12,11 @@ import pytest
 import transformers
 from huggingface_hub import HfApi, close_session
 
-from alsonet.backbones.pretrained import disk_first, loading
-from alsonet.backbones.revisions import revision_of
-from alsonet.captioning.hub import find_model
-from alsonet.commands.download import download_msvd
+from alsonet.captioning.loaded_model import find_model
 from alsonet.common.errors import InputError
+from alsonet.data.msvd_download import download_msvd
+from alsonet.features.backbones.loading import revision_of
+from alsonet.features.backbones.pretrained import disk_first, loading
 
 
 class Gate(BaseHTTPRequestHandler):
@@ -85,7 +85,7 @@ def test_no_request_to_the_hub_waits_for_ever(hub, fetch, monkeypatch):
     url = hub("http")
     with pytest.raises((InputError, OSError)):
         fetch("someone/model")
-    monkeypatch.setattr("alsonet.common.network.PATIENCE", 0.1)
+    monkeypatch.setattr("alsonet.common.downloads.PATIENCE", 0.1)
     monkeypatch.setattr(Gate, "do_GET", lambda _: time.sleep(3))
     with pytest.raises(Exception, match="timed out"):
         HfApi(url).list_repo_files("someone/model")

@@ -11,11 +11,11 @@ from alsonet.common.threads import PORTABLE_KERNELS
 PROGRAM = """
 import os
 import torch
-from stages import extract, paragraph_extract, paragraph_train, train
+from stages import step, train
 
-extract.keep_samples_repeatable("mine")
+step.keep_samples_repeatable("mine")
 print("MKL_CBWR" in os.environ)
-extract.keep_samples_repeatable("sample")
+step.keep_samples_repeatable("sample")
 print(torch.backends.cpu.get_cpu_capability(), torch.get_num_threads())
 """
 
@@ -32,10 +32,12 @@ LESSONS = """
 from hashlib import md5
 import numpy as np
 from accelerate import Accelerator
-from alsonet.sample.synthetic import DataShape, synthetic_dataset, synthetic_lessons
+from alsonet.data.synthetic import DataShape, synthetic_dataset
+from scripts.trial_trainings import synthetic_lessons
 from alsonet.training.distributed import Share
-from alsonet.training.settings import ObjectiveSettings, StudentJob, StudentSettings
-from alsonet.training.student import StudentTrainer
+from alsonet.training.settings import ObjectiveSettings
+from alsonet.distilled.settings import StudentJob, StudentSettings
+from alsonet.distilled.training import StudentTrainer
 
 lessons = synthetic_lessons(*synthetic_dataset(DataShape(clips=8)), frames=3, count=200)
 objective = ObjectiveSettings(weights={"sentences": 1})

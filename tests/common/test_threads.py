@@ -44,7 +44,7 @@ captioner = Captioner(sys.argv[1], int8=True, precision="auto")
 captioner.caption(sys.argv[2])
 captioner.describe(sys.argv[2])
 from alsonet.store.features import Recipe
-from alsonet.backbones.loading import load_backbone
+from alsonet.features.backbones.loading import load_backbone
 load_backbone("appearance", Recipe(backbone=sys.argv[3], rows=1, image_size=16))
 print([name for name, value in settings().items() if value != before[name]])
 """
@@ -76,6 +76,6 @@ def test_a_captioner_changes_no_setting_of_its_host(toy, siglip_model):
 def test_onnx_runtime_keeps_no_record_to_report(tmp_path):
     environment = {k: v for k, v in os.environ.items() if k != "ORT_DISABLE_TELEMETRY"}
     environment |= dict.fromkeys(("HOME", "XDG_CACHE_HOME"), str(tmp_path))
-    program = "import alsonet.backbones.appearance.int8"
+    program = "import alsonet.features.backbones.int8"
     subprocess.run([sys.executable, "-c", program], env=environment, check=True)
     assert not list(tmp_path.rglob("*onnxruntime*"))

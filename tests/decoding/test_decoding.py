@@ -9,17 +9,15 @@ import reference
 import torch
 from tiny import CPU, NETWORK, SHAPE, TEACHER_JOB, job_with
 
-from alsonet.bench.networks import lifelike_model
+from alsonet.captioning.benchmark import lifelike_model
 from alsonet.captioning.int8 import int8_passes
-from alsonet.decoding.attention import attention_by_stream
-from alsonet.decoding.generator import Generator
+from alsonet.data.synthetic import synthetic_dataset
+from alsonet.decoding.generator import Generator, attention_by_stream
+from alsonet.decoding.passes import teacher_log_probs
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.model.packing import pack
-from alsonet.model.parallel import teacher_log_probs
-from alsonet.sample.synthetic import synthetic_dataset
-from alsonet.store.vocabulary import BOS, EOS, FIRST_WORD, PAD, SPECIAL_TOKENS, UNK
-from alsonet.training.trainer import build_network
-from alsonet.training.validation import caption_clips
+from alsonet.store.corpus import BOS, EOS, FIRST_WORD, PAD, SPECIAL_TOKENS, UNK
+from alsonet.training.trainer import build_network, caption_clips
 
 PARALLEL = ["npd", "mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd"]
 
@@ -172,7 +170,7 @@ def test_validation_writes_what_npd_and_beam_write(seed, layers):
 @pytest.mark.parametrize("layers", [1, 2])
 def test_attention_is_shared_out_among_the_streams(layers):
     model, clips = model_and_clips(0, layers)
-    template = [model.card.words[0], "<mask>", model.card.words[1]]
+    template = [model.config.words[0], "<mask>", model.config.words[1]]
     found = attention_by_stream(model.generator(), one_clip(clips, 0), template)
     assert sum(each.sum(-1) for each in found.values()) == pytest.approx([1, 1, 1])
 

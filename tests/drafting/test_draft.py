@@ -10,21 +10,23 @@ import numpy as np
 import pytest
 import torch
 import transformers
+import typer
 from media import grey_frames, noisy_frames, textured_frames, write_video
 from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers
 from typer.testing import CliRunner
 
-from alsonet.backbones.arithmetic import Compute
 from alsonet.cli import app
-from alsonet.commands.draft import Options, run_draft
-from alsonet.datasets.folder import read_annotations
-from alsonet.datasets.sources import dataset_sources
-from alsonet.drafting import drafter, variety
+from alsonet.cli.draft import draft as draft_command
+from alsonet.data.annotations import read_annotations
+from alsonet.data.corpus import build_corpus
+from alsonet.data.settings import CorpusSettings
+from alsonet.data.sources import dataset_sources
+from alsonet.drafting import drafter
+from alsonet.drafting import drafter as variety
 from alsonet.drafting.drafter import Drafter, first_sentence
-from alsonet.report.tables import row_notes
-from alsonet.text.corpus import build_corpus
-from alsonet.text.settings import CorpusSettings
+from alsonet.features.backbones.precision import Compute
+from alsonet.pipeline.report.tables import row_notes
 from alsonet.video.frames import even_frames
 
 SPECIAL = ["<unk>", "<image>", "<fake_token_around_image>", "<global-img>", "<end_of_utterance>"]
@@ -203,9 +205,9 @@ def by_content(monkeypatch, model):
     monkeypatch.setattr(Drafter, "draft", lambda _, frames, count: [first_pixel(frames[0])])
 
     def run(sheet, *names):
-        return run_draft(
-            list(map(str, names)), Options(sheet, "slow", "", 1, 1, None, "cpu", "auto")
-        )
+        with pytest.raises(typer.Exit) as stop:
+            draft_command(list(map(str, names)), sheet, "slow", captions=1, frames=1, device="cpu")
+        return stop.value.exit_code == 0
 
     return run
 

@@ -10,7 +10,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from typer.testing import CliRunner
 
 from alsonet.cli import app
-from alsonet.evaluation import java, paraphrases
+from alsonet.evaluation import java
 from alsonet.evaluation import predictions as prediction_files
 from alsonet.evaluation.intervals import intervals, metrics_of
 from alsonet.evaluation.scores import Scores, score_systems
@@ -158,7 +158,7 @@ def test_a_second_run_is_compared_with_the_first_and_is_no_reference(tmp_path):
 )
 def test_a_files_place_says_whether_it_is_a_run(monkeypatch, words, runs, references):
     given = []
-    monkeypatch.setattr("alsonet.commands.score.run_score", lambda *all: given.extend(all[:2]))
+    monkeypatch.setattr("alsonet.cli.score.run_score", lambda *all: given.extend(all[:2]))
     score(*words.split())
     assert ["".join(map(str, files)) for files in given] == [runs, references]
 
@@ -262,15 +262,12 @@ def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp
         "two kids in a café": "a couple of children in a coffee shop",
     }
     systems, references = [list(pairs.values())], [[text] for text in pairs]
-    assert (
-        paraphrases.paraphrase_table(pairs).stat().st_size
-        < paraphrases.WHOLE_TABLE.stat().st_size / 10
-    )
+    assert java.paraphrase_table(pairs).stat().st_size < java.WHOLE_TABLE.stat().st_size / 10
     cut = java.meteor_scores(systems, references)[0][0]
-    monkeypatch.setattr(paraphrases, "MAX_WORDS", 0)
+    monkeypatch.setattr(java, "MAX_WORDS", 0)
     assert cut == java.meteor_scores(systems, references)[0][0]
     (tmp_path / "none.gz").write_bytes(gzip.compress(b""))
-    monkeypatch.setattr(paraphrases, "WHOLE_TABLE", tmp_path / "none.gz")
+    monkeypatch.setattr(java, "WHOLE_TABLE", tmp_path / "none.gz")
     assert cut > java.meteor_scores(systems, references)[0][0]
 
 

@@ -7,12 +7,13 @@ import pytest
 from accelerate import Accelerator
 from tiny import NETWORK, SHAPE, TEACHER_JOB, job_with
 
-from alsonet.building.networks import fit
+from alsonet.build.networks import fit
 from alsonet.captioning.int8 import int8_passes
-from alsonet.consensus.whole_model import WholeModel
-from alsonet.sample.synthetic import synthetic_dataset
+from alsonet.captioning.loaded_model import load_model
+from alsonet.data.synthetic import synthetic_dataset
 from alsonet.store.corpus import HeldOutClip, TrainingClip
-from alsonet.store.features import Features, Recipe, Stream
+from alsonet.store.features import Features, Stream
+from alsonet.store.recipes import Recipe
 from alsonet.training.settings import TrainSettings
 
 
@@ -48,7 +49,7 @@ def trained(tmp_path_factory):
     folder = tmp_path_factory.mktemp("categories") / "model"
     model.save(folder)
     batch = features.take(names[:2], NETWORK.frames)
-    return WholeModel.load(folder), batch, [" ".join(words) for words in captions]
+    return load_model(folder), batch, [" ".join(words) for words in captions]
 
 
 @pytest.mark.parametrize("decoder", ["beam", "npd", "mp", "l2r-npd"])

@@ -6,11 +6,11 @@ import sys
 import pytest
 from tiny import CPU, SHAPE, job_with
 
-from alsonet.bench.networks import lifelike_model
+from alsonet.captioning.benchmark import lifelike_model
+from alsonet.captioning.loaded_model import load_model
 from alsonet.common.errors import InputError
 from alsonet.common.files import atomic
-from alsonet.consensus.whole_model import WholeModel
-from alsonet.sample.synthetic import synthetic_dataset
+from alsonet.data.synthetic import synthetic_dataset
 
 CORPUS, FEATURES = synthetic_dataset(SHAPE)
 MODEL = lifelike_model(job_with(), CORPUS, FEATURES, CPU)
@@ -24,7 +24,7 @@ def folder(tmp_path):
 
 def test_a_saved_model_gives_the_same_captions(folder):
     clips = FEATURES.take(list(CORPUS.test), 3)
-    assert WholeModel.load(folder).generator().generate(clips) == MODEL.generator().generate(clips)
+    assert load_model(folder).generator().generate(clips) == MODEL.generator().generate(clips)
     assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
 
 
@@ -32,10 +32,10 @@ def test_a_saved_model_gives_the_same_captions(folder):
 def test_a_cut_short_or_missing_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:-40])
     with pytest.raises(InputError, match=f"{name}: damaged"):
-        WholeModel.load(folder)
+        load_model(folder)
     (folder / name).unlink()
     with pytest.raises(InputError, match=name):
-        WholeModel.load(folder)
+        load_model(folder)
 
 
 def test_a_model_of_format_1_keeps_its_frames_and_may_use_any_arithmetic(folder):
@@ -43,7 +43,7 @@ def test_a_model_of_format_1_keeps_its_frames_and_may_use_any_arithmetic(folder)
     recipe = {"backbone": "maker/model", "rows": 8, "image_size": None, "file": None}
     card |= {"format_version": 1, "features": dict.fromkeys(card["features"], recipe)}
     (folder / "model.json").write_text(json.dumps(card))
-    found = WholeModel.load(folder).card.features["appearance"].model_dump()
+    found = load_model(folder).config.features["appearance"].model_dump()
     added = {"revision": None, "merge_tokens": 0, "precision": "auto", "arithmetic": None}
     added |= {"alike_frames": 1}
     assert found == recipe | added | {"from_text": False}
@@ -53,7 +53,7 @@ def test_a_later_format_version_asks_for_an_upgrade(folder):
     card = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(card | {"format_version": 99, "new": 1}))
     with pytest.raises(InputError, match=r"format version 99.*upgrade"):
-        WholeModel.load(folder)
+        load_model(folder)
 
 
 @pytest.mark.parametrize("name", ["model.safetensors", "teacher.safetensors"])
@@ -62,7 +62,7 @@ def test_changed_bytes_among_the_weights_are_noticed(folder, name):
     data[-4] ^= 1
     (folder / name).write_bytes(data)
     with pytest.raises(InputError, match=f"{name}: damaged.*checksum"):
-        WholeModel.load(folder)
+        load_model(folder)
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_card_that_does_not_fit_gives_one_line(folder, keys, value):
     part[last] = value
     (folder / "model.json").write_text(json.dumps(card))
     with pytest.raises(InputError, match=r"^[^\n]*model\.json[^\n]*$"):
-        WholeModel.load(folder)
+        load_model(folder)
 
 
 def test_a_failed_write_leaves_the_old_output(folder):
@@ -98,7 +98,7 @@ def test_a_failed_write_leaves_the_old_output(folder):
         scratch.mkdir()
         raise KeyboardInterrupt
     assert list(folder.parent.iterdir()) == [folder]
-    assert WholeModel.load(folder).card == MODEL.card
+    assert load_model(folder).config == MODEL.config
 
 
 def test_a_loaded_model_outlives_its_files_being_written_over(toy, tmp_path):

@@ -7,14 +7,15 @@ import numpy as np
 import pytest
 from media import features_of, noisy_frames, write_video
 
-from alsonet.backbones.loading import load_backbone
 from alsonet.common.errors import InputError
-from alsonet.datasets.folder import read_annotations
-from alsonet.paragraph.data.corpus import build_paragraph_corpus
-from alsonet.paragraph.data.people import PersonDetector
-from alsonet.paragraph.data.streams import PROMPT, ParagraphStreams, nearest_words
+from alsonet.data.annotations import read_annotations
+from alsonet.features.backbones.loading import load_backbone
+from alsonet.paragraph.agents import PersonDetector
+from alsonet.paragraph.corpus import build_paragraph_corpus
 from alsonet.paragraph.settings import StreamSettings, TextSettings
-from alsonet.store.features import Features, Recipe
+from alsonet.paragraph.streams import PROMPT, ParagraphStreams, nearest_words
+from alsonet.store.features import Features
+from alsonet.store.recipes import Recipe
 from alsonet.video.frames import even_frames
 
 SIGLIP = StreamSettings().image_text

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from alsonet.paragraph.data.records import ParagraphCorpus
-from alsonet.paragraph.model.folder import ParagraphModel
+from alsonet.paragraph.corpus import ParagraphCorpus
+from alsonet.paragraph.network import ParagraphModel
 from alsonet.store.features import Features
 
 ROOT = Path(__file__).parents[2]

@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from tiny import CPU
 from tiny_paragraphs import first_gradients, trainer_with
 
-from alsonet.paragraph.data.records import EventText
-from alsonet.paragraph.data.synthetic import EVENT_COUNTS, STREAMS
-from alsonet.paragraph.model.batches import event_snippets, gather_events
-from alsonet.paragraph.model.blocks import Block, SetPool, above_average
-from alsonet.paragraph.model.folder import ParagraphModel
-from alsonet.paragraph.training.fitting import fit_paragraphs
-from alsonet.store.vocabulary import BOS, EOS, FIRST_WORD, PAD
+from alsonet.paragraph.batches import event_snippets, gather_events
+from alsonet.paragraph.blocks import Block, SetPool, above_average
+from alsonet.paragraph.corpus import EventText
+from alsonet.paragraph.network import ParagraphModel
+from alsonet.paragraph.training import fit_paragraphs
+from alsonet.store.corpus import BOS, EOS, FIRST_WORD, PAD
 from alsonet.training.distributed import Share
+from scripts.trial_trainings import EVENT_COUNTS, STREAMS
 
 VIDEO_SLOTS = 6
 SWITCHES = [{}, {"select_members": True}, {"action_weight": None}]

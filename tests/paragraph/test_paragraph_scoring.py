@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from alsonet.cli import app
-from alsonet.paragraph.text import as_prediction, as_reference, repetition
+from alsonet.paragraph.corpus import as_prediction, as_reference, repetition
 
 
 def score(folder, results, *references):

@@ -7,7 +7,7 @@ import pytest
 from format1 import DESCRIPTION, tensor, values, write_files
 
 from alsonet import Captioner
-from alsonet.paragraph.model.folder import ParagraphModel
+from alsonet.paragraph.network import ParagraphModel
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 

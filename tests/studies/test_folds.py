@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import Clip
-from alsonet.store.features import Features, Recipe, Stream
-from alsonet.store.texts import ClipText, Texts
+from alsonet.data.clips import Clip
+from alsonet.plus.texts import ClipText, Texts
+from alsonet.store.features import Features, Stream
+from alsonet.store.recipes import Recipe
 from studies.folds import by_retrieval, by_text, compared, held_out, main
 
 

@@ -5,16 +5,14 @@ from pathlib import Path
 import pytest
 from toy import CAPTIONS, write_dataset
 
-from alsonet.building import road, worker
 from alsonet.common.errors import InputError
-from alsonet.store.texts import Texts
+from alsonet.plus.texts import Texts
 from studies import starting
 
 
 @pytest.fixture
-def trials(tmp_path, monkeypatch, siglip_with_text):
+def trials(tmp_path, monkeypatch, trained, siglip_with_text):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(road, "train_apart", worker.train_here)
     (data := Path("data/toy")).mkdir(parents=True)
     write_dataset(data, siglip_with_text)
     settings = {"extract.appearance": str(siglip_with_text), "extract.precision": "float32"}

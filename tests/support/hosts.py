@@ -4,12 +4,12 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import time
 import uuid
 from contextlib import contextmanager, suppress
 
 import psutil
-import pytest
 
 
 class Hosts:
@@ -17,13 +17,7 @@ class Hosts:
         self.spaces, self.folder, self.started = spaces, folder, []
         self.address = "10.77.0.1" if spaces else "127.0.0.1"
         with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
-        self.config = folder / "machines.yaml"
-        self.config.write_text(
-            "compute_environment: LOCAL_MACHINE\ndistributed_type: MULTI_CPU\nuse_cpu: true\n"
-            f"machine_rank: 0\nmain_process_ip: {self.address}\nmain_process_port: {port}\n"
-            "num_machines: 2\nnum_processes: 2\nrdzv_backend: static\nsame_network: true\n"
-        )
+            self.port = free.getsockname()[1]
 
     def start(self, host, command, **options):
         inside = ["ip", "netns", "exec", self.spaces[host]] if self.spaces else []
@@ -37,20 +31,33 @@ class Hosts:
         self.started.append(process)
         return process
 
-    def start_both(self, command, **options):
-        first = self.start(0, command, **options)
-        wait_until(lambda: "Waiting" in first.said(), first)
-        return first, self.start(1, command, **options)
+    def start_both(self, words, launcher="ranks", program=("-m", "alsonet")):
+        """By `torchrun` or `accelerate`; or with only the variables that a cluster sets."""
+        return [self.launch(host, launcher, [*program, *words]) for host in (0, 1)]
 
-    def run(self, command, **options):
-        both = self.start_both(command, **options)
+    def launch(self, host, launcher, words):
+        if launcher == "ranks":
+            own = {"RANK": host, "LOCAL_RANK": 0, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 1}
+            own |= {"MASTER_ADDR": self.address, "MASTER_PORT": self.port}
+            environment = os.environ | {name: str(value) for name, value in own.items()}
+            return self.start(host, [sys.executable, *words], env=environment)
+        start = {
+            "torchrun": f"torch.distributed.run --nnodes 2 --node-rank {host}"
+            f" --master-addr {self.address} --master-port {self.port}",
+            "accelerate": "accelerate.commands.launch --multi_gpu --num_machines 2"
+            f" --num_processes 2 --machine_rank {host} --main_process_ip {self.address}"
+            f" --main_process_port {self.port}",
+        }
+        return self.start(host, [sys.executable, "-m", *start[launcher].split(), *words])
+
+    def run(self, *arguments):
+        both = self.start_both(*arguments)
         assert [each.wait(300) for each in both] == [0, 0], [each.said() for each in both]
         return [each.said() for each in both]
 
     def set_link(self, state):
-        if not self.spaces:
-            pytest.skip("needs network namespaces, and so root and `ip`")
-        _ip(f"-n {self.spaces[1]} link set wire {state}")
+        if self.spaces:
+            _ip(f"-n {self.spaces[1]} link set wire {state}")
 
 
 def wait_until(condition, process):

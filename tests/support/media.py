@@ -5,7 +5,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from alsonet.backbones.embedding import embed_videos
+from alsonet.features.backbones.embedding import embed_videos
 from alsonet.video.files import read_footage
 from alsonet.video.reading import read_clips
 

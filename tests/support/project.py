@@ -15,9 +15,8 @@ from pathlib import Path
 import yaml
 
 from alsonet.common.records import merge
-from alsonet.evaluation.java import find_java
-from alsonet.evaluation.paraphrases import WHOLE_TABLE
-from alsonet.text.spacy_model import find_spacy_model
+from alsonet.data.tagging import find_spacy_model
+from alsonet.evaluation.java import WHOLE_TABLE, find_java
 
 ROOT = Path(__file__).parents[2]
 COPIED = ["alsonet", "stages", "scripts", "plots/templates", ".dvc/config", ".dvc/.gitignore"]

@@ -5,7 +5,7 @@ import math
 import torch
 import torch.nn.functional as F
 
-from alsonet.store.vocabulary import BOS, EOS, FIRST_WORD, MASK, PAD, VIS
+from alsonet.store.corpus import BOS, EOS, FIRST_WORD, MASK, PAD, VIS
 
 
 def encode(network, features):

@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
+from alsonet.data.synthetic import DataShape, synthetic_dataset
 from alsonet.model.settings import NetworkSettings
-from alsonet.sample.synthetic import DataShape, synthetic_dataset
+from alsonet.plus.model import PlusModel
 from alsonet.training.batches import TrainingSet
 from alsonet.training.distributed import Share
 from alsonet.training.objective import Objective
@@ -33,6 +34,10 @@ SHAPE = DataShape(
 NETWORK = NetworkSettings(width=16, feed_forward=24, heads=2, dropout=0, frames=3)
 WEIGHTS = paper_weights(0.8, 0.6, 0.7)
 TEACHER_JOB = Job(autoregressive=True, network=NETWORK, objective=TEACHER_OBJECTIVE)
+
+
+def as_plus(model):
+    return PlusModel(model.config, model.network, model.teacher)
 
 
 def job_with(weights=WEIGHTS, seed=0, train=None, network=NETWORK, **branches):

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from alsonet.paragraph.data.synthetic import STREAMS, random_paragraphs
+from alsonet.common.team import start_accelerator
+from alsonet.common.workers import RuntimeSettings
 from alsonet.paragraph.settings import (
     ParagraphJob,
     ParagraphNetworkSettings,
     ParagraphTrainSettings,
 )
-from alsonet.paragraph.training.trainer import ParagraphTrainer
-from alsonet.training.launch import start_accelerator
-from alsonet.training.settings import RuntimeSettings
+from alsonet.paragraph.training import ParagraphTrainer
+from scripts.trial_trainings import STREAMS, random_paragraphs
 
 
 def trainer_with(seed=0, streams=STREAMS, action_weight=0.7, train=None, **network):

@@ -7,18 +7,19 @@ from accelerate import Accelerator
 from media import features_of, write_video
 from tiny import TEACHER_JOB, job_with
 
-from alsonet.backbones.loading import load_backbone
-from alsonet.building.networks import fit
-from alsonet.building.plus import calibrated, make_plus
-from alsonet.building.texts import gather_texts
-from alsonet.consensus.neighbours import Neighbours
-from alsonet.consensus.whole_model import WholeModel
-from alsonet.datasets.clip import Clip
-from alsonet.store.features import Features, Recipe, Stream
+from alsonet.build.networks import fit
+from alsonet.data.clips import Clip
+from alsonet.data.corpus import build_corpus
+from alsonet.data.settings import CorpusSettings
+from alsonet.features.backbones.loading import load_backbone
+from alsonet.plus.fitting import calibrated, make_plus
+from alsonet.plus.gathering import gather_texts
+from alsonet.plus.model import PlusModel
+from alsonet.plus.neighbours import Neighbours
+from alsonet.store.features import Features, Stream
 from alsonet.store.learned import Learned
-from alsonet.store.model_files import LEARNED
-from alsonet.text.corpus import build_corpus
-from alsonet.text.settings import CorpusSettings
+from alsonet.store.model_folder import LEARNED
+from alsonet.store.recipes import Recipe
 from alsonet.training.settings import TrainSettings
 
 CAPTIONS = {"red": "a man is running", "green": "a dog is swimming", "blue": "the woman is singing"}
@@ -56,7 +57,7 @@ def train_toy(folder, image_model):
         model, *_ = fit("x", job, corpus, features, teacher, Accelerator(cpu=True))
         if teacher is not None:
             neighbours = Neighbours.fit(corpus, features, job.network.frames)
-            model = WholeModel(model.card, model.network, teacher).with_neighbours(neighbours)
+            model = PlusModel(model.config, model.network, teacher).with_neighbours(neighbours)
         model.save(folder / name)
         Learned(prints=corpus.learned).save(folder / name / LEARNED)
         teacher = model.network

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tiny import CPU, SHAPE, job_with
 
-from alsonet.sample.synthetic import synthetic_dataset
+from alsonet.data.synthetic import synthetic_dataset
+from alsonet.store.corpus import PAD
 from alsonet.store.features import Stream
-from alsonet.store.vocabulary import PAD
 from alsonet.training.batches import TrainingSet, draw_masks
 from alsonet.training.distributed import Share
 from alsonet.training.settings import TrainSettings

@@ -16,13 +16,13 @@ from host_reads import host_reads
 from tiny import job_with, objective_and_batch
 from tiny_paragraphs import trainer_with
 
-from alsonet.common import devices
+from alsonet.common import devices, team, workers
+from alsonet.common.workers import RuntimeSettings
 from alsonet.model.packing import to_device
-from alsonet.training import launch, losses
+from alsonet.training import losses
 from alsonet.training.distributed import SharedBatchNorm
 from alsonet.training.loop import _train_epoch
 from alsonet.training.objective import Step
-from alsonet.training.settings import RuntimeSettings
 from scripts import check_gpus
 from scripts.trial_trainings import KINDS
 
@@ -30,7 +30,7 @@ CUDA_13 = ["sm_75", "sm_80", "sm_86", "sm_90", "sm_100", "sm_120", "compute_120"
 
 
 def trial_of(kind):
-    return KINDS[kind](launch.start_accelerator(RuntimeSettings()), 2, 0.1)
+    return KINDS[kind](team.start_accelerator(RuntimeSettings()), 2, 0.1)
 
 
 @pytest.fixture
@@ -51,15 +51,15 @@ def machine(monkeypatch):
 )
 def test_two_gpus_are_used_where_two_exist(machine, gpus, setting, expected):
     machine(gpus)
-    command = launch.launcher(RuntimeSettings(processes=setting))
-    assert command is None if expected == 1 else command[-1] == f"--nproc-per-node={expected}"
+    command, _ = workers.launcher(RuntimeSettings(processes=setting))
+    assert command[-1] == (sys.executable if expected == 1 else f"--nproc-per-node={expected}")
 
 
 @pytest.mark.parametrize(("generation", "expected"), [(6, "no"), (7, "fp16"), (9, "bf16")])
 def test_mixed_precision_follows_the_gpu(machine, generation, expected):
     machine(1, (generation, 0))
-    assert launch.mixed_precision(RuntimeSettings()) == expected
-    assert launch.mixed_precision(RuntimeSettings(mixed_precision="none")) == "no"
+    assert team.mixed_precision(RuntimeSettings()) == expected
+    assert team.mixed_precision(RuntimeSettings(mixed_precision="none")) == "no"
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,8 @@ def test_gpus_that_torch_cannot_use_give_one_cpu_process_and_one_warning(
 ):
     machine(2, **fault)
     monkeypatch.setattr(torch.cuda, "get_arch_list", lambda: CUDA_13)
-    assert launch.launcher(RuntimeSettings()) is None
-    assert launch.mixed_precision(RuntimeSettings()) == "no"
+    assert not workers.is_shared(RuntimeSettings())
+    assert team.mixed_precision(RuntimeSettings()) == "no"
     assert devices.default_device().type == "cpu"
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and "CUDA 12.6" in line
@@ -81,14 +81,14 @@ def test_gpus_that_torch_cannot_use_give_one_cpu_process_and_one_warning(
 
 
 def test_a_training_says_where_and_how_it_runs(capsys):
-    launch.announce_training(launch.start_accelerator(RuntimeSettings()))
+    team.announce_training(team.start_accelerator(RuntimeSettings()))
     line = capsys.readouterr().out
     assert line.startswith("device: cpu (") and line.endswith("processes: 1; precision: float32\n")
 
 
 def test_training_does_without_cudnn_attention():
     torch.backends.cuda.enable_cudnn_sdp(True)
-    launch.start_accelerator(RuntimeSettings())
+    team.start_accelerator(RuntimeSettings())
     assert not torch.backends.cuda.cudnn_sdp_enabled()
 
 
@@ -182,8 +182,6 @@ def test_every_kind_of_training_is_the_same_on_two_processes_in_bf16_and_resumed
 LEAVING = """
 import gc
 import torch
-from alsonet.training.launch import accelerated
-from alsonet.training.settings import RuntimeSettings
 
 def destroy(*_, really=torch.distributed.destroy_process_group):
     kinds = map(type, gc.get_objects())
@@ -191,17 +189,20 @@ def destroy(*_, really=torch.distributed.destroy_process_group):
     really()
     print("left")
 
-torch.distributed.destroy_process_group = destroy
-accelerated(RuntimeSettings(), lambda it: it.prepare(torch.nn.Linear(2, 2)).training)
+def task(work, accelerator):
+    torch.distributed.destroy_process_group = destroy
+    accelerator.prepare(torch.nn.Linear(2, 2))
 """
 
 
 @pytest.mark.usefixtures("warm_workers")
 def test_no_model_outlives_its_process_group_which_could_deadlock(tmp_path, monkeypatch, capfd):
     (tmp_path / "leaving.py").write_text(LEAVING)
-    (tmp_path / "alsonet").symlink_to(Path(launch.__file__).parents[1])
+    (tmp_path / "alsonet").symlink_to(Path(workers.__file__).parents[1])
     monkeypatch.chdir(tmp_path)
-    assert launch.launch(RuntimeSettings(processes=2), "leaving", [])
+    monkeypatch.syspath_prepend(tmp_path)
+    two = RuntimeSettings(processes=2)
+    workers.run_on_workers(__import__("leaving").task, two, two, tmp_path)
     assert capfd.readouterr().out.count("left") == 2
 
 
@@ -227,10 +228,11 @@ def test_gpus_are_hidden_only_from_the_other_tests(monkeypatch, marks, visible):
     ("has_it", "own", "expected"), [(True, None, None), (False, None, "1"), (False, "0", "0")]
 )
 def test_cards_without_peer_to_peer_start_as_under_accelerate(monkeypatch, has_it, own, expected):
-    monkeypatch.setattr("alsonet.training.launch.usable_gpus", lambda: 2)
-    monkeypatch.setattr("alsonet.training.launch.check_cuda_p2p_ib_support", lambda: has_it)
-    monkeypatch.setattr(subprocess, "run", run := Mock(return_value=Mock(returncode=0)))
-    for name in (names := ["NCCL_P2P_DISABLE", "NCCL_IB_DISABLE"]):
-        monkeypatch.setenv(name, own) if own else monkeypatch.delenv(name, raising=False)
-    assert launch.launch(RuntimeSettings(), "any", [])
-    assert [run.call_args.kwargs["env"].get(name) for name in names] == [expected] * 2
+    monkeypatch.setattr("alsonet.common.team.usable_gpus", lambda: 2)
+    monkeypatch.setattr("alsonet.common.team.check_cuda_p2p_ib_support", lambda: has_it)
+    names = ["NCCL_P2P_DISABLE", "NCCL_IB_DISABLE"]
+    monkeypatch.setattr(team, "Accelerator", Mock())
+    chosen = dict.fromkeys(names if own else [], own)
+    monkeypatch.setattr(os, "environ", {"MASTER_ADDR": "127.0.0.1"} | chosen)
+    team.start_accelerator(RuntimeSettings(mixed_precision="none"))
+    assert [os.environ.get(name) for name in names] == [expected] * 2

@@ -5,11 +5,11 @@ import pytest
 import torch
 from tiny import CPU, NETWORK, SHAPE, job_with
 
-from alsonet.bench.networks import lifelike_model
-from alsonet.sample.synthetic import synthetic_dataset
-from alsonet.store.features import Recipe
-from alsonet.training.launch import start_accelerator
-from alsonet.training.settings import RuntimeSettings
+from alsonet.captioning.benchmark import lifelike_model
+from alsonet.common.team import start_accelerator
+from alsonet.common.workers import RuntimeSettings
+from alsonet.data.synthetic import synthetic_dataset
+from alsonet.store.recipes import Recipe
 from scripts import check_gpus
 from scripts.trial_trainings import KINDS
 
@@ -43,7 +43,7 @@ def test_the_gpu_writes_the_cpus_captions(decoder):
 
 
 def test_the_gpu_gives_the_cpus_features(siglip_model):
-    from alsonet.backbones.loading import load_backbone
+    from alsonet.features.backbones.loading import load_backbone
 
     pixels = np.random.default_rng(0).normal(size=(4, 3, 32, 32)).astype(np.float32)
     recipe = Recipe(backbone=str(siglip_model), rows=4)

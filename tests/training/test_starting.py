@@ -6,14 +6,14 @@ import pytest
 import torch
 from tiny import job_with
 
-from alsonet.building.starting import find_starting_point
+from alsonet.build.warm_start import find_starting_point
 from alsonet.common.errors import InputError
-from alsonet.datasets.clip import Clip
-from alsonet.experiments.stage_files import Paths
+from alsonet.data.clips import Clip
+from alsonet.data.corpus import build_corpus
+from alsonet.data.settings import CorpusSettings
 from alsonet.model.folder import TrainedModel
+from alsonet.pipeline.paths import Paths
 from alsonet.store.features import Features, Stream
-from alsonet.text.corpus import build_corpus
-from alsonet.text.settings import CorpusSettings
 from alsonet.training.trainer import build_network
 
 CLIPS = [Clip(name, "train", ("a zebra is sleeping", "a man runs")) for name in "ab"]
@@ -26,11 +26,11 @@ def starting(name):
 def test_the_words_and_verbs_are_extended_and_the_network_computes_as_before(toy):
     earlier = TrainedModel.load(toy.model)
     corpus = build_corpus(CLIPS, CorpusSettings(max_length=9), starting(toy.model))
-    assert corpus.words == [*earlier.card.words, "runs", "sleeping", "zebra"]
-    assert corpus.verbs == [*earlier.card.verbs, "sleep"]
+    assert corpus.words == [*earlier.config.words, "runs", "sleeping", "zebra"]
+    assert corpus.verbs == [*earlier.config.verbs, "sleep"]
     assert corpus.verb_forms["run"] == ["running", "runs"]
     streams = {s: Stream.of([vectors]) for s, vectors in toy.rows["red"].items()}
-    features = Features({"a": 0}, streams, earlier.card.features)
+    features = Features({"a": 0}, streams, earlier.config.features)
     job = job_with(seed=5, network=job_with().network.model_copy(update={"width": 4}))
     network = build_network(job, corpus, features, None, earlier.network).eval()
     batch = {s: torch.from_numpy(each).float() for s, each in features.take(["a"], 3).items()}

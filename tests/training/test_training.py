@@ -2,12 +2,13 @@ import pytest
 import torch
 from tiny import NETWORK, SHAPE, TEACHER_JOB, job_with
 
-from alsonet.bench.networks import run_benchmark
+from alsonet.captioning.benchmark import run_benchmark
+from alsonet.common import team
 from alsonet.common.errors import InputError
-from alsonet.sample.synthetic import synthetic_dataset
-from alsonet.training import launch
+from alsonet.common.workers import RuntimeSettings
+from alsonet.data.synthetic import synthetic_dataset
 from alsonet.training.loop import Validation, train
-from alsonet.training.settings import RuntimeSettings, TrainSettings
+from alsonet.training.settings import TrainSettings
 from alsonet.training.trainer import Trainer, build_network
 
 CORPUS, FEATURES = synthetic_dataset(SHAPE)
@@ -19,7 +20,7 @@ def run(scores, resume_file=None, **settings):
         train=TrainSettings(epochs=4, min_epoch_steps=1, batch_size=8, **settings),
         network=NETWORK.model_copy(update={"dropout": 0.3}),
     )
-    trainer = Trainer(job, CORPUS, FEATURES, launch.start_accelerator(RuntimeSettings()))
+    trainer = Trainer(job, CORPUS, FEATURES, team.start_accelerator(RuntimeSettings()))
     scores, seen = iter(scores), []
 
     def caption(network, clips):
@@ -82,7 +83,7 @@ def test_a_parallel_model_starts_from_the_teacher_and_the_verbs_log_odds():
 
 
 def test_the_benchmark_turns_times_into_the_right_figures(monkeypatch):
-    monkeypatch.setattr("alsonet.bench.timing.timed", lambda call: (call(), 0.25))
+    monkeypatch.setattr("alsonet.common.timing.timed", lambda call: (call(), 0.25))
     results = run_benchmark(SHAPE, NETWORK, rounds=1)
     decoding = ["latency_ms", "decode_clips_per_s"]
     rates = ["train_captions_per_s", *decoding, *(f"int8_{n}" for n in decoding), "ar_latency_ms"]

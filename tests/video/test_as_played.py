@@ -12,7 +12,7 @@ from media import grey_frames, write_video
 from PIL import Image
 
 from alsonet.common.errors import InputError
-from alsonet.extraction.identity import video_content
+from alsonet.features.identity import video_content
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
 from alsonet.video.pictures import is_still

@@ -6,8 +6,8 @@ import pytest
 from media import grey_frames, write_video
 from PIL import Image
 
-from alsonet.datasets.names import files_under
-from alsonet.datasets.sources import clips_among
+from alsonet.data.names import files_under
+from alsonet.data.sources import clips_among
 from alsonet.video.frames import even_frames
 
 LEVELS = [36, 109, 219]  # a GIF's palette has greys near these

@@ -10,10 +10,9 @@ from PIL import Image
 from toy import CAPTIONS, scene
 
 from alsonet import Captioner, InputError
-from alsonet.video.backbone import Wanted
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
-from alsonet.video.reading import read_clips
+from alsonet.video.reading import Wanted, read_clips
 
 RED = scene("red")
 LOSSLESS = {"codec": "ffv1", "pix_fmt": "bgr0"}
@@ -66,7 +65,7 @@ def test_a_gif_two_frames_and_odd_sizes_are_captioned(captioner, tmp_path):
 @pytest.mark.parametrize("suffix", [".mp4", ".webm", ".ts"])
 def test_large_frames_are_refused_before_they_are_decoded(tmp_path, monkeypatch, suffix):
     path = write_video(tmp_path / f"a{suffix}", grey_frames([0, 99], 128, 128))
-    monkeypatch.setattr("alsonet.video.containers.MAX_SIZE", (100, 100))
+    monkeypatch.setattr("alsonet.video.files.MAX_SIZE", (100, 100))
     monkeypatch.setattr("alsonet.video.pictures.MAX_SIZE", (100, 100))
     monkeypatch.setattr("alsonet.video.frames.find_frames", None)
     with pytest.raises(InputError, match="limit of 100 x 100"):
@@ -77,7 +76,7 @@ def test_frames_that_grow_in_mid_stream_are_not_decoded(tmp_path, monkeypatch):
     small = write_video(tmp_path / "a.ts", grey_frames([9] * 90))
     large = write_video(tmp_path / "b.ts", grey_frames([9] * 90, 128, 128), range(90, 180))
     small.write_bytes(small.read_bytes() + large.read_bytes())
-    monkeypatch.setattr("alsonet.video.containers.MAX_SIZE", (100, 100))
+    monkeypatch.setattr("alsonet.video.files.MAX_SIZE", (100, 100))
     monkeypatch.setattr("alsonet.video.pictures.MAX_SIZE", (100, 100))
     monkeypatch.setattr("alsonet.video.seeking.check_frame", lambda *_: None)
     with pytest.raises(InputError, match="limit of 100 x 100"):

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from alsonet.backbones.embedding import embed_videos
 from alsonet.common.errors import InputError
-from alsonet.video.backbone import Wanted
+from alsonet.features.backbones.embedding import embed_videos
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
+from alsonet.video.reading import Wanted
 
 
 def grey(path, level):

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from media import grey_frames, write_video
 
-from alsonet.backbones.embedding import embed_videos
-from alsonet.backbones.motion.flow import FlowBackbone
-from alsonet.captioning.scenes import find_cuts
-from alsonet.commands.inspect import _unreadable
+from alsonet.build.inspection import _unreadable
 from alsonet.common.errors import InputError
+from alsonet.features.backbones.embedding import embed_videos
+from alsonet.features.backbones.flow import FlowBackbone
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
+from alsonet.video.scenes import find_cuts
 
 STEP = 6  # of grey, from one frame to the next
 REORDERED = {"x264-params": "bframes=3:b-adapt=0:keyint=12:scenecut=0", "qp": "4"}

@@ -7,12 +7,12 @@ import torch
 import transformers
 from media import CODECS, features_of, grey_frames, noisy_frames, write_video
 
-from alsonet.backbones.embedding import BATCH_VECTORS, CLIPS_AHEAD, embed_videos
-from alsonet.backbones.loading import load_backbone
-from alsonet.backbones.motion.flow import FlowBackbone
-from alsonet.backbones.pretrained import loading
 from alsonet.common.errors import InputError
-from alsonet.store.features import Recipe
+from alsonet.features.backbones.embedding import BATCH_VECTORS, CLIPS_AHEAD, embed_videos
+from alsonet.features.backbones.flow import FlowBackbone
+from alsonet.features.backbones.loading import load_backbone
+from alsonet.features.backbones.pretrained import loading
+from alsonet.store.recipes import Recipe
 from alsonet.video.frames import even_frames
 
 
@@ -92,8 +92,8 @@ def test_batches_span_clips_and_reading_stays_a_few_clips_ahead(monkeypatch):
             raise InputError("bad")
         yield {"only": np.array([[clip, frame] for frame in range(3)])}
 
-    monkeypatch.setattr("alsonet.backbones.embedding.read_footage", lambda clip: clip)
-    monkeypatch.setattr("alsonet.backbones.embedding.read_clips", read_clips)
+    monkeypatch.setattr("alsonet.features.backbones.embedding.read_footage", lambda clip: clip)
+    monkeypatch.setattr("alsonet.features.backbones.embedding.read_clips", read_clips)
     batches, taken = [], []
     backbone = SimpleNamespace(embed=lambda inputs: batches.append(len(inputs)) or inputs)
     for clip, found in enumerate(embed_videos({"only": backbone}, range(100))):

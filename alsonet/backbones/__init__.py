@@ -1,1 +1,0 @@
-"""Pretrained networks: the image tower, the text tower, motion, int8 and the hub."""

@@ -1,1 +1,0 @@
-"""The appearance stream: an image model, in each arithmetic."""

@@ -1,1 +1,0 @@
-"""The motion stream: optical flow, or a video model."""

@@ -1,1 +1,0 @@
-"""The text tower of a SigLIP backbone, which puts sentences beside frames."""

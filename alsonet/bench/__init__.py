@@ -1,1 +1,0 @@
-"""Timing, for `alsonet bench`, the latency table and the GPU check."""

@@ -1,1 +1,0 @@
-"""One file for each of the `alsonet` commands."""

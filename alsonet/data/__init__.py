@@ -1,0 +1,1 @@
+"""Readers of captions and datasets, the corpus, and the generated sample."""

@@ -1,1 +1,0 @@
-"""What only the pipeline needs: `params.yaml`, the stages' files, tables and seeds."""

@@ -1,1 +1,0 @@
-"""From a dataset's folder to its feature store."""

@@ -1,0 +1,1 @@
+"""The pretrained networks that turn frames and sentences into vectors."""

@@ -1,0 +1,96 @@
+"""From a stream's recipe to its backbone, and which revision of the weights that is.
+
+Each kind of backbone is imported on demand, for a quick start.
+"""
+
+import hashlib
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from alsonet.common.caching import file_hashes
+from alsonet.common.downloads import known_cause
+from alsonet.common.errors import InputError, first_line
+from alsonet.features.backbones.flow import FlowBackbone
+from alsonet.features.backbones.frame_skipping import FRAMES, Sparing
+from alsonet.store.recipes import Recipe
+from alsonet.video.reading import Backbone
+
+if TYPE_CHECKING:
+    from alsonet.features.backbones.precision import Compute
+
+CONFIG, FLOW = "config.json", "flow"
+WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth", ".pt")
+
+
+def pin_revision(recipe: Recipe) -> Recipe:
+    """The same, with the revision that its backbone has here. Local weights must still have it."""
+    name = str(recipe.backbone)
+    if recipe.revision is None:
+        return recipe.model_copy(update={"revision": revision_of(name)})
+    if Path(name).is_absolute() and Path(name).exists() and revision_of(name) != recipe.revision:
+        raise InputError(
+            f"{name}: its weights have changed since the model's features were made; bring the"
+            " old ones back, or train again"
+        )
+    return recipe
+
+
+def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Backbone:
+    """In the fastest arithmetic that the device has, unless the recipe asks for float32."""
+    name = str(recipe.backbone)
+    if stream != "appearance" and name == FLOW:
+        return FlowBackbone(recipe.rows)
+    from alsonet.features.backbones.precision import Compute
+
+    recipe, compute = pin_revision(recipe), Compute.choose(device, recipe.precision)
+    if stream == "appearance":
+        backbone = _image_backbone(recipe, compute)
+        is_sparing = recipe.alike_frames < 1 and recipe.rows == FRAMES
+        return Sparing(backbone, recipe.alike_frames) if is_sparing else backbone
+    if is_weights_file(name):
+        from alsonet.features.backbones.resnext import ResNeXtBackbone
+
+        return ResNeXtBackbone(Path(name), recipe.rows, compute)
+    from alsonet.features.backbones.video_model import VideoModelBackbone
+
+    return VideoModelBackbone(recipe, compute)
+
+
+def _image_backbone(recipe: Recipe, compute: "Compute") -> Backbone:
+    if compute.device.type == "cpu" and recipe.precision == "auto":
+        from alsonet.features.backbones.int8 import load_int8_backbone
+
+        if quick := load_int8_backbone(recipe):
+            return quick
+    from alsonet.features.backbones.image_model import ImageBackbone
+
+    return ImageBackbone(recipe, compute)
+
+
+def revision_of(name: str) -> str | None:
+    """None for a backbone that has no weights, or whose file is missing."""
+    if name == FLOW:
+        return None
+    if not (path := Path(name)).exists():
+        return None if is_weights_file(name) else _hub_commit(name)
+    inside = (file for file in sorted(path.glob("*")) if file.suffix.lower() in WEIGHT_SUFFIXES)
+    hashes = file_hashes(path, [path] if path.is_file() else list(inside))
+    return hashlib.sha256(" ".join(hashes.values()).encode()).hexdigest()[:40]
+
+
+def is_weights_file(name: str) -> bool:
+    return name.lower().endswith((".pth", ".pt")) or Path(name).is_file()
+
+
+def _hub_commit(name: str) -> str:
+    """The commit that is already on disk, with no word to the network; or else the newest."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        found = try_to_load_from_cache(name, CONFIG)
+        file = found if isinstance(found, str) else hf_hub_download(name, CONFIG)
+    except Exception as error:  # the hub and its HTTP client raise many kinds
+        usual = "no such folder, and not downloadable from the Hugging Face hub"
+        cause = known_cause(error) or f"{usual} ({first_line(error)})"
+        raise InputError(f"{name}: {cause}") from None
+    return Path(file).parent.name  # the hub's cache names a folder after its commit

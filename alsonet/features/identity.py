@@ -1,0 +1,67 @@
+"""Know each clip of a dataset by its content."""
+
+import hashlib
+from contextlib import ExitStack, suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from alsonet.common.errors import InputError
+from alsonet.common.progress import Progress
+from alsonet.data.clips import Annotations
+from alsonet.data.sampling import evenly_spaced
+from alsonet.data.sentences import SENTENCES
+from alsonet.data.sources import dataset_sources, find_import
+from alsonet.features.imported import ImportedStream
+from alsonet.store.learned import content_print
+from alsonet.video.files import open_video
+from alsonet.video.pictures import is_picture, is_still, numbered_frames, read_picture
+
+# Of a folder of frames, and of an imported clip. The prints in stored models rest on them.
+FRAMES, VECTORS = 16, 8
+
+
+def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
+    """Of its video and of its imported features, for each clip that has either."""
+    if annotations.format == SENTENCES:
+        return {}
+    videos, content = (
+        dataset_sources(folder, annotations.clips),
+        cache(video_content),
+    )
+    prints: dict[str, list[str]] = {}
+    with ExitStack() as closing:
+        appearance, motion = (find_import(folder, stream) for stream in ("appearance", "motion"))
+        path = appearance or motion
+        imported = ImportedStream(path, VECTORS, closing) if path else None
+        for clip in Progress(annotations.clips, "finding copies", unit="clip"):
+            own = []
+            with suppress(OSError, InputError):  # extraction says what is wrong with the clip
+                if video := next((videos[n] for n in clip.names if n in videos), None):
+                    own.append(content_print(content(video), clip.span))
+                # Unlike clips can have the same motion, so that counts only in place of a video.
+                if imported and (appearance or not own):
+                    entries = [name for name in clip.names if name in imported.entries]
+                    if entries and np.ptp(vectors := imported.read(entries[0])):
+                        own.append(content_print(vectors.tobytes()))
+            if own:
+                prints[clip.name] = own
+    return prints
+
+
+def video_content(path: Path) -> bytes:
+    """Its pictures alone, so that another container, sound or tag makes no other clip."""
+    total = hashlib.sha256()
+    if path.is_dir() or is_still(path):
+        frames = numbered_frames(path) or [path]
+        total.update(b"%d" % len(frames))
+        for frame in evenly_spaced(frames, FRAMES):
+            total.update(read_picture(frame).tobytes())
+    elif is_picture(path):
+        total.update(path.read_bytes())
+    else:
+        with open_video(path) as (container, stream):
+            for packet in container.demux(stream):
+                total.update(b"" if packet.is_discard else bytes(packet))  # trimmed off, or shown
+    return total.digest()

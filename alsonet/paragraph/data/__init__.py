@@ -1,1 +1,0 @@
-"""From long videos and their sentences to a corpus and features."""

@@ -1,1 +1,0 @@
-"""The paragraph network, and its folder."""

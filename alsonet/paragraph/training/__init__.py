@@ -1,1 +1,0 @@
-"""The paragraph network's losses and recipe."""

@@ -1,0 +1,1 @@
+"""What only the pipeline needs: `params.yaml`, tables, seeds, figures and pages."""

@@ -1,0 +1,113 @@
+"""Each finding of the paper beside our measurement of it, with a verdict by one rule."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from alsonet.pipeline.report.tables import ABSENT, PAPER, Results, TextTable, cell
+
+DISTILLED = "alsonet-distilled"
+LARGEST = ("msrvtt", "activitynet")  # of the datasets on which the paper has its ablations
+RULE = (
+    "Gains are in CIDEr. The paper's is quoted for the dataset that ours is a part of, or else for"
+    " MSR-VTT or ActivityNet. A finding shows if our 95% interval lies on the paper's side of 0,"
+    " and is reversed if it lies on the other side. If the interval holds 0, the finding does not"
+    " show when the paper's gain lies outside it, and is too small to tell when that lies inside."
+    " The clips that it then needs would make the interval as narrow as the paper's gain, if the"
+    " spread between seeds shrank too."
+)
+
+
+class Finding(NamedTuple):
+    change: str
+    table: str
+    row: str
+    over: str
+    # The same table, row and baseline with distilled targets.
+    distilled: tuple[str, str, str] | None = None
+
+
+def _over_nacf(change: str, table: str, row: str, student: str) -> Finding:
+    return Finding(change, table, row, "nacf", ("distilled_ablation", student, "distilled-nacf"))
+
+
+FINDINGS = [
+    _over_nacf("ALSO-Net in place of NACF (Tables 1, 2)", "comparison", "alsonet", DISTILLED),
+    _over_nacf("The intra-sequence loss (Table 3)", "ablation", "intra", "distilled-intra"),
+    _over_nacf("The inter-sequence loss", "ablation", "inter", "distilled-inter"),
+    _over_nacf("Both of those losses", "ablation", "intra-inter", "distilled-intra-inter"),
+    Finding("The action predictor (Table 5)", "action_predictor", "both", "none"),
+    Finding("The predictor, on appearance alone", "action_predictor", "appearance", "none"),
+    Finding("The predictor, on motion alone", "action_predictor", "motion", "none"),
+    Finding("Several lengths and rescoring: npd in place of mp (Table 6)", "decoding", "npd", "mp"),
+    Finding("More passes: l2r-npd in place of npd (Table 6)", "decoding", "l2r-npd", "npd"),
+    Finding("A lambda2 of 1.0 in place of 0.2 (Fig. 5)", "lambda2", "1.0", "0.2"),
+    Finding("The predictor in a paragraph captioner (Table 4)", "paragraph", "vltint-ap", "vltint"),
+]
+
+
+class Gain(NamedTuple):
+    value: float
+    low: float
+    high: float
+    clips: int | None  # None: the table does not record them
+    seeds: int
+
+
+class Measured(NamedTuple):
+    """A table's rows, and the baseline of each."""
+
+    results: Results
+    baselines: Mapping[str, str]
+
+    def gain(self, row: str, over: str) -> Gain | None:
+        """None unless the table has paired these two rows, either way round."""
+        for own, other, sign in ((row, over, 1), (over, row, -1)):
+            values = self.results.get(own, {})
+            if self.baselines.get(own) == other and "cider_diff_low" in values:
+                low, high = sorted(sign * values[f"cider_diff_{end}"] for end in ("low", "high"))
+                counts = values.get("clips"), values.get("seeds", 1)
+                return Gain(sign * values["cider_diff"], low, high, *counts)
+        return None
+
+
+def paper_gain(finding: Finding, dataset: str) -> float | None:
+    for name in (dataset.split("-")[0], *LARGEST):
+        if rows := PAPER.get(name, {}).get(finding.table):
+            return float(round(rows[finding.row][-1] - rows[finding.over][-1], 1))
+    return None
+
+
+def verdict(ours: Gain, paper: float | None) -> str:
+    """Where the paper gives no size, it claims some gain."""
+    if ours.low > 0 or ours.high < 0:
+        return "Shows" if ours.value * (paper or 1) > 0 else "Reversed"
+    if not paper or not ours.low <= paper <= ours.high:
+        return "Does not show"
+    needed = float(f"{(ours.clips or 1) * ((ours.high - ours.low) / paper) ** 2:.2g}")
+    unit = "clips" if ours.clips else "times as many clips"
+    return f"Too small to tell: it needs about {needed:,.0f} {unit}"
+
+
+def findings_table(datasets: Mapping[str, Mapping[str, Measured]]) -> TextTable:
+    """From each dataset's tables, by their names."""
+    rows = []
+    for finding in FINDINGS:
+        change = finding.change
+        for dataset, tables in datasets.items():
+            paper = paper_gain(finding, dataset)
+            for targets, ours in _gains(finding, tables):
+                values = {"cider_diff": ours.value}
+                values |= {"cider_diff_low": ours.low, "cider_diff_high": ours.high}
+                sizes = ABSENT if paper is None else f"{paper:+.1f}", cell(values, "cider_diff")
+                judged = verdict(ours, paper)
+                rows.append([change, dataset + targets, str(ours.seeds), *sizes, judged])
+                change = ""
+    header = ["What is tried", "On", "Seeds", "The paper's gain, quoted", "Our gain", "Verdict"]
+    return TextTable("findings", "The paper's findings", header, rows, RULE, numeric=False)
+
+
+def _gains(finding: Finding, tables: Mapping[str, Measured]) -> Iterator[tuple[str, Gain]]:
+    plain = finding.table, finding.row, finding.over
+    for targets, place in (("", plain), (", distilled targets", finding.distilled)):
+        if place and place[0] in tables and (gain := tables[place[0]].gain(*place[1:])):
+            yield targets, gain

@@ -1,0 +1,191 @@
+"""Several seeds: run a table for each, or find them among experiments, and take their means.
+
+DVC would keep each seed in an experiment, whose copy of the workspace starts again after a kill.
+"""
+
+import json
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from dvc.api import DVCFileSystem, exp_show
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.scm import resolve_rev
+
+from alsonet.build.steps import Step, step_of, steps_to, unless_done
+from alsonet.common.errors import InputError
+from alsonet.common.files import atomic, digest, write_json
+from alsonet.common.records import parse_yaml
+from alsonet.evaluation.intervals import intervals, parse_clip_scores
+from alsonet.paragraph.settings import MODELS
+from alsonet.pipeline.params import PARAMS, SWEEP_PREFIX, Params, resolve_paragraphs
+from alsonet.pipeline.paths import Paths, read_yaml
+from alsonet.pipeline.report.inputs import PARAGRAPH_TABLE
+from alsonet.pipeline.table_files import Results, current_means, save_means
+from alsonet.pipeline.table_plan import Table
+from alsonet.store.workspace import TEACHER
+
+WORKSPACE = "workspace"
+SPREAD = ["bleu4", "meteor", "rouge_l", "cider"]
+
+
+def reader_of(revision: str = WORKSPACE) -> Callable[[Path], bytes | None]:
+    """It gives None for a file that was never made, or that DVC's cache no longer has."""
+    if revision == WORKSPACE:
+        return lambda path: path.read_bytes() if path.exists() else None
+    try:
+        with Repo() as repo:
+            files = DVCFileSystem(rev=resolve_rev(repo.scm, revision))
+    except DvcException:
+        raise InputError(
+            f"{revision}: no such commit or experiment; see `make experiments`"
+        ) from None
+
+    def read(path: Path) -> bytes | None:
+        try:
+            return bytes(files.read_bytes(f"/{path.as_posix()}"))
+        except (OSError, DvcException):
+            return None
+
+    return read
+
+
+class Run(NamedTuple):
+    """One seed's table."""
+
+    results: Results
+    by_clip: dict[str, np.ndarray]  # of the rows whose clip scores are at hand
+
+
+def read_run(read: Callable[[Path], bytes | None], paths: Paths, table: str) -> Run:
+    results = json.loads(read(paths.table(table)) or "{}")
+    found = {row: read(paths.clip_scores(table, row)) for row in results}
+    return Run(results, {row: parse_clip_scores(each) for row, each in found.items() if each})
+
+
+def mean_over_seeds(runs: Sequence[Run], table: Table) -> Results:
+    """Each row's means, with `seeds`, the sample deviations `<metric>_std`, and intervals."""
+
+    def stacked(row: str) -> np.ndarray | None:
+        is_whole = all(row in run.by_clip for run in runs)
+        return np.stack([run.by_clip[row] for run in runs]) if is_whole else None
+
+    means = {}
+    for row in (row for row in table.rows if all(row in run.results for run in runs)):
+        if "skipped" in runs[0].results[row]:
+            means[row] = runs[0].results[row]
+            continue
+        scores = pd.DataFrame([run.results[row] for run in runs]).drop(columns="seed")
+        scores = scores.loc[:, ~scores.columns.str.endswith(("_low", "_high"))]
+        values = pd.concat([scores.mean(), scores[SPREAD].std().add_suffix("_std")]).dropna()
+        baseline, found = table.baseline_of(row), values.to_dict()
+        if (own := stacked(row)) is not None:
+            found |= intervals(own, None if baseline == row else stacked(baseline))
+        means[row] = {key: round(value, 2) for key, value in found.items()} | {"seeds": len(runs)}
+    return means
+
+
+def write_seeds(paths: Paths, params: Params, runs: Mapping[str, Sequence[Run]]) -> Results:
+    """Save these tables' means. `seeds.json` takes each row from the first table that has it."""
+    tables = params.all_tables | {"paragraph": PARAGRAPH_TABLE}
+    for name, found in runs.items():
+        save_means(paths, name, mean_over_seeds(found, tables[name]))
+    rows: Results = {}
+    for name in tables:
+        for row, values in (current_means(paths, name) or {}).items():
+            if "skipped" not in values:
+                rows.setdefault(f"{name}/{row}" if name in params.extra_tables else row, values)
+    write_json(paths.metrics / "seeds.json", rows)
+    return rows
+
+
+def experiment_runs(paths: Paths, params: Mapping[str, Any]) -> dict[str, list[Run]]:
+    """Each table's runs among this commit's experiments with these settings, one a seed."""
+    runs: dict[str, dict[int, Run]] = {}
+    for table, seed, run in _experiments(paths, params):
+        runs.setdefault(table, {})[seed] = run
+    if not runs:
+        raise InputError(
+            f"{PARAMS}: no experiment of this commit has these settings and scores"
+            f" {paths.dataset}; `make seeds SEEDS=3` runs three seeds"
+        )
+    return {table: [found[seed] for seed in sorted(found)] for table, found in runs.items()}
+
+
+def _experiments(paths: Paths, params: Mapping[str, Any]) -> Iterator[tuple[str, int, Run]]:
+    for experiment in exp_show():
+        if not experiment.get("Experiment") or experiment.get("State") not in (None, "Success"):
+            continue
+        read = reader_of(experiment["Experiment"])
+        theirs = parse_yaml((read(PARAMS) or b"").decode(), str(PARAMS))
+        if _settings(theirs, paths.dataset) != _settings(params, paths.dataset):
+            continue
+        for table in [*params["tables"], *params.get("extra_tables", {}), "paragraph"]:
+            run = read_run(read, paths, table)
+            # A table that the experiment did not run is the commit's, with the commit's seed.
+            if any(values.get("seed") == theirs["seed"] for values in run.results.values()):
+                yield table, theirs["seed"], run
+
+
+def _settings(params: Mapping[str, Any], dataset: str) -> dict[str, Any]:
+    ignored = dict.fromkeys(["seed", "datasets", "paragraph_datasets"])
+    return {**params, **ignored, "dataset": params["dataset"].get(dataset)}
+
+
+class SeedRun:
+    """A further seed. A stage is skipped if it has already run with the same code and files."""
+
+    def __init__(self, dataset: str, seed: int, params: Params) -> None:
+        self._name, self._params = f"{dataset}@{seed}", params.model_copy(update={"seed": seed})
+        self.paths = Paths(self._name)
+        self._stages = [each.get("do", each) for each in read_yaml("dvc.yaml")["stages"].values()]
+
+    def run_table(self, table: str) -> None:
+        paths, models = self.paths, self._params.all_tables[table].models
+        paths.write_settings(self._params.resolve(paths.dataset))
+        main = f"{SWEEP_PREFIX}{self._params.lambda2}"
+        for step in (step for model in models for step in steps_to(paths, model, main)):
+            if step.writes == [paths.weights(TEACHER)] and self._params.teacher_seed is not None:
+                with atomic(paths.weights(TEACHER)) as scratch:
+                    shutil.copytree(Paths(paths.dataset).weights(TEACHER), scratch)
+            elif step.name == "assemble":  # which is quicker than starting its stage
+                step.call(paths)
+            else:
+                self._take(step, f"stages.{'train' if step.is_training else 'step'} {step.name}")
+        reads = [paths.settings(f"tables/{table}"), *filter(Path.exists, [paths.texts])]
+        self._take(self._scoring(table, models, reads, table), "stages.table")
+
+    def run_paragraphs(self) -> None:
+        self.paths.write_settings(resolve_paragraphs(self._params, self.paths.dataset))
+        for model in MODELS:
+            step = step_of(self.paths, "paragraph_network", model)
+            self._take(step, f"stages.train {step.name}")
+        self._take(self._scoring("paragraph", MODELS, []), "stages.paragraph")
+
+    def _scoring(
+        self, table: str, models: Sequence[str], reads: list[Path], *arguments: str
+    ) -> Step:
+        paths = self.paths
+        reads = [*reads, paths.corpus, paths.features, *(paths.models / each for each in models)]
+        return Step("table", arguments, table, "", reads, [paths.table(table)])
+
+    def _take(self, step: Step, program: str) -> None:
+        """`dvc.yaml` says which code the program depends on."""
+        start = f"python -m {program} "
+        stage = next(each for each in self._stages if each["cmd"].startswith(start))
+        code = digest(Path(dep) for dep in stage["deps"] if dep.startswith(("alsonet/", "stages/")))
+        command = [*start.split(), self._name, *step.arguments]
+        unless_done(self.paths, step, code, partial(call, *command))
+
+
+def call(*command: str) -> None:
+    """If it fails, so does this program. It has said why."""
+    print(">", *command, flush=True)
+    if status := subprocess.run(command).returncode:
+        raise SystemExit(status)

@@ -1,0 +1,1 @@
+"""All of `alsonet-plus`: its phrasebook of training captions, and its decoder `consensus`."""

@@ -1,1 +1,0 @@
-"""The generated `sample` dataset: small videos of shapes doing things."""

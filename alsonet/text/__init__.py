@@ -1,1 +1,0 @@
-"""From captions to a corpus."""

@@ -1,1 +1,0 @@
-"""One job on several machines. Accelerate shares the work; this only starts and stops it."""
