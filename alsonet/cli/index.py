@@ -48,6 +48,8 @@ def index(
     accelerate_config: AccelerateConfig = None,
 ) -> None:
     """Keep a catalogue of an archive's scenes and photos. A second run does only what is new."""
+    from alsonet.catalogue.parts import parts_folder
+
     folders = folders or []
     if not (folders or model or corrected or export or forget):
         raise InputError("give a folder to index, or --model, --import, --export or --forget")
@@ -60,7 +62,7 @@ def index(
     wanted = [
         name for name in folders if not forget or (catalogue.exists() and Path(name).is_dir())
     ]
-    with as_first_process(RuntimeSettings(), stored.path.parent):
+    with as_first_process(RuntimeSettings(), parts_folder(stored.path)):
         if wanted or model:
             report = stored.index(
                 wanted,

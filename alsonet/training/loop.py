@@ -1,5 +1,6 @@
 """The training loop: epochs, validation, the weights to keep, and resuming."""
 
+import inspect
 import math
 import shutil
 import sys
@@ -182,11 +183,13 @@ def resuming(
 ) -> Iterator[Path]:
     """A `resume_file`, which is removed if the block succeeds.
 
-    Its name changes with the job, the inputs, the processes, or any of our code that is in use, so
+    Its name changes with the job, the inputs, the processes, or the code that trains, so
     that no training is a mixture of two.
     """
-    ours = (m for key, m in sys.modules.items() if key.startswith("alsonet.") or key == "__main__")
-    code = sorted(Path(file) for module in ours if (file := getattr(module, "__file__", None)))
+    own = Path(inspect.getfile(type(job))).parent  # the folder of the job's kind of model
+    code = sorted(
+        {own, *(own.parent / name for name in ("store", "model", "decoding", "training"))}
+    )
     processes = str(accelerator.num_processes), accelerator.mixed_precision
     yield folder / f"{digest([*code, *inputs], job.model_dump_json(), *processes)}.pt"
     if accelerator.is_main_process:

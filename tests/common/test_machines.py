@@ -171,7 +171,7 @@ def test_another_command_does_no_work_and_its_failure_reaches_the_first(hosts, m
     ]
     assert [process.wait(60) for process in both] == [1, 1]
     assert errors_in(both[0])[0].startswith(LOST)
-    assert re.match(f"{tmp_path}/b: .* must run the same command", errors_in(both[1])[0])
+    assert re.match(f"{tmp_path}/b/.c.parts: .* must run the same command", errors_in(both[1])[0])
 
 
 @pytest.mark.usefixtures("warm_workers")
