@@ -1,4 +1,4 @@
-"""The scores in the README and the docs are those of the files under `metrics/`."""
+"""The scores in the README and the docs are those of the files under `metrics/`, and links work."""
 
 import json
 import re
@@ -101,3 +101,23 @@ def test_the_findings_are_those_that_the_command_prints(monkeypatch):
     monkeypatch.chdir(ROOT)
     _title, table_and_rule = as_markdown().split("\n\n", 1)
     assert table_and_rule in sections_of(ROOT / "docs/results.md")[FINDINGS]
+
+
+def prose_of(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.M | re.S)
+
+
+def anchors_of(page):
+    titles = re.findall(r"^#+ (.*)", prose_of(page), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_relative_link_and_anchor_resolves():
+    broken = []
+    for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]:
+        for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", prose_of(page)):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
