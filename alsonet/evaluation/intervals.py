@@ -2,9 +2,6 @@
 
 Each resample draws both seeds and clips, as the multi-bootstrap of Sellam et al. (2022) does.
 CIDEr's word weights stay those of the whole set.
-
-Each resample draws both seeds and clips, as the multi-bootstrap of Sellam et al. (2022) does.
-CIDEr's word weights stay those of the whole set.
 """
 
 from collections.abc import Iterator

@@ -16,7 +16,7 @@ from alsonet.evaluation.java import meteor_scores, ptb_tokenise
 @dataclass(frozen=True)
 class Scores:
     summary: dict[str, float]  # bleu1 to bleu4, meteor, rouge_l, cider
-    by_clip: np.ndarray  # laid out as `store.clip_scores` says
+    by_clip: np.ndarray  # laid out as `intervals.py` says
 
 
 def score_systems(
