@@ -2,39 +2,33 @@
 ## Add DATASETS=x to pick datasets; the default is those of params.yaml.
 PYTHON ?= python3
 DATASETS ?=
-TABLES := comparison ablation distilled_ablation action_predictor decoding lambda2 consensus distillation latency paragraph
+TABLES := comparison ablation paragraph action_predictor decoding lambda2 latency
+OUR_TABLES := our_comparison consensus distillation distilled_ablation our_latency
 READY := .venv/.ready
 
 # Spelled out on each line, because some versions of make look up commands in their own PATH.
 IN_VENV := . .venv/bin/activate &&
-# Sets $targets to STAGE@dataset for each dataset, and brings those stages up to date.
-repro = $(IN_VENV) targets=$$(python -m scripts.targets $(1) $(DATASETS)) && dvc repro $$targets
 
-.PHONY: all setup model distilled $(TABLES) table experiments apply set-aside seeds findings compare test check-gpus check-wheel help other-torch
+.PHONY: all setup model distilled $(TABLES) $(OUR_TABLES) table results experiments apply set-aside seeds findings compare test check-gpus check-wheel help other-torch
 .NOTPARALLEL:
 
-all: $(READY) ## every table and figure, and the results page
-	@$(call repro,report) && \
-	dvc metrics show $$(echo $$targets | sed -E 's|[a-z_]*report@([^ ]+)|metrics/\1/rows/*.json|g')
+all: $(READY) ## every table and figure of the paper, and the results page
+	@$(IN_VENV) python -m scripts.run all $(DATASETS)
 
 setup: $(READY) ## only create .venv; TORCH_INDEX=url takes another build of torch
 
-model: $(READY) ## one captioner, models/<dataset>/alsonet-plus
-	@$(call repro,plus) $$(echo $$targets | sed -E 's|plus@([^ ]+)|assemble@\1-ar|g') && \
-	for each in $$targets; do echo "The model is models/$${each#*@}/alsonet-plus (its README.md gives its data, score and limits)"; done
-
-distilled: $(READY) ## the one-pass captioner that learns from it, models/<dataset>/alsonet-distilled
-	@$(call repro,distil) && \
-	for each in $$targets; do echo "The model is models/$${each#*@}/alsonet-distilled (its README.md gives its data, score and limits)"; done
-
-## comparison, ablation, distilled_ablation, action_predictor, decoding, lambda2, consensus, distillation, latency, paragraph: one table
-$(TABLES): $(READY)
-	@$(call repro,$@) && python -m scripts.show $$targets
+## model: our captioner, models/<dataset>/alsonet-plus
+## distilled: the one-pass captioner that learns from it, models/<dataset>/alsonet-distilled
+## comparison, ablation, paragraph, action_predictor, decoding, lambda2, latency: one table of the paper
+## our_comparison, consensus, distillation, distilled_ablation, our_latency: one table of our own models
+model distilled $(TABLES) $(OUR_TABLES): $(READY)
+	@$(IN_VENV) python -m scripts.run $@ $(DATASETS)
 
 table: $(READY) ## TABLE=x: one of `extra_tables`, training only its own models
-	@$(call repro,models-of:$(TABLE)) && targets=$$(python -m scripts.targets extra_table $(DATASETS)) && \
-	dvc repro --single-item $$(echo $$targets | sed -E 's|[^ ]+|&-$(TABLE)|g') && \
-	python -m scripts.show $$(echo $$targets | sed 's|extra_table@|$(TABLE)@|g')
+	@$(IN_VENV) python -m scripts.run "$(TABLE)" $(DATASETS)
+
+results: $(READY) ## the page of the committed results on real video; it needs no data
+	@$(IN_VENV) python -m scripts.results page
 
 apply: $(READY) ## NAME=x: `dvc exp apply`, which also works while some stages have never run
 	@$(IN_VENV) python -m scripts.experiments apply $(NAME)
@@ -47,11 +41,10 @@ experiments: $(READY) ## this commit's experiments, in a table that fits the ter
 
 ## seeds: without SEEDS, it gathers the experiments that differ only in their seed
 seeds: $(READY) ## SEEDS=3 [TABLE="x y"]: run what is missing, and write the means and the page
-	@$(IN_VENV) targets=$$(python -m scripts.targets report $(DATASETS)) && \
-	python -m scripts.seeds "$(SEEDS)" "$(TABLE)" $$targets
+	@$(IN_VENV) python -m scripts.seeds "$(SEEDS)" "$(TABLE)" $(DATASETS)
 
 findings: $(READY) ## the paper's findings on all real datasets that have run, as Markdown
-	@$(IN_VENV) python -m scripts.findings
+	@$(IN_VENV) python -m scripts.results findings
 
 compare: $(READY) ## [A=HEAD B=workspace TABLE=comparison]: two experiments, clip by clip
 	@$(IN_VENV) python -m scripts.compare "$(or $(A),HEAD)" "$(or $(B),workspace)" "$(or $(TABLE),comparison)" $(DATASETS)

@@ -18,8 +18,8 @@ from alsonet.captioning.benchmark import run_benchmark
 from alsonet.common.devices import announce, default_device, device_name, usable_gpus
 from alsonet.common.files import write_json
 from alsonet.common.team import mixed_precision
-from alsonet.common.timing import median_seconds
 from alsonet.common.workers import RuntimeSettings, run_on_workers
+from alsonet.evaluation.timing import median_seconds
 from alsonet.features.backbones.precision import Compute
 from scripts.trial_trainings import KINDS, Trials, observe
 

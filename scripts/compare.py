@@ -4,6 +4,7 @@ Usage: python -m scripts.compare FIRST SECOND TABLE [DATASET...]
 """
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from alsonet.common.errors import InputError
@@ -11,9 +12,9 @@ from alsonet.evaluation.intervals import CIDER, intervals
 from alsonet.evaluation.scores import score_systems
 from alsonet.pipeline.params import Params
 from alsonet.pipeline.paths import Paths, run
-from alsonet.pipeline.report.inputs import clip_sheet, overview
+from alsonet.pipeline.report.page import about, clip_sheet
 from alsonet.pipeline.report.tables import for_terminal, results_table
-from alsonet.pipeline.report.writers import RowClips, write_report
+from alsonet.pipeline.report.writers import Page, RowClips, write_report
 from alsonet.pipeline.seeds import reader_of
 from alsonet.store.corpus import Corpus
 
@@ -22,7 +23,7 @@ REPORTS = Path("reports", "_compared")  # no dataset's name starts so
 
 def main(first: str, second: str, table: str, *datasets: str) -> None:
     params = Params.read()
-    known = [name for name in params.all_tables if name != "latency"]
+    known = [name for name in params.all_tables if not name.endswith("latency")]
     if table not in known:
         raise InputError(f"TABLE={table}: not one of {', '.join(known)}")
     for dataset in " ".join(datasets).replace(",", " ").split() or params.datasets:
@@ -75,10 +76,12 @@ def _compare(
         )
         for name, own in scores.items()
     }
-    about = overview(paths, corpus)
-    text = results_table("", table, results, about.backbones, None, baselines)
+    backbones = json.loads(paths.backbones.read_bytes())
+    text = results_table(paths.dataset, "compared", results, backbones, None, baselines)
+    text = replace(text, name=table, title=f"The rows of {table} whose captions differ")
     sheet = clip_sheet(paths, corpus, {table: rows})
-    write_report(REPORTS / paths.dataset, [text], {}, about, paths.examples, sheet)
+    page = Page(f"Two runs on {paths.dataset}", about(paths, corpus), [text], sheet=sheet)
+    write_report(REPORTS / paths.dataset, page)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ from dvc.repo import Repo
 from alsonet.common.errors import InputError, first_line
 from alsonet.pipeline.params import Params
 from alsonet.pipeline.paths import read_yaml, run
+from alsonet.pipeline.tables.plan import METRICS, headline_name
 
-RESULTS = ["params.yaml", "dvc.lock", "metrics", "plots"]
-SHOWN = [("alsonet", "bleu4"), ("alsonet", "cider"), ("nacf", "cider")]
+RESULTS = ["params.yaml", "dvc.lock", "ours", "metrics", "plots"]
+SHOWN = ("bleu4", "cider")
 
 
 def main(action: str, name: str = "") -> None:
@@ -64,17 +65,14 @@ def show() -> None:
         rows = [
             {
                 "experiment": row.get("Experiment") or row["rev"],
-                **{
-                    f"{model} {metric}": row.get(f"metrics/{dataset}/rows/{model}.json:{metric}")
-                    for model, metric in SHOWN
-                },
+                **{METRICS[m]: row.get(f"{headline_name(dataset)} {METRICS[m]}") for m in SHOWN},
                 "state": row.get("State") or "",
                 "changes": changes(row, commit),
             }
             for row in [workspace, commit, *experiments]
         ]
         table = pd.DataFrame(rows).to_string(index=False, na_rep="-", max_colwidth=36)
-        print(f"{dataset}\n{table}")
+        print(f"ALSO-Net on {dataset}\n{table}")
 
 
 def changes(row: Mapping[str, Any], commit: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """Write each table's means over seeds, and the results page.
 
-Usage: python -m scripts.seeds COUNT TABLES REPORT_STAGE@DATASET...
+Usage: python -m scripts.seeds COUNT TABLES [DATASET...]
 It runs what is missing of COUNT seeds. With an empty COUNT, it takes this commit's experiments.
 """
 
@@ -9,31 +9,34 @@ from collections.abc import Sequence
 from dvc.repo import Repo
 
 from alsonet.common.errors import InputError
-from alsonet.pipeline.params import Params, model_stages
+from alsonet.pipeline.params import Params
 from alsonet.pipeline.paths import Paths, read_yaml, run
 from alsonet.pipeline.report.tables import for_terminal
-from alsonet.pipeline.seeds import SeedRun, call, experiment_runs, read_run, reader_of, write_seeds
-from alsonet.pipeline.table_files import Results
+from alsonet.pipeline.running import call, reproduce, reproduce_tables, table_stage
+from alsonet.pipeline.seeds import SeedRun, experiment_runs, read_run, reader_of, write_seeds
+from alsonet.pipeline.tables.files import Results
+from scripts.run import choose_datasets
 
 MAX_SEEDS = 100
 SHOWN = ("seeds", "cider", "cider_std", "cider_diff")
 DEFAULT_TABLES = ["comparison", "ablation"]
 
 
-def main(count: str, table_names: str, *targets: str) -> None:
+def main(count: str, table_names: str, *datasets: str) -> None:
+    short, long = choose_datasets(Params.read(), datasets, "all")
     params = Params.read()
     if not count:
-        for paths in (Paths(t.split("@")[1]) for t in targets if t.startswith("report@")):
+        for paths in map(Paths, short):
             show_seeds(paths, write_seeds(paths, params, experiment_runs(paths, read_yaml())))
         return
     if not (count.isdecimal() and 1 <= int(count) <= MAX_SEEDS):
         raise InputError(f"SEEDS={count}: give a number of seeds from 1 to {MAX_SEEDS}")
     named = list(dict.fromkeys(table_names.replace(",", " ").split()))
-    known = [*(name for name in params.all_tables if name != "latency"), "paragraph"]
+    known = [*(name for name in params.all_tables if not name.endswith("latency")), "paragraph"]
     if unknown := [name for name in named if name not in known]:
         raise InputError(f"TABLE={unknown[0]}: not one of {', '.join(known)}")
-    for stage, dataset in (target.split("@") for target in targets):
-        is_long = stage == "paragraph_report"
+    for dataset in [*short, *long]:
+        stage = "paragraph_report" if (is_long := dataset in long) else "report"
         wanted = named or [*DEFAULT_TABLES, "paragraph"]
         if tables := [name for name in wanted if (name == "paragraph") == is_long]:
             run_seeds(dataset, tables, int(count), params)
@@ -43,13 +46,9 @@ def main(count: str, table_names: str, *targets: str) -> None:
 
 def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -> None:
     """The first seed is the workspace's own, which DVC runs."""
-    extra = [table for table in tables if table in params.extra_tables]
-    stages = [f"{table}@{{}}" for table in tables if table not in extra]
-    stages += [stage for table in extra for stage in model_stages(params, table)]
-    stages += [] if "paragraph" in tables else ["thumbnails@{}"]
-    call("dvc", "repro", *(stage.format(dataset) for stage in stages))
-    for table in extra:
-        call("dvc", "repro", "--single-item", f"extra_table@{dataset}-{table}")
+    reproduce_tables(params, dataset, tables)
+    if "paragraph" not in tables:
+        reproduce([f"thumbnails@{dataset}"])
 
     everywhere = [Paths(dataset)]
     for seed in range(params.seed + 1, params.seed + count):
@@ -68,11 +67,8 @@ def show_seeds(paths: Paths, rows: Results) -> None:
 def _current_parts(dataset: str, besides: Sequence[str], params: Params) -> list[str]:
     """The other tables, and `+examples`, that DVC would leave as they are."""
     paths = Paths(dataset)
-    stages = {name: f"{name}@{dataset}" for name in params.tables}
-    stages |= {name: f"extra_table@{dataset}-{name}" for name in params.extra_tables}
-    stages = {
-        n: stage for n, stage in stages.items() if n not in besides and paths.table(n).exists()
-    }
+    tables = [name for name in params.all_tables if name not in (*besides, *paths.our_tables)]
+    stages = {n: table_stage(params, dataset, n) for n in tables if paths.table(n).exists()}
     stages |= {"+examples": f"examples@{dataset}"} if paths.examples.exists() else {}
     if not stages:
         return []

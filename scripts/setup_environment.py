@@ -28,7 +28,20 @@ def main() -> None:
     for packages in (*chosen_torch(), ["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
         if not succeeds(PYTHON, "-m", "pip", "install", "-q", *packages, quiet=False):
             stop("pip failed", f"{PYTHON} -m pip install {' '.join(packages)}")
+    mend_dry_experiments()
     succeeds(PYTHON, "-c", "from alsonet.data.tagging import load_tagger; load_tagger()")
+
+
+def mend_dry_experiments() -> None:
+    """`dvc exp run --dry` works in a copy that has no outputs, where DVC 3.67 and 3.68 stop at the
+    first input that another stage makes: they hash it for their run cache without looking first."""
+    for file in VENV.glob("lib/*/site-packages/dvc/stage/cache.py"):
+        fault, mended = (
+            "dep.def_path and dep.get_hash()",
+            "dep.def_path and dep.exists and dep.get_hash()",
+        )
+        (scratch := file.with_suffix(".mended")).write_text(file.read_text().replace(fault, mended))
+        scratch.replace(file)
 
 
 def chosen_torch() -> "list[list[str]]":

@@ -1,6 +1,6 @@
 """Short trainings of every kind on random data, and what `check_gpus` compares of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -176,16 +176,16 @@ class Interrupted(Exception):
 
 
 def _train_half(trial: Trial, resume_file: Path) -> History:
-    """Every process stops at the same validation."""
-    scores = iter(range(trial.trainer.epochs // 2))
+    """Every process stops at the start of the same epoch."""
+    trainer, run_epoch = trial.trainer, trial.trainer.run_epoch
 
-    def score(captions: list[str]) -> float:
-        if next(scores, None) is None:
+    def run_or_stop(epoch: int) -> Iterator[dict[str, Tensor]]:
+        if epoch == trainer.epochs // 2:
             raise Interrupted
-        return trial.validation.score(captions)
+        return run_epoch(epoch)
 
-    validation = Validation(trial.validation.clips, trial.validation.caption, score)
-    return train(trial.trainer, validation, resume_file, f"{resume_file.name}, to be interrupted")
+    trainer.run_epoch = run_or_stop  # type: ignore[method-assign]
+    return train(trainer, trial.validation, resume_file, f"{resume_file.name}, to be interrupted")
 
 
 def _gradients(trial: Trial) -> dict[str, Tensor]:

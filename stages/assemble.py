@@ -1,4 +1,4 @@
-"""Make a model folder from the training of its name, or from another."""
+"""Make a model folder, of the training of its name or of another, and put its curves into git."""
 
 import shutil
 
@@ -10,9 +10,8 @@ from alsonet.pipeline.paths import Paths, run
 def main(dataset: str, name: str, training: str | None = None) -> None:
     paths = Paths(dataset)
     assemble(paths, name, training or name)
-    if training:
-        with atomic(paths.curves(name)) as scratch:
-            shutil.copyfile(paths.curves(training), scratch)
+    with atomic(paths.plots / "curves" / f"{name}.csv") as scratch:
+        shutil.copyfile(paths.curves(training or name), scratch)
 
 
 if __name__ == "__main__":

@@ -59,11 +59,7 @@ def write_examples(
                 traces={name: found[number] for name, found in traces.items()},
             )
         )
-    Examples(
-        backbones=features.sources,
-        clip_counts={"train": len(corpus.train), "val": len(corpus.val), "test": len(names)},
-        examples=examples,
-    ).save(folder / "examples.json")
+    Examples(examples=examples).save(folder / "examples.json")
 
 
 def trace(model: LoadedModel, features: Features, clips: list[str]) -> list[Trace]:

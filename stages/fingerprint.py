@@ -11,8 +11,7 @@ from alsonet.build.warm_start import find_starting_point
 from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_json
-from alsonet.data.names import files_under
-from alsonet.data.sources import find_import, videos_folder
+from alsonet.data.folders import files_under, find_import, videos_folder
 from alsonet.features.backbones.loading import revision_of
 from alsonet.features.settings import AUTO
 from alsonet.pipeline.params import Params, resolve_paragraphs

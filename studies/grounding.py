@@ -19,8 +19,8 @@ from PIL import Image
 from alsonet.captioning.loaded_model import find_model
 from alsonet.common.files import write_text
 from alsonet.data.annotations import read_annotations
+from alsonet.data.name_matching import dataset_sources
 from alsonet.data.sampling import evenly_spaced
-from alsonet.data.sources import dataset_sources
 from alsonet.features.backbones.loading import load_backbone
 from alsonet.features.text_features import CENTRE_FILE, blur_vector
 from alsonet.pipeline.paths import Paths, run

@@ -13,8 +13,8 @@ import numpy as np
 
 from alsonet.captioning.captioner import Captioner
 from alsonet.catalogue.database import changing, opened
-from alsonet.catalogue.ranking import Evidence, evidence
 from alsonet.catalogue.rows import PICTURE, add_scene
+from alsonet.catalogue.search_scores import ScoreParts, score_parts
 from alsonet.catalogue.search_vectors import SearchVectors, direction
 from alsonet.common.files import write_json
 from alsonet.data.annotations import read_annotations
@@ -29,7 +29,7 @@ WEIGHTS = (0, 0.005, 0.01, 0.02, 0.04)
 
 def search_all(
     paths: Paths, captioner: Captioner, clips: Sequence[Clip], queries: Sequence[str]
-) -> Evidence:
+) -> ScoreParts:
     """In a catalogue of `clips`. Each part is [queries, clips]."""
     features, recipes = Features.load(paths.features), captioner.recipes
     streams = [{s: features.vectors(s, clip.name) for s in recipes} for clip in clips]
@@ -45,10 +45,10 @@ def search_all(
                 )
         stored = SearchVectors.load(database)
         found = [
-            evidence(database, stored, q, direction(v[None]))
+            score_parts(database, stored, q, direction(v[None]))
             for q, v in zip(queries, vectors, strict=True)
         ]
-    return Evidence(*map(np.stack, zip(*found, strict=True)))
+    return ScoreParts(*map(np.stack, zip(*found, strict=True)))
 
 
 def recalls(scores: np.ndarray) -> dict[str, float]:

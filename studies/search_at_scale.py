@@ -17,7 +17,7 @@ import numpy as np
 from alsonet.catalogue.catalogue import Catalogue
 from alsonet.catalogue.database import changing, opened
 from alsonet.catalogue.search_vectors import SearchVectors, packed
-from alsonet.common.timing import median_seconds
+from alsonet.evaluation.timing import median_seconds
 from alsonet.pipeline.paths import run
 
 QUERIES = ("a dog on a beach", "a man is playing a guitar", "cooking")

@@ -25,9 +25,8 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, digest, write_json
 from alsonet.data.annotations import read_annotations
 from alsonet.data.clips import Clip
-from alsonet.data.matching import clip_sources
+from alsonet.data.name_matching import clip_sources, dataset_sources
 from alsonet.data.sampling import evenly_spaced
-from alsonet.data.sources import dataset_sources
 from alsonet.data.tokens import tokenise
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems

@@ -21,12 +21,12 @@ from alsonet.common.files import write_json
 from alsonet.common.records import merge
 from alsonet.common.team import start_accelerator
 from alsonet.common.threads import tune_cpu
-from alsonet.common.timing import timed
 from alsonet.data.tokens import tokenise
 from alsonet.decoding.generator import Generator
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import Words, originality
+from alsonet.evaluation.timing import timed
 from alsonet.model.network import Network
 from alsonet.pipeline.params import Params, Variant
 from alsonet.pipeline.paths import Paths, run

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from alsonet.data.annotations import read_references
+from alsonet.data.clip_names import clip_name
 from alsonet.data.columns import USUAL_COLUMNS
-from alsonet.data.names import clip_name
 from alsonet.data.tables import read_sheet
 from alsonet.data.tagging import tag
 from alsonet.data.tokens import PEOPLE, tokenise

@@ -9,7 +9,7 @@ import numpy as np
 
 from alsonet.common.progress import Progress
 from alsonet.data.annotations import read_annotations
-from alsonet.data.sources import dataset_sources
+from alsonet.data.name_matching import dataset_sources
 from alsonet.pipeline.paths import Paths, run
 from alsonet.video.files import read_footage
 from alsonet.video.scenes import LOOKS_A_SECOND, changes_of_scene, thumbnails

@@ -1,8 +1,10 @@
 import functools
+import gc
 import gzip
 import os
 import shutil
 import sys
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +19,13 @@ from alsonet import Catalogue
 from alsonet.cli import app
 from alsonet.common.devices import usable_gpus
 from alsonet.common.team import start_accelerator
+from alsonet.evaluation import java
+
 
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)  # the tests' tensors are tiny
+gc.set_threshold(50_000)  # or Python walks through all of torch's objects again and again
 
 
 def pytest_configure(config):
@@ -67,11 +72,37 @@ def warm_workers(monkeypatch, python_folder):
     monkeypatch.setattr(sys, "executable", f"{python_folder}/python")
 
 
+@pytest.fixture(scope="session")
+def warm(python_folder):
+    """A command in place of `python`, where it does not matter what has been imported before."""
+    script = Path(__file__).parent / "support/warm.py"
+    return [sys.executable, "-S", str(script), f"{python_folder}/socket"]
+
+
+@pytest.fixture(scope="session")
+def running_meteor():
+    with ExitStack() as stack:
+        yield functools.cache(lambda start, *arguments: stack.enter_context(start(*arguments)))
+
+
+@pytest.fixture
+def shared_meteor(monkeypatch, running_meteor):
+    """One METEOR for all the tests that need its whole table. It keeps nothing between captions."""
+
+    def start(arguments, folder, lines, afresh=java._java):
+        if str(java.WHOLE_TABLE) in arguments:
+            return nullcontext(running_meteor(afresh, tuple(arguments), folder, java.FEW_LINES))
+        return afresh(arguments, folder, lines)
+
+    monkeypatch.setattr(java, "_java", start)
+    monkeypatch.setattr(java, "MAX_WORDS", 0)
+
+
 @pytest.fixture
 def no_paraphrases(monkeypatch, tmp_path_factory):
     """METEOR without its table, which takes ten seconds to read for each set of references."""
     (table := tmp_path_factory.mktemp("meteor") / "none.gz").write_bytes(gzip.compress(b""))
-    monkeypatch.setattr("alsonet.evaluation.java.paraphrase_table", lambda _: table)
+    monkeypatch.setattr(java, "paraphrase_table", lambda _: table)
 
 
 @pytest.fixture
@@ -183,10 +214,10 @@ def run():
 
 
 @pytest.fixture
-def hosts(tmp_path_factory):
+def hosts(tmp_path_factory, warm):
     from hosts import two_hosts
 
-    with two_hosts(tmp_path_factory.mktemp("hosts")) as both:
+    with two_hosts(tmp_path_factory.mktemp("hosts"), warm) as both:
         yield both
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scripts.findings import as_markdown
+from scripts.results import findings_as_markdown
 
 ROOT = Path(__file__).parents[1]
 SCORE = r"(?<![\w.])[-+]?\d+\.\d(?![\w]|\.\d)"
@@ -99,7 +99,7 @@ def test_the_readme_only_repeats_scores_of_the_results():
 
 def test_the_findings_are_those_that_the_command_prints(monkeypatch):
     monkeypatch.chdir(ROOT)
-    _title, table_and_rule = as_markdown().split("\n\n", 1)
+    _title, table_and_rule = findings_as_markdown().split("\n\n", 1)
     assert table_and_rule in sections_of(ROOT / "docs/results.md")[FINDINGS]
 
 

@@ -28,7 +28,7 @@ def imports_of(path):
 
 
 def loaded_by(modules):
-    program = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    program = f"import gc, sys; gc.disable(); import {', '.join(modules)}; print(*sys.modules)"
     return subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
 
 
@@ -42,11 +42,14 @@ def test_imports_point_one_way(folder):
     for path in [*ROOT.glob(f"alsonet/{folder}/**/*.py"), *ROOT.glob(f"alsonet/{folder}.py")]:
         for package, *rest in (name.split(".") for name in imports_of(path)):
             assert package not in ("stages", "scripts", "studies"), path
-            assert package != "alsonet" or rest[0] in allowed, (path, rest)
+            # The package itself, with its public names, stands above all but the command.
+            assert package != "alsonet" or (rest or ["cli"])[0] in allowed, (path, rest)
 
 
 def test_stages_holds_entry_points_only():
-    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].values()
+    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())[
+        "stages"
+    ].values()  # ours have no others
     commands = {stage.get("do", stage)["cmd"].split()[2] for stage in stages}
     assert {f"stages.{path.stem}" for path in ROOT.glob("stages/[!_]*.py")} == commands
     for path in [*ROOT.glob("stages/*.py"), *ROOT.glob("scripts/*.py")]:

@@ -4,8 +4,8 @@ import json
 import shutil
 
 from alsonet.common.files import atomic, write_json
+from alsonet.evaluation.model_card import write_model_card
 from alsonet.store.corpus import Corpus
-from alsonet.store.model_card import write_model_card
 from alsonet.store.model_folder import CONFIG, TEACHER_WEIGHTS, WEIGHTS
 from alsonet.store.workspace import TEACHER, Workspace
 

@@ -14,9 +14,9 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_json
 from alsonet.data.authorship import mark_file
 from alsonet.data.columns import USUAL_COLUMNS, Columns
-from alsonet.data.names import files_named, files_under
+from alsonet.data.folders import files_named, files_under
+from alsonet.data.name_matching import leads_out
 from alsonet.data.own_captions import SHEET_NAMES
-from alsonet.data.sources import leads_out
 from alsonet.data.tables import read_sheet
 
 

@@ -13,10 +13,9 @@ from alsonet.data.clips import SPLITS, Annotations, Clip, labelling_notes
 from alsonet.data.collections import read_dataset
 from alsonet.data.columns import Columns
 from alsonet.data.copies import separate, with_splits
-from alsonet.data.matching import match_clips
-from alsonet.data.names import files_under
+from alsonet.data.folders import Listing, find_import, videos_folder
+from alsonet.data.name_matching import dataset_sources, match_clips, names_in, without_captions
 from alsonet.data.sentences import SENTENCES
-from alsonet.data.sources import dataset_sources, find_import, passed_over, videos_folder
 from alsonet.data.tokens import tokenise
 from alsonet.features.extract import choose_recipes, shortfalls
 from alsonet.features.identity import clip_prints
@@ -35,7 +34,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
     clips = with_splits(annotations.clips, separation.moved)
     copies = [name for names in separation.unscored.values() for name in names]
     on_disk, root = dataset_sources(folder, clips), videos_folder(folder)
-    videos = {c.name: on_disk[name] for c in clips for name in c.names[::-1] if name in on_disk}
+    videos = {clip: on_disk[name] for clip, name in names_in(clips, on_disk).items()}
     unreadable = _unreadable(videos, {clip.name: clip.span for clip in clips if clip.span})
 
     has_input = on_disk or any(find_import(folder, stream) for stream in settings.choices)
@@ -58,7 +57,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
         f"too few to train: {count} usable {name} clip(s), where {fewest} are needed"
         for name, count, fewest in shortfalls([clip for clip in clips if clip.name in usable])
     ]
-    not_taken = passed_over(root, on_disk.values(), files_under(root))
+    not_taken = Listing(root).passed_over(on_disk.values())
     return {
         "format": annotations.format,
         "splits": {name: _split([c for c in clips if c.split == name], usable) for name in SPLITS},
@@ -75,7 +74,7 @@ def inspect_folder(folder: Path, columns: Columns) -> dict[str, Any]:
             c.name for c in clips if c.name not in videos and annotations.format != SENTENCES
         ],
         "unreadable_videos": unreadable,
-        "videos_without_captions": sorted(on_disk.keys() - {n for c in clips for n in c.names}),
+        "videos_without_captions": without_captions(clips, on_disk),
         "copies": copies,
         "notes": [
             *annotations.notes,

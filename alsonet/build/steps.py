@@ -14,8 +14,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_text
 from alsonet.common.records import Record
 from alsonet.common.workers import RuntimeSettings, WorkersStopped, run_on_workers
-from alsonet.distilled.settings import STUDENTS, lessons_of
-from alsonet.store.workspace import MAIN, PLUS, TEACHER, Workspace
+from alsonet.store.workspace import MAIN, PLUS, TEACHER, Workspace, is_distilled, lessons_of
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
@@ -44,8 +43,8 @@ class Step:
         return resolve_name(f"alsonet.{self.function}")(space, *self.arguments, *more)
 
 
-def step_of(space: Workspace, name: str, *arguments: str) -> Step:
-    """The arguments say which model or lessons it makes; for `assemble`, also of which weights."""
+def steps_of(space: Workspace, *arguments: str) -> dict[str, Step]:
+    """The arguments say which model or lessons a step makes; for `assemble`, also from what."""
     made, source = (arguments[0], arguments[-1]) if arguments else ("", "")
     settings, models = space.settings, space.models
     dataset = [space.fingerprints, settings("columns")]
@@ -116,12 +115,16 @@ def step_of(space: Workspace, name: str, *arguments: str) -> Step:
             [models / made],
         ),
     }
-    return Step(name, arguments, *table[name])
+    return {name: Step(name, arguments, *row) for name, row in table.items()}
+
+
+def step_of(space: Workspace, name: str, *arguments: str) -> Step:
+    return steps_of(space, *arguments)[name]
 
 
 def steps_to(space: Workspace, model: str, main: str = MAIN) -> list[Step]:
     """Those that follow `extract`, `corpus` and `texts`. `main` is the training of `alsonet`."""
-    if model in STUDENTS:
+    if is_distilled(model):
         lessons = step_of(space, "lessons", lessons_of(model))
         return [*steps_to(space, PLUS, main), lessons, step_of(space, "distil", model)]
     if model == PLUS:

@@ -27,12 +27,12 @@ from alsonet.data.columns import Columns
 from alsonet.data.copies import prints_to_seek, usable_clips
 from alsonet.data.sampling import evenly_spaced
 from alsonet.data.tagging import find_spacy_model
+from alsonet.evaluation.model_card import CHOSE_EPOCH, why_no_score
 from alsonet.features.backbones.loading import revision_of
 from alsonet.model.folder import read_config
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.learned import Learned
-from alsonet.store.model_card import CHOSE_EPOCH, why_no_score
 from alsonet.store.model_folder import (
     ALL_FILES,
     CONFIG,
@@ -139,7 +139,9 @@ def _build(
     """The steps are those of `steps.py`. Some settings wait for the number of usable clips."""
     settings = ModelSettings.parse(chosen, source)
     space.write_settings(settings.files())
-    write_json(space.file_hashes, hash_dataset(space.data, settings.columns, besides=output))
+    hashes = hash_dataset(space.data, settings.columns, besides=output)
+    # The clips count too: the general model's come from files outside its folder.
+    write_json(space.file_hashes, hashes | {"../clips": digest((), ascii(annotations.clips))})
     if _has_a_backbone_changed(space):
         space.features.unlink(missing_ok=True)
     _take(space, step_of(space, "extract"))

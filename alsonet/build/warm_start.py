@@ -10,8 +10,9 @@ from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest
 from alsonet.data.authorship import model_name
 from alsonet.data.clips import Annotations
+from alsonet.data.folders import find_import
+from alsonet.data.name_matching import dataset_sources
 from alsonet.data.sentences import SENTENCES
-from alsonet.data.sources import dataset_sources, find_import
 from alsonet.features.backbones.loading import pin_revision
 from alsonet.features.extract import choose_recipes
 from alsonet.model.settings import SHAPE

@@ -9,25 +9,23 @@ from functools import partial
 from itertools import chain, count
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
-from alsonet.captioning.captioner import Captioner
 from alsonet.common.devices import usable_gpus
 from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
 from alsonet.common.team import start_accelerator
 from alsonet.common.threads import thread_count
-from alsonet.common.timing import Call, median_seconds, peak_memory_mb, timed
 from alsonet.common.workers import RuntimeSettings
 from alsonet.data.synthetic import DataShape, synthetic_dataset
 from alsonet.decoding.generator import Generator, LoadedModel
 from alsonet.decoding.settings import DecoderName
-from alsonet.features.backbones.embedding import CLIPS_AHEAD, embed_together, read_videos
+from alsonet.evaluation.timing import Call, median_seconds, peak_memory_mb, timed
 from alsonet.model.folder import ModelConfig
 from alsonet.model.layers import onednn_works, training_linear
 from alsonet.model.network import Network
@@ -38,7 +36,10 @@ from alsonet.store.features import BATCH_CLIPS, Features
 from alsonet.store.recipes import Precision
 from alsonet.training.settings import TEACHER_OBJECTIVE, Job, ObjectiveSettings, paper_weights
 from alsonet.training.trainer import Trainer, build_network
-from alsonet.video.reading import Backbone
+
+if TYPE_CHECKING:  # these need PyAV, and `run_benchmark` must run on a machine that lacks it
+    from alsonet.captioning.captioner import Captioner
+    from alsonet.video.reading import Backbone
 
 STEPS_A_ROUND = 5
 SINGLE_CLIPS = 32
@@ -52,6 +53,8 @@ def time_captioning(
 
     The shares come from one more pass, in which the parts take turns.
     """
+    from alsonet.captioning.captioner import Captioner
+
     captioner, loading = timed(partial(Captioner, model, device=device, precision=precision))
     backbones, loading_backbones = timed(captioner.load_backbones)
     seconds = median(timed(partial(_whole_path, captioner, videos))[1] for _ in range(rounds))
@@ -68,15 +71,17 @@ def time_captioning(
     }
 
 
-def _whole_path(captioner: Captioner, videos: Sequence[Path]) -> None:
+def _whole_path(captioner: "Captioner", videos: Sequence[Path]) -> None:
     for outcome in Progress(captioner.caption_each(videos), "timing", len(videos), unit="clip"):
         if isinstance(outcome, InputError):
             raise outcome
 
 
 def _parts(
-    captioner: Captioner, backbones: Mapping[str, Backbone], videos: Sequence[Path]
+    captioner: "Captioner", backbones: Mapping[str, "Backbone"], videos: Sequence[Path]
 ) -> dict[str, float]:
+    from alsonet.features.backbones.embedding import CLIPS_AHEAD, embed_together, read_videos
+
     seconds: dict[str, float] = defaultdict(float)
 
     def part(name: str, call: Callable[..., Any], *arguments: object) -> Any:

@@ -13,8 +13,8 @@ from alsonet.data.annotations import read_annotations
 from alsonet.data.clips import Annotations, Clip, labelling_notes
 from alsonet.data.columns import Columns
 from alsonet.data.copies import Prints, prints_to_seek, separate, with_copies, with_splits
-from alsonet.data.matching import clip_sources, match_clips
-from alsonet.data.sources import dataset_sources, find_import, videos_folder
+from alsonet.data.folders import find_import, videos_folder
+from alsonet.data.name_matching import clip_sources, dataset_sources, match_clips
 from alsonet.evaluation.java import require_java
 from alsonet.evaluation.predictions import compare_systems
 from alsonet.features.identity import clip_prints

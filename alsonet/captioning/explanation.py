@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from PIL import Image
 
+from alsonet.captioning.figure_style import BLUE, GREY, STYLE, new_figure, save_figure
 from alsonet.captioning.results import Result
-from alsonet.common.figures import BLUE, GREY, STYLE, new_figure, save_figure
 from alsonet.decoding.generator import Caption
 from alsonet.video.frames import film_strip
 

@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 
 from alsonet.common.errors import InputError
-from alsonet.data.names import clip_name
+from alsonet.data.clip_names import clip_name
 from alsonet.features.backbones.embedding import Outcome, Source, embed_videos
 from alsonet.features.backbones.loading import load_backbone
 from alsonet.features.imported import ImportedStream, read_vectors

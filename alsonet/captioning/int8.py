@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError
 from alsonet.decoding.passes import Encode, Passes, Predict, Rank, Rescore
+from alsonet.features.backbones.int8 import open_session
 from alsonet.features.backbones.onnx_export import export
 from alsonet.model.network import Network
 from alsonet.model.packing import pack
@@ -28,12 +28,8 @@ class Int8Pass:
             exported, quantised = Path(folder, "float32.onnx"), Path(folder, "int8.onnx")
             exported.write_bytes(export(module, dict(zip(names, example, strict=True)), False))
             _quantise(exported, quantised)
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = torch.get_num_threads()
-            # Each session has its own threads, which must not spin while another one works.
-            options.add_session_config_entry("session.force_spinning_stop", "1")
-            self.session = onnxruntime.InferenceSession(
-                quantised, options, providers=["CPUExecutionProvider"]
+            self.session = open_session(
+                quantised, may_saturate=False, threads=torch.get_num_threads()
             )
         self.used = {item.name: names.index(item.name) for item in self.session.get_inputs()}
 

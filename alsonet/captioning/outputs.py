@@ -17,8 +17,9 @@ from alsonet.common.errors import InputError, print_error
 from alsonet.common.files import atomic, digest, naming, write_text
 from alsonet.common.progress import Progress
 from alsonet.data.authorship import Mark, mark_file, model_name
+from alsonet.data.clip_names import VIDEO_SUFFIXES, composed
 from alsonet.data.columns import USUAL_COLUMNS
-from alsonet.data.names import SUBTITLE_SUFFIXES, VIDEO_SUFFIXES, composed, files_under
+from alsonet.data.folders import SUBTITLE_SUFFIXES, files_under
 from alsonet.data.subtitles import read_cues
 from alsonet.data.tables import Pair, read_sheet
 from alsonet.video.pictures import is_picture

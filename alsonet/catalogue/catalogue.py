@@ -20,9 +20,9 @@ from alsonet.catalogue.forgetting import forget
 from alsonet.catalogue.hits import Hit
 from alsonet.catalogue.indexing import Indexer, Job, Report
 from alsonet.catalogue.parts import discard_parts
-from alsonet.catalogue.ranking import WEAK_LIKENESS, Evidence, evidence
 from alsonet.catalogue.rows import PICTURE, picture_recipe
-from alsonet.catalogue.scanning import OnError, path_of
+from alsonet.catalogue.scanning import path_of
+from alsonet.catalogue.search_scores import WEAK_LIKENESS, ScoreParts, best_first, score_parts
 from alsonet.catalogue.search_vectors import SearchVectors, direction
 from alsonet.catalogue.sheets import added_columns, sheet_rows, take_corrections
 from alsonet.common import workers
@@ -30,6 +30,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, sole_writer
 from alsonet.common.workers import RuntimeSettings
 from alsonet.data.authorship import model_name
+from alsonet.data.folders import OnError
 from alsonet.data.tokens import tokenise
 from alsonet.store.model_folder import CONFIG, GENERAL, has_general
 from alsonet.store.recipes import NONE, Recipe
@@ -86,8 +87,8 @@ class Catalogue:
         if not tokenise(query) or len(query) > MAX_QUERY:
             raise InputError(f"a query needs a word, and at most {MAX_QUERY} characters")
         with opened(self.path) as database:
-            vectors, found = self._evidence(database, query)
-            return _hits(database, vectors, found.scores(), found.is_weak, limit, deleted)
+            vectors, parts = self._score_parts(database, query)
+            return _hits(database, vectors, parts.scores(), parts.is_weak, limit, deleted)
 
     def like(self, file: Where, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
         """The scenes that look most like a picture or a clip."""
@@ -101,9 +102,8 @@ class Catalogue:
             (outcome,) = embed_videos({PICTURE: load_backbone(PICTURE, recipe)}, [path])
             if isinstance(outcome, InputError):
                 raise outcome
-            scores = (vectors := self._search_vectors(database)).cosines(
-                direction(outcome[PICTURE])
-            )
+            vectors = self._search_vectors(database)
+            scores = vectors.cosines(direction(outcome[PICTURE]))
             return _hits(database, vectors, scores, scores < WEAK_LIKENESS, limit, deleted)
 
     def __len__(self) -> int:
@@ -150,12 +150,13 @@ class Catalogue:
             discard_parts(self.path)
             return forget(database, _whole_paths(paths))
 
-    def _evidence(self, database: Database, query: str) -> tuple[SearchVectors, Evidence]:
+    def _score_parts(self, database: Database, query: str) -> tuple[SearchVectors, ScoreParts]:
         if (recipe := picture_recipe(database)) and recipe not in self._towers:
             self._towers[recipe] = _text_tower(recipe)
         tower = recipe and self._towers[recipe]
         unit = direction(tower([" ".join(tokenise(query))])) if tower else None
-        return (vectors := self._search_vectors(database)), evidence(database, vectors, query, unit)
+        vectors = self._search_vectors(database)
+        return vectors, score_parts(database, vectors, query, unit)
 
     def _search_vectors(self, database: Database) -> SearchVectors:
         """From here on, the search reads one state of the catalogue."""
@@ -180,11 +181,9 @@ def _hits(
     limit: int,
     deleted: bool,
 ) -> list[Hit]:
-    places = np.flatnonzero(~np.isin(vectors.scenes, hidden_scenes(database, deleted)))
-    if len(places) > limit > 0:
-        places = np.sort(places[np.argpartition(-scores[places], limit)[:limit]])
+    is_shown = ~np.isin(vectors.scenes, hidden_scenes(database, deleted))
     hits = []
-    for place in places[np.argsort(-scores[places], kind="stable")][: max(0, limit)]:
+    for place in best_first(scores, is_shown, limit):
         (scene,) = scenes_where(database, "id = ?", int(vectors.scenes[place]))
         path, is_there = path_of(database, scene.content)
         found = str(path), scene.start, scene.end, scene.caption, round(float(scores[place]), 4)

@@ -1,4 +1,4 @@
-"""Turn files into scenes with vectors, and vectors into captions."""
+"""Turn files into scenes with vectors and thumbnails, with the backbones of a model if given."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -29,7 +29,11 @@ class Described(NamedTuple):
     span: Span | None  # on a player's clock; None for a photo
     is_whole: bool
     vectors: Streams
-    why_empty: str | None  # if it seems to show nothing
+
+    @property
+    def why_empty(self) -> str | None:
+        """None unless it seems to show nothing."""
+        return reason_for_no_caption(self.vectors)
 
 
 class Thumbnails:
@@ -91,19 +95,15 @@ class Describer:
     ) -> Iterator[list[Described] | InputError]:
         outcomes = embed_videos(self._readers, list(clips))
         for span, outcome in zip(clips.values(), outcomes, strict=True):
-            yield (
-                outcome
-                if isinstance(outcome, InputError)
-                else [Described(span, True, outcome, reason_for_no_caption(outcome))]
-            )
+            yield outcome if isinstance(outcome, InputError) else [Described(span, True, outcome)]
 
     def of_film(self, footage: Footage) -> list[Described] | InputError:
         backbones, origin = self._readers, footage.timeline.origin
         try:
             with reading(footage.path):
                 return [
-                    Described((start - origin, end - origin), False, v, reason_for_no_caption(v))
-                    for (start, end), v in embed_film(backbones, footage, LONGEST_SPAN, True)
+                    Described((start - origin, end - origin), False, vectors)
+                    for (start, end), vectors in embed_film(backbones, footage, LONGEST_SPAN, True)
                 ]
         except InputError as error:
             return error

@@ -19,8 +19,8 @@ from alsonet.catalogue.database import (
     relatives_of,
     scenes_where,
 )
-from alsonet.catalogue.ranking import FILLERS
 from alsonet.catalogue.scanning import path_of, within
+from alsonet.catalogue.search_scores import FILLERS
 from alsonet.common.errors import InputError
 from alsonet.data.authorship import file_id
 from alsonet.data.tokens import tokenise

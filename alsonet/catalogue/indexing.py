@@ -22,7 +22,7 @@ from alsonet.catalogue.rows import (
     set_picture_recipe,
     stored_vectors,
 )
-from alsonet.catalogue.scanning import File, OnError, count_gone, path_of, place_file, scan
+from alsonet.catalogue.scanning import File, count_gone, path_of, place_file, scan
 from alsonet.catalogue.versions import settle
 from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError, print_warning
@@ -30,7 +30,7 @@ from alsonet.common.files import digest
 from alsonet.common.progress import Progress
 from alsonet.common.records import Record
 from alsonet.common.workers import RuntimeSettings, WorkersStopped, run_on_workers, worker_count
-from alsonet.data.names import files_named
+from alsonet.data.folders import OnError, files_named
 from alsonet.store.model_folder import CONFIG
 from alsonet.video.files import read_footage
 from alsonet.video.pictures import is_still
@@ -75,7 +75,8 @@ class Indexer:
     """It loads the model and the backbones only if there is work for them."""
 
     def __init__(self, database: Database, job: Job, on_error: OnError) -> None:
-        self._database, self._job, self._model = database, job, (model := job.model)
+        model = job.model
+        self._database, self._job, self._model = database, job, model
         self._on_error, self.report = on_error, Report(model=job.name)
         hashes = file_hashes(model, files_named(model, CONFIG, "*.safetensors")) if model else {}
         self._model_hash, self._captioned_up_to = digest((), *hashes.values()), 0
@@ -208,7 +209,8 @@ class Indexer:
 
     def _add_scenes(self, content: str, path: Path, scenes: Sequence["Described"]) -> None:
         """A photo is kept even if it seems to show nothing, since that test can be wrong."""
-        for span, is_whole, vectors, why_empty in scenes:
+        for described in scenes:
+            (span, is_whole, vectors), why_empty = described, described.why_empty
             if span is None or not why_empty:
                 recipes = self._describer.recipes
                 scene = add_scene(self._database, content, span, is_whole, vectors, recipes)
@@ -234,7 +236,8 @@ class Indexer:
             )
             for scene, outcome in zip(paths, outcomes, strict=True):
                 if not isinstance(outcome, InputError):
-                    add_thumbnail(self._database, scene, outcome[THUMBNAIL])
+                    with changing(self._database):
+                        add_thumbnail(self._database, scene, outcome[THUMBNAIL])
 
     def _caption_some(self) -> int:
         """The next scenes that neither this model nor a person has captioned. Says how many."""

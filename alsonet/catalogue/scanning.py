@@ -8,16 +8,13 @@ from typing import NamedTuple, Self
 
 from alsonet.catalogue.database import AWAY, DELETED, Database, changing, hidden_scenes
 from alsonet.common.errors import InputError, print_warning
-from alsonet.common.files import digest
-from alsonet.data.names import files_under
-from alsonet.data.sources import clips_among, passed_over
-from alsonet.video.pictures import is_picture, numbered_frames
+from alsonet.data.folders import Listing, OnError
+from alsonet.video.files import clip_hash
+from alsonet.video.pictures import numbered_frames
 
 RUN = "(select value from settings where name = 'run')"  # a killed run goes on under its number
 LEAVE = f"update files set is_absent = {AWAY}, went = {RUN}"
 RETURN = f"is_absent = 0, came = {RUN}"  # so one that was only touched went and came in one run
-
-OnError = Callable[[InputError], object]
 
 
 class File(NamedTuple):
@@ -35,39 +32,11 @@ class File(NamedTuple):
         return int(self.stamp.split()[0])
 
     def content(self) -> str:
-        return digest(numbered_frames(self.path) or [self.path])
+        return clip_hash(self.path)
 
     def is_as(self, stamp: str) -> bool:
         """A stamp of format 1 lacks the last time."""
         return f"{self.stamp} ".startswith(f"{stamp} ")
-
-
-def is_unchanged(path: bytes, stamp: str) -> bool:
-    with suppress(OSError):
-        return File.at(Path(os.fsdecode(path))).is_as(stamp)
-    return False
-
-
-def path_of(database: Database, content: str) -> tuple[Path, bool]:
-    """Of its copies, the last one indexed that is there now, if any is; and whether it is."""
-    ask = (
-        "select path, stamp, is_absent from files where content = ? order by is_absent, rowid desc"
-    )
-    rows = database.execute(ask, [content]).fetchall()
-    present = next((row for row in rows if _is_there(*row)), None)
-    return Path(os.fsdecode((present or rows[0])[0])), present is not None
-
-
-def _is_there(path: bytes, stamp: str, was_absent: int) -> bool:
-    """Without reading it. Once a file has gone, another may have taken its name."""
-    return is_unchanged(path, stamp) if was_absent else os.path.exists(path)  # noqa: PTH110
-
-
-def within(folders: Sequence[Path]) -> Callable[[bytes], bool]:
-    """Tells whether a stored path is one of them, or lies in one."""
-    slash = os.sep.encode()
-    starts = tuple(os.fsencode(folder).rstrip(slash) + slash for folder in folders)
-    return lambda path: (path + slash).startswith(starts)
 
 
 def scan(
@@ -104,6 +73,22 @@ def scan(
     return [file for path, file in found.items() if path not in unchanged], len(unchanged)
 
 
+def _files(
+    folder: Path, videos_only: bool, frame_folders: bool, on_error: OnError
+) -> Iterator[File]:
+    clips = [folder]
+    if os.path.isdir(folder):  # noqa: PTH112, which raises behind a locked folder
+        listing = Listing(folder, videos_only, on_error)
+        clips = listing.clips(frame_folders)
+        if note := listing.passed_over(clips):
+            print_warning(note)
+    for clip in clips:
+        try:
+            yield File.at(clip)
+        except OSError as error:
+            on_error(InputError(f"{clip}: {error.strerror}"))
+
+
 def place_file(database: Database, file: File, content: str) -> None:
     database.execute(
         f"insert into files values (?1, ?2, ?3, 0, {RUN}, -1)"
@@ -126,17 +111,29 @@ def count_gone(database: Database, folders: Sequence[Path]) -> tuple[int, int]:
     return len(states), list(states.values()).count(DELETED)
 
 
-def _files(
-    folder: Path, videos_only: bool, frame_folders: bool, on_error: OnError
-) -> Iterator[File]:
-    clips = [folder]
-    if os.path.isdir(folder):  # noqa: PTH112, which raises behind a locked folder
-        files = files_under(folder, on_unreadable=on_error)
-        listed = [file for file in files if not (videos_only and is_picture(file))]
-        if note := passed_over(folder, clips := clips_among(listed, frame_folders), listed):
-            print_warning(note)
-    for clip in clips:
-        try:
-            yield File.at(clip)
-        except OSError as error:
-            on_error(InputError(f"{clip}: {error.strerror}"))
+def path_of(database: Database, content: str) -> tuple[Path, bool]:
+    """Of its copies, the last one indexed that is there now, if any is; and whether it is."""
+    ask = (
+        "select path, stamp, is_absent from files where content = ? order by is_absent, rowid desc"
+    )
+    rows = database.execute(ask, [content]).fetchall()
+    present = next((row for row in rows if _is_there(*row)), None)
+    return Path(os.fsdecode((present or rows[0])[0])), present is not None
+
+
+def _is_there(path: bytes, stamp: str, was_absent: int) -> bool:
+    """Without reading it. Once a file has gone, another may have taken its name."""
+    return is_unchanged(path, stamp) if was_absent else os.path.exists(path)  # noqa: PTH110
+
+
+def is_unchanged(path: bytes, stamp: str) -> bool:
+    with suppress(OSError):
+        return File.at(Path(os.fsdecode(path))).is_as(stamp)
+    return False
+
+
+def within(folders: Sequence[Path]) -> Callable[[bytes], bool]:
+    """Tells whether a stored path is one of them, or lies in one."""
+    slash = os.sep.encode()
+    starts = tuple(os.fsencode(folder).rstrip(slash) + slash for folder in folders)
+    return lambda path: (path + slash).startswith(starts)

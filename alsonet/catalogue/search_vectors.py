@@ -1,4 +1,7 @@
-"""The one short vector of each scene that a search reads: its frames' mean direction, in bytes."""
+"""The one short vector of each scene that a search reads: its frames' mean direction, in bytes.
+
+The table that holds them is called `glances`.
+"""
 
 from dataclasses import dataclass
 from typing import Self

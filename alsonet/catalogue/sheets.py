@@ -7,10 +7,10 @@ the row's, the catalogue's, and their base. Once a row is imported, what it said
 import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import ZipFile
@@ -30,11 +30,11 @@ from alsonet.catalogue.scanning import File, path_of
 from alsonet.common.errors import InputError, print_error, print_warning
 from alsonet.common.files import as_cell_path, as_cell_text, digest
 from alsonet.data.authorship import FILE_ID, RECEIPT, Mark, file_id
+from alsonet.data.clip_names import composed
 from alsonet.data.columns import USUAL_COLUMNS, Columns, find_columns, is_header
-from alsonet.data.names import composed
 from alsonet.data.spans import span_of
 from alsonet.data.spreadsheets import header_number, read_rows
-from alsonet.data.tables import Pair, clean_text, read_sheet
+from alsonet.data.tables import Pair, clean_text, read_sheet, row_pairs
 
 HEADER = ("video", "start", "end", "caption", "expected_cider", "drafted_by", "file_id")
 CORRECTED = "corrected #00000000"  # a mark that has lapsed, as that of a corrected draft has
@@ -91,7 +91,8 @@ def added_columns(database: Database, path: Path) -> Added:
         rows = read_rows(path, is_header)
         if (top := header_number(rows, is_header)) == max(rows, default=0):  # it has no rows
             return Added([], {})
-        edits = (sheet := _Sheet(database, path)).edits()
+        sheet = _Sheet(database, path, partial(row_pairs, rows, path, needs_header=True))
+        edits = sheet.edits()
         header = rows[top] if top else []
         ours = {
             n for role, n in (find_columns(header, USUAL_COLUMNS) or {}).items() if role in HEADER
@@ -134,7 +135,8 @@ def _holds_more_than_a_table(path: Path) -> bool:
 def take_corrections(database: Database, sheet: Path) -> int:
     """Says how many captions have changed. A bad row stops all, and a conflict only itself."""
     with changing(database):
-        edits = (own := _Sheet(database, sheet)).edits()
+        own = _Sheet(database, sheet, partial(read_sheet, sheet, needs_header=True))
+        edits = own.edits()
         if emptied := [p.place for p in own.pairs if not p.text and p.mark.startswith(CORRECTED)]:
             print_warning(
                 f"{sheet}: an empty cell undoes no correction, as in {emptied[0]}; type another"
@@ -199,12 +201,14 @@ class _Edits:
 
 
 class _Sheet:
-    def __init__(self, database: Database, path: Path) -> None:
+    def __init__(
+        self, database: Database, path: Path, read: Callable[[Columns], list[Pair]]
+    ) -> None:
         self._database, self._path, self._place = database, path, path.resolve()
         try:  # a column such as `caption 2` is then one that the user has added
-            self.pairs = read_sheet(path, Columns(caption="caption"), needs_header=True)
+            self.pairs = read(Columns(caption="caption"))
         except InputError:  # it lacks that column, or else has a fault that this finds too
-            self.pairs = read_sheet(path, USUAL_COLUMNS, needs_header=True)
+            self.pairs = read(USUAL_COLUMNS)
 
     def edits(self) -> _Edits:
         rows, edits = list(self._rows()), _Edits()

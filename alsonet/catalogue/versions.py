@@ -1,7 +1,6 @@
 """Whether a file that has gone has a new version, was deleted, or may be on another disk.
 
 A picture is known again after a tag, a turn or a new encoding, so that its correction follows it.
-
 A backbone's vectors cannot tell that: the next shot of a burst is often nearer than a new encoding.
 So thumbnails decide. Scenes of format 1 have none, and are known only by the very same vectors.
 """
@@ -107,7 +106,7 @@ def _deleted(folder: list[Sighting], kin: dict[str, object]) -> set[Sighting]:
     if not (away := [f for f in folder if f.is_absent == AWAY and f.came < f.went]):
         return set()
     here = [file for file in folder if not file.is_absent and is_unchanged(file.path, file.stamp)]
-    earliest = min((file.came for file in here), default=float("inf"))
+    earliest = min((file.came for file in here), default=inf)
     runs = {file.went for file in here if file.came > file.went}  # that missed the very same file
     # A touched or renamed one may be a copy on another card, unless nothing else is here.
     missed: dict[int, set[object]] = defaultdict(set)
@@ -263,9 +262,8 @@ def _distance(database: Database, earlier: str, content: str) -> float:
     if len(olds) != len(news):
         return inf
     for old, new in zip(olds, news, strict=True):
-        if (old.end is None) != (new.end is None) or abs(
-            (old.end or 0) - (new.end or 0)
-        ) > SAME_TIME:
+        is_same_kind = (old.end is None) == (new.end is None)
+        if not is_same_kind or abs((old.end or 0) - (new.end or 0)) > SAME_TIME:
             return inf
         if (worst := max(worst, _pixels_apart(database, old, new))) > SAME_PIXELS:
             break
@@ -276,11 +274,8 @@ def _pixels_apart(database: Database, old: Scene, new: Scene) -> float:
     """Where their thumbnails differ most, in the turn that fits best; if that may be noise."""
     before, after = _thumbnail(database, old), _thumbnail(database, new)
     if before is None or after is None:
-        return (
-            0
-            if _search_vector(database, old) @ _search_vector(database, new) >= SAME_VECTORS
-            else inf
-        )
+        cosine = _search_vector(database, old) @ _search_vector(database, new)
+        return 0 if cosine >= SAME_VECTORS else inf
     gaps = min((np.abs(np.rot90(after, turn) - before) for turn in range(4)), key=np.max)
     return float(gaps.max()) if gaps.max() <= ROUNDING + PEAK_TO_MEAN * gaps.mean() else inf
 

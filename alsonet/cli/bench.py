@@ -27,7 +27,7 @@ def bench(
 ) -> None:
     """Measure the speed of captioning video files; or without them, of training and decoding."""
     from alsonet.captioning.benchmark import run_benchmark, time_captioning
-    from alsonet.data.sources import find_videos
+    from alsonet.data.folders import find_videos
 
     if videos is not None:
         names, failures = find_videos([videos])

@@ -55,7 +55,7 @@ def caption(
     """Caption videos, one line each; or write subtitles for a long one."""
     from alsonet.captioning import outputs
     from alsonet.captioning.loaded_model import find_model
-    from alsonet.data.sources import find_videos
+    from alsonet.data.folders import find_videos
     from alsonet.video.pictures import is_picture
 
     if as_json and form not in (None, "json"):

@@ -4,12 +4,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from alsonet.common.errors import InputError
+from alsonet.data.clip_names import names_apart
 from alsonet.data.clips import Annotations, Clip
 from alsonet.data.columns import USUAL_COLUMNS, Columns, is_header
+from alsonet.data.folders import files_named, files_under, only_one, videos_folder
 from alsonet.data.json_files import DOCUMENT_SUFFIXES, read_documents
 from alsonet.data.msvd import CLIP_NAME, corpus_pairs, is_corpus_header, read_msvd, standard_split
-from alsonet.data.names import files_named, files_under, only_one
-from alsonet.data.namesakes import names_apart
 from alsonet.data.own_captions import (
     SHEET_NAMES,
     captions_by_clip,
@@ -20,7 +20,6 @@ from alsonet.data.own_captions import (
 )
 from alsonet.data.published import published_annotations
 from alsonet.data.sentences import SENTENCES_FILE, read_sentences
-from alsonet.data.sources import videos_folder
 from alsonet.data.spreadsheets import header_number, read_rows
 from alsonet.data.tables import document_pairs, row_pairs
 

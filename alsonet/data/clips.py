@@ -3,13 +3,13 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from alsonet.common.errors import InputError
-from alsonet.data.names import clip_name, path_parts
+from alsonet.data.clip_names import clip_name, clip_path
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
@@ -59,6 +59,10 @@ class Clip:
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.aliases)
 
+    def name_in(self, available: Container[str]) -> str | None:
+        """The first of its names that is available."""
+        return next((name for name in self.names if name in available), None)
+
     @property
     def references(self) -> tuple[str, ...]:
         """What a description of the whole video is scored against."""
@@ -78,10 +82,8 @@ class Annotations:
 def labelling_notes(clips: Iterable[Clip]) -> list[str]:
     """If a model wrote some of these clips' captions."""
     clips = list(clips)
-    names, total = (
-        [n for clip in clips for n in clip.drafted_by],
-        sum(len(c.captions) for c in clips),
-    )
+    names = [name for clip in clips for name in clip.drafted_by]
+    total = sum(len(clip.captions) for clip in clips)
     by = ", ".join(sorted(set(names)))
     return [f"{len(names)} of {total} captions are model-labelled, by {by}"] if names else []
 
@@ -128,6 +130,6 @@ def splits_by_name(ids: Mapping[str, str]) -> dict[str, Split]:
     def deciding(key: str) -> str:
         if counts[clip_name(key)] <= most:
             return clip_name(key)
-        return f"/{'/'.join(path_parts(key))}".rpartition("/videos/")[2].lstrip("/")
+        return f"/{clip_path(key)}".rpartition("/videos/")[2].lstrip("/")
 
     return {name: hashed_split(deciding(key)) for name, key in ids.items()}

@@ -16,6 +16,25 @@ from alsonet.store.corpus import UNK, Corpus, HeldOutClip, TrainingClip, Vocabul
 from alsonet.store.workspace import Inventory, StartingPoint, Workspace
 
 
+def make_corpus(space: Workspace) -> None:
+    """The step `corpus`: the vocabulary, visual words, verbs and lengths of the usable clips."""
+    columns = Columns.load(space.settings("columns"))
+    settings = CorpusSettings.load(space.settings("corpus"))
+    inventory, annotations = Inventory.load(space.inventory), read_dataset(space.data, columns)
+    clips, start = usable_clips(annotations, inventory), StartingPoint.load(space.start)
+    if len(clips) < len(inventory.usable):  # a video's length or its subtitles name its spans
+        raise InputError(
+            f"{space.data}: no longer has all the clips that have features; are its videos there?"
+        )
+    corpus = build_corpus(clips, settings, start, inventory.prints)
+    corpus.model_copy(update={"copies": count_copies(annotations, inventory)}).save(space.corpus)
+    captions = sum(len(clip.captions) for clip in corpus.train.values())
+    print(
+        f"{space.name}: {len(corpus.train)} / {len(corpus.val)} / {len(corpus.test)} clips;"
+        f" {captions} training captions, {len(corpus.words)} words, {len(corpus.verbs)} verbs"
+    )
+
+
 def build_corpus(
     clips: Sequence[Clip],
     settings: CorpusSettings,
@@ -110,24 +129,3 @@ def frequent(groups: Iterable[Iterable[str]], min_count: int) -> list[str]:
     """The commonest first, then in alphabetical order."""
     counts = Counter(chain.from_iterable(groups))
     return sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
-
-
-def make_corpus(space: Workspace) -> None:
-    """The step `corpus`: the vocabulary, visual words, verbs and lengths of the usable clips."""
-    columns, settings = (
-        Columns.load(space.settings("columns")),
-        CorpusSettings.load(space.settings("corpus")),
-    )
-    inventory, annotations = Inventory.load(space.inventory), read_dataset(space.data, columns)
-    clips, start = usable_clips(annotations, inventory), StartingPoint.load(space.start)
-    if len(clips) < len(inventory.usable):  # a video's length or its subtitles name its spans
-        raise InputError(
-            f"{space.data}: no longer has all the clips that have features; are its videos there?"
-        )
-    corpus = build_corpus(clips, settings, start, inventory.prints)
-    corpus.model_copy(update={"copies": count_copies(annotations, inventory)}).save(space.corpus)
-    captions = sum(len(clip.captions) for clip in corpus.train.values())
-    print(
-        f"{space.name}: {len(corpus.train)} / {len(corpus.val)} / {len(corpus.test)} clips;"
-        f" {captions} training captions, {len(corpus.words)} words, {len(corpus.verbs)} verbs"
-    )

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text
+from alsonet.data.clip_names import NUMBERED_ID, clip_name
 from alsonet.data.clips import SPLITS, Annotations, Clip, Split
 from alsonet.data.columns import plain_name
-from alsonet.data.names import DAMAGED_ID, NUMBERED_ID, clip_name, files_named, only_one
+from alsonet.data.folders import files_named, only_one
 from alsonet.data.own_captions import captions_by_clip
-from alsonet.data.spreadsheets import Rows, header_number, read_rows
+from alsonet.data.spreadsheets import DAMAGED_ID, Rows, header_number, read_rows
 from alsonet.data.tables import MAX_TEXT_LENGTH, Pair, clean_text, read_pairs
 
 MSVD_URL = "https://www.cs.utexas.edu/users/ml/clamp/videoDescription"

@@ -10,8 +10,8 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, digest
 from alsonet.common.progress import Progress
 from alsonet.data.annotations import read_annotations
+from alsonet.data.clip_names import VIDEO_SUFFIXES
 from alsonet.data.msvd import DESCRIPTIONS, MSVD_URL
-from alsonet.data.names import VIDEO_SUFFIXES
 
 MIRROR_VARIABLE = "ALSONET_MSVD_URL"
 ARCHIVE = "YouTubeClips.tar"

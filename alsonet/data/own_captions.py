@@ -9,14 +9,20 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
+from alsonet.data.clip_names import (
+    clip_name,
+    clip_path,
+    has_name,
+    ids_by_clip,
+    names_apart,
+    path_parts,
+)
 from alsonet.data.clips import HELD_OUT_SHARE, SPLIT_WORDS, Annotations, Clip, Split, splits_by_name
 from alsonet.data.columns import Columns
-from alsonet.data.file_ids import pinned
-from alsonet.data.names import clip_name, files_under, only_one, path_parts
-from alsonet.data.namesakes import VIDEOS, known_name, names_apart
+from alsonet.data.folders import VIDEOS, clip_files, files_under, only_one
+from alsonet.data.name_matching import pin_rows
 from alsonet.data.sentences import language_notes
-from alsonet.data.sources import clip_files
-from alsonet.data.spans import span_of, with_times_as_meant
+from alsonet.data.spans import check_times, span_of
 from alsonet.data.subtitles import NoDescription, read_sidecar, sidecars_of
 from alsonet.data.tables import Pair, read_sheet
 
@@ -50,29 +56,6 @@ def read_metadata(folder: Path, columns: Columns) -> Annotations | None:
     return _of_sheet(folder, pairs, folder, notes) if pairs else None
 
 
-def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> Annotations:
-    """Text beside a video counts only if the sheet names that video, and no person's caption."""
-    pairs = pinned(pairs, path, folder, notes.append)
-    if timed := sum(bool(pair.start or pair.end) for pair in pairs):
-        notes.append(
-            f"{path}: {timed} row(s) are of a span of their video; if they are not, set"
-            " columns.start to none"
-        )
-        pairs = with_times_as_meant(pairs, path, folder, notes.append)
-    named = {"/".join(path_parts(pair.key)) for pair in pairs}
-    written = {"/".join(path_parts(p.key)) for p in pairs if p.text and not p.drafted_by}
-    sidecars = sidecars_of(clip_files(folder))
-    if others := [c for c in sidecars if not known_name(str(c.absolute()), named)]:
-        notes.append(
-            f"{path}: the subtitles or texts of {len(others)} other video(s) are not used, such as"
-            f" {sidecars[others[0]][0]}; to use one's, give it a row with an empty caption"
-        )
-    asked = {c: f for c, f in sidecars.items() if known_name(str(c.absolute()), named)}
-    asked = {c: f for c, f in asked.items() if not known_name(str(c.absolute()), written)}
-    cues = _beside(folder, asked, notes)[0]
-    return _annotations(path, _with_cues(pairs, cues, _top(folder, asked) != folder), notes)
-
-
 def read_sidecars(folder: Path) -> Annotations | None:
     """Of videos that have no sheet. None if none has subtitles or a text."""
     notes: list[str] = []
@@ -80,8 +63,30 @@ def read_sidecars(folder: Path) -> Annotations | None:
     if refused and not pairs:
         raise InputError(f"{refused[0]}; write captions.csv, or let `alsonet draft` write it")
     if _top(folder, sidecars) == folder:
-        pairs = pinned(pairs, folder, folder, notes.append)
+        pairs = pin_rows(pairs, folder, folder, notes.append)
     return _annotations(folder, pairs, notes) if pairs else None
+
+
+def _of_sheet(path: Path, pairs: list[Pair], folder: Path, notes: list[str]) -> Annotations:
+    """Text beside a video counts only if the sheet names that video, and no person's caption."""
+    pairs = pin_rows(pairs, path, folder, notes.append)
+    if timed := sum(bool(pair.start or pair.end) for pair in pairs):
+        notes.append(
+            f"{path}: {timed} row(s) are of a span of their video; if they are not, set"
+            " columns.start to none"
+        )
+        check_times(pairs, path, notes.append)
+    named = {clip_path(pair.key) for pair in pairs}
+    written = {clip_path(p.key) for p in pairs if p.text and not p.drafted_by}
+    sidecars = sidecars_of(clip_files(folder))
+    if others := [c for c in sidecars if not has_name(c, named)]:
+        notes.append(
+            f"{path}: the subtitles or texts of {len(others)} other video(s) are not used, such as"
+            f" {sidecars[others[0]][0]}; to use one's, give it a row with an empty caption"
+        )
+    asked = {c: f for c, f in sidecars.items() if has_name(c, named) and not has_name(c, written)}
+    cues = _beside(folder, asked, notes)[0]
+    return _annotations(path, _with_cues(pairs, cues, _top(folder, asked) != folder), notes)
 
 
 def _beside(
@@ -137,10 +142,8 @@ def _annotations(path: Path, pairs: list[Pair], notes: list[str]) -> Annotations
     if not captions:
         raise InputError(f"{path}: its caption column is empty")
     given = given_splits(pairs, path)
-    ids: dict[str, list[str]] = {}
-    names = names_apart(pair.key for pair in pairs)
-    for key, name in names.items():
-        ids.setdefault(name, []).append(key)
+    ids = ids_by_clip(pair.key for pair in pairs)
+    names = {key: name for name, own in ids.items() for key in own}
     hashed = splits_by_name({name: ids[name][0] for name in captions})
     corrected = {names[pair.key] for pair in pairs if pair.replaces_draft and pair.text}
     if 2 * len(corrected) <= len(captions):  # whoever corrects a few wants them learned

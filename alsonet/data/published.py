@@ -16,14 +16,28 @@ from alsonet.data.clips import (
     merge_clips,
     split_in_name,
 )
+from alsonet.data.folders import only_one
 from alsonet.data.json_files import Document, laid_out_as
-from alsonet.data.names import only_one
 from alsonet.data.tables import clean_text
 
-FIRST_VAL, FIRST_TEST = 6513, 7010
+FIRST_VAL, FIRST_TEST = 6513, 7010  # the numbers at which MSR-VTT's splits begin
 MAX_CATEGORIES = 1000
-
 YOUTUBE_ID_LENGTH = 11
+
+
+def published_annotations(documents: Sequence[Document]) -> Annotations | None:
+    """What the documents in a published dataset's layout hold; None if there are none."""
+    formats = [(is_msrvtt, read_msrvtt), (is_vatex, read_vatex), (is_long_videos, read_long_videos)]
+    groups = [
+        (read, matching)
+        for recognises, read in formats
+        if (matching := [each for each in documents if recognises(each.content)])
+    ]
+    if not groups:
+        return None
+    only_one([matching[0].path for _, matching in groups])
+    read, matching = groups[0]
+    return read(matching)
 
 
 def is_msrvtt(content: Any) -> bool:
@@ -31,10 +45,12 @@ def is_msrvtt(content: Any) -> bool:
 
 
 def read_msrvtt(documents: Sequence[Document]) -> Annotations:
-    return Annotations("msrvtt", merge_clips((each.path, _clips(each)) for each in documents))
+    return Annotations(
+        "msrvtt", merge_clips((each.path, _msrvtt_clips(each)) for each in documents)
+    )
 
 
-def _clips(document: Document) -> list[Clip]:
+def _msrvtt_clips(document: Document) -> list[Clip]:
     with laid_out_as("MSR-VTT", document.path):
         captions: dict[str, list[str]] = {}
         for sentence in document.content["sentences"]:
@@ -46,7 +62,7 @@ def _clips(document: Document) -> list[Clip]:
         return [
             Clip(
                 name,
-                _standard_split(numbers[name])
+                _msrvtt_split(numbers[name])
                 if by_number or "split" not in video
                 else SPLIT_WORDS[video["split"].lower()],
                 tuple(captions[name]),
@@ -58,7 +74,7 @@ def _clips(document: Document) -> list[Clip]:
         ]
 
 
-def _standard_split(number: int) -> Split:
+def _msrvtt_split(number: int) -> Split:
     return "train" if number < FIRST_VAL else "val" if number < FIRST_TEST else "test"
 
 
@@ -213,24 +229,3 @@ def _event_clips(paragraphs: Iterable[Paragraph], prefix: str) -> list[Clip]:
         )
         for video, described in found.items()
     ]
-
-
-JSON_FORMATS = [
-    (is_msrvtt, read_msrvtt),
-    (is_vatex, read_vatex),
-    (is_long_videos, read_long_videos),
-]
-
-
-def published_annotations(documents: Sequence[Document]) -> Annotations | None:
-    """What the documents in a published dataset's layout hold; None if there are none."""
-    groups = [
-        (read, matching)
-        for recognises, read in JSON_FORMATS
-        if (matching := [each for each in documents if recognises(each.content)])
-    ]
-    if not groups:
-        return None
-    only_one([matching[0].path for _, matching in groups])
-    read, matching = groups[0]
-    return read(matching)

@@ -18,6 +18,7 @@ from alsonet.common.progress import Progress
 from alsonet.data.settings import SampleSettings
 
 SCENES = "scenes.json"  # what each clip really shows; no model reads it
+MANIFEST = ".generated.json"  # each generated file's hash
 
 NOUNS = ("ball", "box", "star", "ring", "cross", "triangle")
 COLOURS = {
@@ -50,8 +51,6 @@ CHANGES = {
     "shrink": (0, 0, -0.8),
 }
 
-MANIFEST = ".generated.json"  # each generated file's hash
-
 
 @dataclass(frozen=True)
 class Scene:
@@ -60,6 +59,56 @@ class Scene:
     place: str
     action: str
     fast: bool
+
+
+def generate_sample(folder: Path, settings: SampleSettings) -> None:
+    splits = ["train"] * settings.train_clips + ["val"] * settings.val_clips
+    splits += ["test"] * settings.test_clips
+    files: dict[str, list[str]] = {}
+    scenes = {}
+    with generating(folder) as scratch:
+        (scratch / "videos").mkdir(parents=True)
+        for number, split in enumerate(Progress(splits, "drawing", unit="clip"), 1):
+            name, rng = f"clip{number:04}", Random(f"{settings.seed} {number}")
+            scene = draw_scene(rng)
+            frames = draw_frames(scene, np.random.default_rng([settings.seed, number]))
+            write_video(scratch / "videos" / f"{name}.mp4", frames)
+            scenes[name] = asdict(scene)
+            files.setdefault("youtube_mapping.txt", []).append(f"{name} vid{number}\n")
+            files.setdefault(f"sents_{split}_lc_nopunc.txt", []).extend(
+                f"vid{number}\t{describe(scene, rng)}\n" for _ in range(settings.captions_per_clip)
+            )
+        for file, lines in {**files, SCENES: [json.dumps(scenes, indent=1)]}.items():
+            (scratch / file).write_text("".join(lines))
+
+
+@contextmanager
+def generating(folder: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose files then replace the ones that were generated before.
+
+    No other file is touched. If one is in the way, nothing is.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    manifest = folder / MANIFEST
+    earlier: dict[str, str] = json.loads(manifest.read_bytes()) if manifest.exists() else {}
+    with tempfile.TemporaryDirectory(".partial", ".", folder) as name:
+        yield (scratch := Path(name))
+        files = sorted(path for path in scratch.rglob("*") if path.is_file())
+        fresh = {path.relative_to(scratch).as_posix(): digest([path]) for path in files}
+        present = {n: digest([folder / n]) for n in fresh | earlier if (folder / n).exists()}
+        for name in fresh.keys() & present.keys():
+            if present[name] not in (fresh[name], earlier.get(name)):
+                raise InputError(
+                    f"{folder / name}: is not as it was generated, and would be replaced;"
+                    f" move it away, or delete {folder} if nothing there is yours"
+                )
+        for name in present.keys() - fresh.keys():
+            if present[name] == earlier[name]:
+                (folder / name).unlink()
+        for name in (name for name in fresh if present.get(name) != fresh[name]):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).replace(folder / name)
+        write_json(manifest, fresh)
 
 
 def draw_scene(rng: Random) -> Scene:
@@ -126,56 +175,6 @@ def _outline(noun: str) -> np.ndarray:
         "cross": np.outer(regular(4), [1 - 0.3j, 1 + 0.3j, 0.3 + 0.3j]).ravel(),
     }
     return outlines[noun]
-
-
-@contextmanager
-def generating(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder, whose files then replace the ones that were generated before.
-
-    No other file is touched. If one is in the way, nothing is.
-    """
-    folder.mkdir(parents=True, exist_ok=True)
-    manifest = folder / MANIFEST
-    earlier: dict[str, str] = json.loads(manifest.read_bytes()) if manifest.exists() else {}
-    with tempfile.TemporaryDirectory(".partial", ".", folder) as name:
-        yield (scratch := Path(name))
-        files = sorted(path for path in scratch.rglob("*") if path.is_file())
-        fresh = {path.relative_to(scratch).as_posix(): digest([path]) for path in files}
-        present = {n: digest([folder / n]) for n in fresh | earlier if (folder / n).exists()}
-        for name in fresh.keys() & present.keys():
-            if present[name] not in (fresh[name], earlier.get(name)):
-                raise InputError(
-                    f"{folder / name}: is not as it was generated, and would be replaced;"
-                    f" move it away, or delete {folder} if nothing there is yours"
-                )
-        for name in present.keys() - fresh.keys():
-            if present[name] == earlier[name]:
-                (folder / name).unlink()
-        for name in (name for name in fresh if present.get(name) != fresh[name]):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).replace(folder / name)
-        write_json(manifest, fresh)
-
-
-def generate_sample(folder: Path, settings: SampleSettings) -> None:
-    splits = ["train"] * settings.train_clips + ["val"] * settings.val_clips
-    splits += ["test"] * settings.test_clips
-    files: dict[str, list[str]] = {}
-    scenes = {}
-    with generating(folder) as scratch:
-        (scratch / "videos").mkdir(parents=True)
-        for number, split in enumerate(Progress(splits, "drawing", unit="clip"), 1):
-            name, rng = f"clip{number:04}", Random(f"{settings.seed} {number}")
-            scene = draw_scene(rng)
-            frames = draw_frames(scene, np.random.default_rng([settings.seed, number]))
-            write_video(scratch / "videos" / f"{name}.mp4", frames)
-            scenes[name] = asdict(scene)
-            files.setdefault("youtube_mapping.txt", []).append(f"{name} vid{number}\n")
-            files.setdefault(f"sents_{split}_lc_nopunc.txt", []).extend(
-                f"vid{number}\t{describe(scene, rng)}\n" for _ in range(settings.captions_per_clip)
-            )
-        for file, lines in {**files, SCENES: [json.dumps(scenes, indent=1)]}.items():
-            (scratch / file).write_text("".join(lines))
 
 
 def write_video(path: Path, frames: Iterable[Image.Image]) -> None:

@@ -15,14 +15,17 @@ from alsonet.common.errors import InputError, first_line
 from alsonet.common.files import MAX_TEXT_BYTES, read_text
 from alsonet.data.authorship import FILE_ID
 from alsonet.data.columns import plain_name
-from alsonet.data.names import DAMAGED_ID
 
 MAX_LINE_LENGTH = 20_000
 MAX_CELL_LINES = 50
 MAX_COLUMNS, MAX_ROWS = 256, 2**20
 HEADER_ROWS = 10  # how far down a header may stand, below a title
+
 UNSEEN_SECONDS = ":--"  # ends a time whose cell shows hours and minutes alone
 EMPTY_OR_COMMENT = re.compile(r'[ \t,;|"\x1a]*$|#( |#|$)|"?sep=."?$')
+# What a spreadsheet makes of a text that begins with - or =; and of an id that is a long number.
+FORMULA_ERROR = re.compile(r"#[A-ZÀ-Þ¿¡/0]+[?!]|#N/A|Err:\d+")
+DAMAGED_ID = re.compile(rf"{FORMULA_ERROR.pattern}|=.*|\d[.,]\d+E\+\d+")
 
 Rows = dict[int, list[str]]
 IsHeader = Callable[[list[str]], bool]
@@ -50,6 +53,10 @@ def read_separator(path: Path, is_header: IsHeader) -> str:
     return _separator(_lines(path), is_header)
 
 
+def header_number(rows: Rows, is_header: IsHeader) -> int | None:
+    return next((number for number in list(rows)[:HEADER_ROWS] if is_header(rows[number])), None)
+
+
 def _lines(path: Path) -> list[str]:
     lines = re.split(r"\r\n|\n|\r", read_text(path))
     for number, line in enumerate(lines, 1):
@@ -63,10 +70,6 @@ def _lines(path: Path) -> list[str]:
 def _is_skipped(line: str) -> bool:
     """No row of a catalogue's export is a comment, whatever its file is called."""
     return bool(EMPTY_OR_COMMENT.match(line)) and not FILE_ID.search(line)
-
-
-def header_number(rows: Rows, is_header: IsHeader) -> int | None:
-    return next((number for number in list(rows)[:HEADER_ROWS] if is_header(rows[number])), None)
 
 
 def _separator(lines: list[str], is_header: IsHeader) -> str:
@@ -145,7 +148,7 @@ def _cell_text(cell: Any) -> str:
         return "" if value is None else str(value)
     minutes, seconds = divmod(round(value.total_seconds(), 3), 60)
     clock = "{:.0f}:{:02.0f}".format(*divmod(minutes, 60))
-    if not seconds and "s" not in cell.number_format.lower():
+    if minutes and not seconds and "s" not in cell.number_format.lower():
         return clock + UNSEEN_SECONDS
     return f"{clock}:{seconds:06.3f}".removesuffix(".000")
 

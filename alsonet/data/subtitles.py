@@ -4,6 +4,8 @@ import html
 import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from itertools import groupby
 from math import inf
 from pathlib import Path
@@ -11,8 +13,9 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.common.files import read_text
 from alsonet.data.authorship import VTT_NOTE, Mark, mark_file
-from alsonet.data.names import SUBTITLE_SUFFIXES, composed, files_named, only_one
-from alsonet.data.spans import span_of, timeline_of
+from alsonet.data.clip_names import composed
+from alsonet.data.folders import SIDECAR_SUFFIXES, files_named, only_one
+from alsonet.data.spans import span_of
 from alsonet.data.tables import (
     MAX_TEXT_LENGTH,
     OnNote,
@@ -21,10 +24,12 @@ from alsonet.data.tables import (
     clean_text,
     with_author,
 )
+from alsonet.video.files import Timeline, read_footage
 from alsonet.video.pictures import is_picture
 
 # As in film.en-GB.srt, or film.eng.sdh.srt.
 ENGLISH = re.compile(r"\.(en|eng|english)([-_][a-z]+)?(\.(forced|sdh|cc|default))*$", re.IGNORECASE)
+
 # People who talk ask, exclaim, deny, and say "I" and "you". A description seldom does.
 SPEECH = re.compile(
     r"^(-|>>|[A-Z]{2,}[A-Z ]*:|\[.*\]$|\(.*\)$)|[?!♪]"
@@ -61,7 +66,7 @@ def sidecars_of(clips: Iterable[Path]) -> dict[Path, list[Path]]:
     found: dict[Path, list[Path]] = {}
     for folder, own in groupby(sorted(clips, key=lambda clip: clip.parent), lambda c: c.parent):
         by_name: dict[tuple[str, bool], list[Path]] = {}
-        for path in files_named(folder, "*.txt", *(f"*{suffix}" for suffix in SUBTITLE_SUFFIXES)):
+        for path in files_named(folder, *(f"*{suffix}" for suffix in SIDECAR_SUFFIXES)):
             name = ENGLISH.sub("", composed(path.stem))
             by_name.setdefault((name, path.suffix.lower() != ".txt"), []).append(path)
         for clip in sorted(own, key=is_picture) if by_name else ():  # a video before its poster
@@ -102,7 +107,7 @@ def _other_than_description(texts: Sequence[str], timed: bool) -> str | None:
 
 def _within(video: Path, cues: list[Pair], path: Path, on_note: OnNote) -> list[Pair]:
     """The cues that a player would show, for as long as it would."""
-    if not (timeline := timeline_of(video)):
+    if not (timeline := _timeline_of(video)):
         return cues
     shown, late = [], []
     for cue in cues:
@@ -121,6 +126,18 @@ def _within(video: Path, cues: list[Pair], path: Path, on_note: OnNote) -> list[
     if late:
         on_note(f"{path}: {outside}, and are left out, such as {late[0].place}")
     return shown
+
+
+def _timeline_of(video: Path) -> Timeline | None:
+    """None if it cannot be read, which extraction reports."""
+    with suppress(OSError, InputError):
+        return _timeline(video, video.stat().st_ctime_ns)
+    return None
+
+
+@lru_cache(maxsize=2**16)
+def _timeline(video: Path, _changed: int) -> Timeline:
+    return read_footage(video).timeline
 
 
 def read_cues(path: Path, video: str, on_note: OnNote) -> list[Pair]:

@@ -19,10 +19,16 @@ from alsonet.data.columns import (
     plain_name,
     texts_in,
 )
+from alsonet.data.folders import CLIP_SUFFIXES
 from alsonet.data.json_files import DOCUMENT_SUFFIXES, Document, read_documents
-from alsonet.data.names import DAMAGED_ID, FORMULA_ERROR, VIDEO_SUFFIXES
-from alsonet.data.spreadsheets import UNSEEN_SECONDS, Rows, header_number, read_rows
-from alsonet.video.pictures import PICTURE_SUFFIXES
+from alsonet.data.spreadsheets import (
+    DAMAGED_ID,
+    FORMULA_ERROR,
+    UNSEEN_SECONDS,
+    Rows,
+    header_number,
+    read_rows,
+)
 
 MAX_TEXT_LENGTH = 5000
 TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):(?=[0-5]\d(?!\d)))?(\d{1,6}(?:[.,]\d*)?)")
@@ -75,7 +81,7 @@ def row_pairs(
     first = next(iter(rows.values()), [])
     if top is None and first and (needs_header or columns != USUAL_COLUMNS):
         suffix = Path(first[0]).suffix.lower()
-        starts_with_a_video = suffix in VIDEO_SUFFIXES | PICTURE_SUFFIXES and len(first) <= 2
+        starts_with_a_video = suffix in CLIP_SUFFIXES and len(first) <= 2
         if not starts_with_a_video:
             raise _no_columns(path, first, columns)
     header = rows[top] if top else ["", ""]

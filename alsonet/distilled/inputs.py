@@ -12,8 +12,8 @@ from alsonet.common.progress import Progress
 from alsonet.data.annotations import read_annotations
 from alsonet.data.columns import Columns
 from alsonet.data.copies import with_splits
+from alsonet.data.name_matching import dataset_sources
 from alsonet.data.sampling import evenly_spaced
-from alsonet.data.sources import dataset_sources
 from alsonet.distilled.lessons import Inputs
 from alsonet.features.computed import compute_streams
 from alsonet.features.identity import video_content

@@ -6,12 +6,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from alsonet.common.records import Record
 from alsonet.model.settings import MAX_TOPICS, NetworkSettings
-from alsonet.store.workspace import DISTILLED
+from alsonet.store.workspace import DISTILLED, WITHOUT
 from alsonet.training.settings import ObjectiveSettings
 
 STUDENT_ALIGNMENT = 0.2  # times lambda2; at full weight, they crowd out `alsonet-plus`'s sentences
 # The models of the tables `distillation` and `distilled_ablation`, each as its changed settings.
-WITHOUT = "distilled-no-"
 STUDENTS: dict[str, dict[str, object]] = {
     DISTILLED: {},
     f"{WITHOUT}mixtures": {"distil": {"mixtures": False}},
@@ -73,8 +72,3 @@ def student_weights(weights: Mapping[str, float], true_score: float) -> dict[str
     kept |= {name: STUDENT_ALIGNMENT * kept[name] for name in ("intra", "inter") if name in kept}
     own = {"sentences": 1.0, "expectation": 1.0}
     return kept | own | ({"true_score": true_score} if true_score else {})
-
-
-def lessons_of(student: str) -> str:
-    """Those with `all` of the text, or only with the dataset's `own`."""
-    return "own" if student == f"{WITHOUT}extra-text" else "all"

@@ -26,8 +26,9 @@ from alsonet.distilled.paths import (
     rank_places,
     triples_of,
 )
-from alsonet.distilled.settings import StudentJob, lessons_of
+from alsonet.distilled.settings import StudentJob
 from alsonet.evaluation.cider import mean_cider
+from alsonet.evaluation.model_card import source_notes, write_model_card
 from alsonet.model.folder import ModelConfig, TrainedModel, load_network, read_config
 from alsonet.model.network import Network
 from alsonet.model.packing import group_by_owner, to_device
@@ -35,9 +36,8 @@ from alsonet.model.settings import Architecture, Distilled, NetworkSettings
 from alsonet.store.corpus import PAD, Corpus, Vocabulary
 from alsonet.store.features import Features
 from alsonet.store.learned import Learned
-from alsonet.store.model_card import source_notes, write_model_card
 from alsonet.store.model_folder import LEARNED, SKIPPED, VALIDATION, WEIGHTS, ValidationScore
-from alsonet.store.workspace import StartingPoint, Workspace
+from alsonet.store.workspace import StartingPoint, Workspace, lessons_of
 from alsonet.training.distributed import Share, share_batch_norms
 from alsonet.training.loop import BaseTrainer, History, Validation, resuming, train
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +17,15 @@ from alsonet.data.sampling import evenly_spaced
 from alsonet.features.backbones.embedding import embed_videos
 from alsonet.features.backbones.loading import load_backbone
 from alsonet.features.backbones.precision import Compute
-from alsonet.features.backbones.pretrained import disk_first, load_tokenizing, loading
+from alsonet.features.backbones.pretrained import (
+    load_pretrained,
+    load_tokenizing,
+    loading,
+)
 from alsonet.features.settings import ExtractSettings
 from alsonet.store.recipes import Recipe
 
+MIN_POOL = 3000  # clips that are looked at; more are thinned evenly
 MAX_TOKENS = 40
 MAX_SIDE = 512  # of a frame, in pixels
 SAMPLING = {"do_sample": True, "temperature": 0.7, "top_p": 0.9}
@@ -32,27 +36,19 @@ PREAMBLE = re.compile(
     re.IGNORECASE,
 )
 
-MIN_POOL = 3000  # clips that are looked at; more are thinned evenly
-
 
 class Drafter:
     def __init__(self, name: str, prompt: str, compute: Compute) -> None:
         self.name, self._prompt, self._compute = name, prompt, compute
         self._options: dict[str, Any] = {}
-
-        def load(kind: Any, **options: Any) -> Any:
-            return disk_first(
-                partial(kind.from_pretrained, trust_remote_code=False, **options), name
-            )
-
         with loading(name, "video-language"):
             kind: Any = transformers.AutoProcessor
-            if load(transformers.AutoConfig).model_type in ("smolvlm", "idefics3"):
+            if load_pretrained(transformers.AutoConfig, name).model_type in ("smolvlm", "idefics3"):
                 # It writes the same prompt as SmolVLM's own, which needs torchvision.
                 kind = transformers.Idefics3Processor
                 self._options = {"do_image_splitting": False, "size": {"longest_edge": MAX_SIDE}}
             dtype = getattr(torch, compute.arithmetic)
-            model = load(transformers.AutoModelForImageTextToText, dtype=dtype)
+            model = load_pretrained(transformers.AutoModelForImageTextToText, name, dtype=dtype)
             self._model = model.to(compute.device).eval()
             self._processor = load_tokenizing(kind, name)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from alsonet.common.errors import InputError, print_error
 from alsonet.common.progress import Progress
 from alsonet.data.authorship import model_name
-from alsonet.data.sources import find_videos
+from alsonet.data.folders import find_videos
 from alsonet.data.subtitles import NoDescription, read_sidecar, sidecars_of
 from alsonet.drafting.sheet import DraftSheet
 from alsonet.store.recipes import Precision

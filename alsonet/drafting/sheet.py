@@ -9,11 +9,9 @@ from pathlib import Path
 from alsonet.common.errors import InputError
 from alsonet.common.files import BOM, as_cell_path, as_cell_text, naming, write_text
 from alsonet.data.authorship import Mark
-from alsonet.data.clips import Clip
+from alsonet.data.clip_names import clip_path, has_name
 from alsonet.data.columns import USUAL_COLUMNS, find_columns, is_header
-from alsonet.data.names import path_parts
-from alsonet.data.namesakes import known_name, names_apart
-from alsonet.data.sources import dataset_sources
+from alsonet.data.name_matching import videos_of_ids
 from alsonet.data.spreadsheets import header_number, read_rows, read_separator
 from alsonet.data.tables import row_pairs
 
@@ -34,8 +32,7 @@ class DraftSheet:
 
     def has(self, video: Path) -> bool:
         """Whether it has a row, even one with an empty caption."""
-        is_named = known_name(str(video.absolute()), self._unplaced) is not None
-        return is_named or video.resolve() in self._known
+        return has_name(video, self._unplaced) or video.resolve() in self._known
 
     def id_of(self, video: Path) -> str:
         """Its path from the sheet's folder, or else its whole path. No other video has it."""
@@ -81,20 +78,14 @@ class DraftSheet:
         self._header, self._separator = rows[top], read_separator(path, is_header)
         if max(rows) > top:
             pairs = row_pairs(rows, path, USUAL_COLUMNS, needs_header=True)
-            self._place({pair.key for pair in pairs})
+            self._find_videos({pair.key for pair in pairs})
 
-    def _place(self, ids: set[str]) -> None:
+    def _find_videos(self, ids: set[str]) -> None:
         """An id is a path, or else it means the video that training would take for it."""
         roots = self._videos, self.path.parent, Path()
         exact = {
             key: path for root in roots[::-1] for key in ids if os.path.lexists(path := root / key)
         }
-        clips: dict[str, list[str]] = {}
-        for key, name in names_apart(sorted(ids - exact.keys())).items():
-            clips.setdefault(name, []).append(key)
-        others = [Clip(name, "train", (), ids=tuple(keys)) for name, keys in clips.items()]
-        found = dataset_sources(self.path.parent, others) if others else {}
-        paths = [*exact.values(), *(found[name] for name in clips if name in found)]
-        self._known = {path.resolve() for path in paths}
-        lost = (key for name, keys in clips.items() if name not in found for key in keys)
-        self._unplaced = {"/".join(path_parts(key)) for key in lost}
+        found = exact | videos_of_ids(self.path.parent, sorted(ids - exact.keys()))
+        self._known = {path.resolve() for path in found.values()}
+        self._unplaced = set(map(clip_path, ids - found.keys()))

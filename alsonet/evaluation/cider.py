@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-from pycocoevalcap.cider.cider import Cider
 
 from alsonet.data.tokens import tokenise
 
 
 def cider_by_clip(captions: Sequence[str], references: Sequence[Sequence[str]]) -> np.ndarray:
     """Each tokenised caption's CIDEr, times 100. Their mean is the set's."""
+    from pycocoevalcap.cider.cider import Cider  # the trainers must load on a machine without it
+
     _, scores = Cider().compute_score(
         dict(enumerate(map(list, references))), {n: [text] for n, text in enumerate(captions)}
     )

@@ -29,6 +29,8 @@ from alsonet.common.files import atomic, digest
 
 LOCALE = {"language": "en", "country": "US", "language.format": "en", "country.format": "US"}
 JAVA_OPTIONS = ["-Xmx2G", "-Dfile.encoding=UTF-8", *(f"-Duser.{k}={v}" for k, v in LOCALE.items())]
+QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]  # its better compiler pays only later
+FEW_LINES = 5_000
 NO_WORDS = "xxemptyxx"  # METEOR would take the last reference for an empty caption
 
 WHOLE_TABLE = Path(meteor.__file__).parent / "data" / "paraphrase-en.gz"
@@ -57,7 +59,7 @@ def ptb_tokenise(captions: Sequence[str]) -> list[str]:
     text = "".join(f"x {line} x\n" for line in printable)
     program = ["edu.stanford.nlp.process.PTBTokenizer", "-preserveLines", "-lowerCase"]
     arguments = ["-cp", ptbtokenizer.STANFORD_CORENLP_3_4_1_JAR, *program]
-    with _java(arguments, Path(ptbtokenizer.__file__).parent) as process:
+    with _java(arguments, Path(ptbtokenizer.__file__).parent, len(distinct)) as process:
         lines = process.communicate(text)[0].removesuffix("\n").split("\n")
         if process.returncode or len(lines) != len(distinct):
             raise _JavaFailedError
@@ -76,8 +78,8 @@ def meteor_scores(
     arguments = ["-jar", meteor.METEOR_JAR, "-", "-", "-stdio", "-l", "en", "-norm"]
     arguments += ["-a", str(paraphrase_table(text for texts in references for text in texts))]
     statistics: dict[tuple[int, str], str] = {}
-    scores = []
-    with _java(arguments, Path(meteor.__file__).parent) as process:
+    scores, lines = [], sum(map(len, references)) * len(systems)
+    with _java(arguments, Path(meteor.__file__).parent, lines) as process:
 
         def ask(fields: Sequence[str], answers: int = 1) -> str:
             assert process.stdin and process.stdout
@@ -109,11 +111,11 @@ class _JavaFailedError(Exception):
 
 
 @contextmanager
-def _java(arguments: Sequence[str], folder: Path) -> Iterator["subprocess.Popen[str]"]:
+def _java(arguments: Sequence[str], folder: Path, lines: int) -> Iterator["subprocess.Popen[str]"]:
     java = require_java()
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         process = subprocess.Popen(
-            [java, *JAVA_OPTIONS, *arguments],
+            [java, *JAVA_OPTIONS, *QUICK_START * (lines < FEW_LINES), *arguments],
             cwd=folder,
             env={k: v for k, v in os.environ.items() if k != "_JAVA_OPTIONS"},  # it outranks ours
             stdin=subprocess.PIPE,

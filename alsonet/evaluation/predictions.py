@@ -6,10 +6,10 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.data.annotations import read_references
+from alsonet.data.clip_names import known_name
 from alsonet.data.clips import Clip, labelling_notes
 from alsonet.data.columns import USUAL_COLUMNS, Columns
 from alsonet.data.msvd import ids_by_name, read_name_map
-from alsonet.data.namesakes import known_name
 from alsonet.data.tables import read_sheet
 from alsonet.evaluation.intervals import intervals
 from alsonet.evaluation.scores import score_systems

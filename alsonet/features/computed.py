@@ -19,7 +19,7 @@ from alsonet.features.backbones import embedding
 from alsonet.features.backbones.embedding import Outcome
 from alsonet.features.backbones.loading import load_backbone, pin_revision
 from alsonet.store.recipes import Recipe
-from alsonet.video.pictures import numbered_frames
+from alsonet.video.files import clip_hash
 from alsonet.video.reading import Part
 
 if TYPE_CHECKING:
@@ -31,14 +31,6 @@ Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
 Video = TypeVar("Video", bound=Path | Part)
 Compute = Callable[[Sequence[str], Sequence[Video]], Iterable[Outcome]]  # from streams and files
-
-
-class Work(Record):
-    """What the cache lacks."""
-
-    recipes: dict[str, Recipe]
-    videos: Mapping[str, Path | Part]
-    cache: Path
 
 
 def compute_streams(
@@ -76,7 +68,7 @@ def cached_vectors(
     """
     folders = {s: cache / _key(s, recipe) for s, recipe in recipes.items()}
     names, failures = {}, {}
-    content = remembered(lambda path: digest(numbered_frames(path) or [path]))
+    content = remembered(clip_hash)  # the spans of a video share it
     for clip, video in Progress(videos.items(), "checking files", unit="clip"):
         path, span = video if isinstance(video, Part) else (video, ())
         try:
@@ -100,6 +92,43 @@ def cached_vectors(
                 for stream, vectors in outcome.items():
                     save_vectors(folders[stream] / names[clip], vectors)
     return {s: {clip: folders[s] / name for clip, name in names.items()} for s in folders}, failures
+
+
+def _key(stream: str, recipe: Recipe) -> str:
+    weights = Path(str(recipe.backbone))
+    libraries = versions("av", "pillow", "torch", "transformers", "onnxruntime")
+    made = recipe.model_dump_json()  # as other processes get it
+    return digest(filter(Path.exists, [weights]), stream, made, libraries, str(VERSION))
+
+
+def _unfinished(
+    folders: Mapping[str, Path], names: Mapping[str, str]
+) -> dict[tuple[str, ...], list[str]]:
+    """The streams that clips lack -> those clips."""
+    unfinished: dict[tuple[str, ...], list[str]] = {}
+    for clip, name in names.items():
+        if lacking := tuple(s for s, folder in folders.items() if not _is_whole(folder / name)):
+            unfinished.setdefault(lacking, []).append(clip)
+    return unfinished
+
+
+def _is_whole(file: Path) -> bool:
+    """A power cut can leave a file short."""
+    with suppress(OSError, ValueError, EOFError):
+        return isinstance(np.load(file), np.ndarray)
+    return False
+
+
+def save_vectors(path: Path, vectors: np.ndarray) -> None:
+    write_buffered(path, lambda file: np.save(file, vectors))
+
+
+class Work(Record):
+    """What the cache lacks."""
+
+    recipes: dict[str, Recipe]
+    videos: Mapping[str, Path | Part]
+    cache: Path
 
 
 def share_out(work: Work, runtime: RuntimeSettings) -> None:
@@ -136,32 +165,3 @@ def _file_of(video: Path | Part) -> Path:
 
 def _arithmetic(recipes: Mapping[str, Recipe]) -> str:
     return ", ".join(f"{stream} in {r.arithmetic or 'float32'}" for stream, r in recipes.items())
-
-
-def _unfinished(
-    folders: Mapping[str, Path], names: Mapping[str, str]
-) -> dict[tuple[str, ...], list[str]]:
-    """The streams that clips lack -> those clips."""
-    unfinished: dict[tuple[str, ...], list[str]] = {}
-    for clip, name in names.items():
-        if lacking := tuple(s for s, folder in folders.items() if not _is_whole(folder / name)):
-            unfinished.setdefault(lacking, []).append(clip)
-    return unfinished
-
-
-def _is_whole(file: Path) -> bool:
-    """A power cut can leave a file short."""
-    with suppress(OSError, ValueError, EOFError):
-        return isinstance(np.load(file), np.ndarray)
-    return False
-
-
-def _key(stream: str, recipe: Recipe) -> str:
-    weights = Path(str(recipe.backbone))
-    libraries = versions("av", "pillow", "torch", "transformers", "onnxruntime")
-    made = recipe.model_dump_json()  # as other processes get it
-    return digest(filter(Path.exists, [weights]), stream, made, libraries, str(VERSION))
-
-
-def save_vectors(path: Path, vectors: np.ndarray) -> None:
-    write_buffered(path, lambda file: np.save(file, vectors))

@@ -15,10 +15,9 @@ from alsonet.data.clips import Annotations, Clip
 from alsonet.data.collections import read_dataset
 from alsonet.data.columns import Columns
 from alsonet.data.copies import separate
-from alsonet.data.matching import clip_sources, match_clips
-from alsonet.data.names import files_under
+from alsonet.data.folders import Listing, find_import, videos_folder
+from alsonet.data.name_matching import clip_sources, dataset_sources, match_clips, without_captions
 from alsonet.data.sentences import SENTENCES
-from alsonet.data.sources import dataset_sources, find_import, passed_over, videos_folder
 from alsonet.features.backbones.frame_skipping import FRAMES
 from alsonet.features.backbones.loading import FLOW
 from alsonet.features.computed import compute_streams
@@ -40,10 +39,8 @@ def make_features(space: Workspace) -> None:
     for note in annotations.notes:
         print(f"note: {note}")
     settings = ExtractSettings.load(space.settings("extract"))
-    runtime, start = (
-        RuntimeSettings.load(space.settings("runtime")),
-        StartingPoint.load(space.start),
-    )
+    runtime = RuntimeSettings.load(space.settings("runtime"))
+    start = StartingPoint.load(space.start)
     inventory = extract(
         space.data, annotations, settings, space.features, space.cache, runtime, start
     )
@@ -97,16 +94,14 @@ def _extract(
     """`annotated` also has the copies that are left out."""
     clips = annotations.clips
     if settings.from_text or annotations.format == SENTENCES:
-        from alsonet.features.text_features import (
-            extract_from_text,  # transformers is slow to import
-        )
+        from alsonet.features.text_features import extract_from_text  # slow to import
 
         name = settings.auto_appearance if settings.appearance == AUTO else settings.appearance
         recipe = computed_recipe("appearance", name, settings)
         start.require_alike({"appearance": recipe})
         return extract_from_text(folder, annotations, recipe, store, cache)
     videos, root = dataset_sources(folder, annotated), videos_folder(folder)
-    if note := passed_over(root, videos.values(), files_under(root)):
+    if note := Listing(root).passed_over(videos.values()):
         print_warning(note)
     recipes = choose_recipes(folder, settings, videos.values())
     start.require_alike(recipes)
@@ -120,7 +115,7 @@ def _extract(
         if len(imports) < len(recipes):
             keys = {"video": match_clips(annotations, videos, root), **keys}
         on_disk = set(videos).union(*(found.entries for found in imports.values()))
-        left_out = {NO_CAPTIONS: sorted(on_disk - {n for c in annotated for n in c.names})}
+        left_out = {NO_CAPTIONS: without_captions(annotated, on_disk)}
         for source, found in keys.items():
             left_out[f"no {source}"] = [clip.name for clip in clips if clip.name not in found]
             clips = [clip for clip in clips if clip.name in found]

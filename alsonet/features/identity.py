@@ -10,9 +10,10 @@ import numpy as np
 from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
 from alsonet.data.clips import Annotations
+from alsonet.data.folders import find_import
+from alsonet.data.name_matching import dataset_sources
 from alsonet.data.sampling import evenly_spaced
 from alsonet.data.sentences import SENTENCES
-from alsonet.data.sources import dataset_sources, find_import
 from alsonet.features.imported import ImportedStream
 from alsonet.store.learned import content_print
 from alsonet.video.files import open_video
@@ -26,10 +27,8 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
     """Of its video and of its imported features, for each clip that has either."""
     if annotations.format == SENTENCES:
         return {}
-    videos, content = (
-        dataset_sources(folder, annotations.clips),
-        cache(video_content),
-    )
+    videos = dataset_sources(folder, annotations.clips)
+    content = cache(video_content)  # the spans of a video share it
     prints: dict[str, list[str]] = {}
     with ExitStack() as closing:
         appearance, motion = (find_import(folder, stream) for stream in ("appearance", "motion"))
@@ -38,12 +37,12 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
         for clip in Progress(annotations.clips, "finding copies", unit="clip"):
             own = []
             with suppress(OSError, InputError):  # extraction says what is wrong with the clip
-                if video := next((videos[n] for n in clip.names if n in videos), None):
-                    own.append(content_print(content(video), clip.span))
+                if (name := clip.name_in(videos)) is not None:
+                    own.append(content_print(content(videos[name]), clip.span))
                 # Unlike clips can have the same motion, so that counts only in place of a video.
                 if imported and (appearance or not own):
-                    entries = [name for name in clip.names if name in imported.entries]
-                    if entries and np.ptp(vectors := imported.read(entries[0])):
+                    entry = clip.name_in(imported.entries)
+                    if entry is not None and np.ptp(vectors := imported.read(entry)):
                         own.append(content_print(vectors.tobytes()))
             if own:
                 prints[clip.name] = own
@@ -51,7 +50,7 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
 
 
 def video_content(path: Path) -> bytes:
-    """Its pictures alone, so that another container, sound or tag makes no other clip."""
+    """Unlike `clip_hash`, of its pictures alone: another container, sound or tag is no change."""
     total = hashlib.sha256()
     if path.is_dir() or is_still(path):
         frames = numbered_frames(path) or [path]

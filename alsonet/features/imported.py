@@ -9,7 +9,8 @@ import h5py
 import numpy as np
 
 from alsonet.common.errors import InputError, first_line, print_warning
-from alsonet.data.names import clip_name, files_by_clip
+from alsonet.data.clip_names import clip_name
+from alsonet.data.folders import files_by_clip
 from alsonet.features.backbones.embedding import Source, embed_videos
 from alsonet.features.backbones.loading import load_backbone, pin_revision
 from alsonet.store.features import FEATURE_TYPE

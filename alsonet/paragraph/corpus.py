@@ -8,7 +8,6 @@ from statistics import fmean
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record, StoredRecord
 from alsonet.data.clips import SPLITS, Clip, Event
-from alsonet.data.corpus import frequent
 from alsonet.data.tagging import tag
 from alsonet.data.tokens import tokenise_with_punctuation
 from alsonet.paragraph.settings import TextSettings
@@ -82,6 +81,8 @@ def _ngrams(sentences: Iterable[Sequence[str]], length: int) -> Counter[tuple[st
 
 def build_paragraph_corpus(clips: Sequence[Clip], settings: TextSettings) -> ParagraphCorpus:
     """The events are the first annotator's; the references are all the annotators'."""
+    from alsonet.data.corpus import frequent  # it imports PyAV, which training does without
+
     training = [event for clip in clips if clip.split == "train" for event in clip.paragraphs[0]]
     words = {e.sentence: tokenise_with_punctuation(e.sentence) for e in training}
     tags = tag(words.values())

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from alsonet.common.errors import InputError
+from alsonet.data.folders import files_named, only_one
 from alsonet.data.json_files import laid_out_as, read_documents
-from alsonet.data.names import files_named, only_one
 from alsonet.features.imported import read_vectors
 from alsonet.paragraph.agents import MAX_AGENTS
 from alsonet.paragraph.corpus import AGENTS, SCENE_WORDS, SENTENCES, EventText

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.data.annotations import read_references
+from alsonet.data.clip_names import clip_name
 from alsonet.data.columns import Columns
 from alsonet.data.json_files import laid_out_as, read_documents
-from alsonet.data.names import clip_name
 from alsonet.data.published import bare_id
 from alsonet.data.tables import clean_text
 from alsonet.evaluation.scores import Scores, score_tokenised

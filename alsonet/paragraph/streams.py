@@ -10,10 +10,11 @@ import numpy as np
 from alsonet.common.errors import InputError
 from alsonet.common.workers import RuntimeSettings
 from alsonet.data.annotations import read_annotations
+from alsonet.data.clip_names import VIDEO_SUFFIXES
 from alsonet.data.clips import Annotations
 from alsonet.data.copies import separate
-from alsonet.data.matching import match_clips
-from alsonet.data.names import VIDEO_SUFFIXES, files_by_clip
+from alsonet.data.folders import files_by_clip
+from alsonet.data.name_matching import match_clips
 from alsonet.features.backbones.embedding import Outcome
 from alsonet.features.backbones.loading import pin_revision
 from alsonet.features.backbones.text_tower import TextModel, TextTower

@@ -1,8 +1,7 @@
 """`params.yaml`, resolved into exactly what each stage of one dataset reads."""
 
 import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -10,22 +9,22 @@ from pydantic import Field
 from alsonet.build.settings import CommonSettings, DatasetSettings, Method
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record, merge
-from alsonet.distilled.settings import STUDENTS, WITHOUT, StudentJob
+from alsonet.distilled.settings import STUDENTS, StudentJob
 from alsonet.model.settings import SHAPE, NetworkSettings
 from alsonet.paragraph.settings import (
     BASELINE,
+    ROWS,
     WITH_PREDICTOR,
     WITHOUT_MEMORY,
     ParagraphDatasetSettings,
     ParagraphJob,
 )
-from alsonet.pipeline.paths import read_yaml
-from alsonet.pipeline.table_plan import Table, TablePlan
+from alsonet.pipeline.paths import OUR_PIPELINE, OUR_TABLES, PARAMS, read_yaml
+from alsonet.pipeline.tables.plan import HEADLINE, NUMBERS, Row, Table, TablePlan, score_names
 from alsonet.store.migrations import upgraded_params
-from alsonet.store.workspace import DISTILLED, MAIN, PLUS, TEACHER
+from alsonet.store.workspace import DISTILLED, MAIN, PLUS, TEACHER, WITHOUT
 from alsonet.training.settings import Job, TrainSettings
 
-PARAMS = Path("params.yaml")
 SWEEP_PREFIX = "lambda2-"
 # Beside the tables, under `metrics/` or `reports/`.
 STUDY_RESULTS = ("chosen_verbs", "folds", "search", "starting", "stutter")
@@ -39,15 +38,16 @@ class Variant(Method):
 
 
 class Params(CommonSettings):
-    format_version: Literal[3] = 3
+    format_version: Literal[4] = 4
     datasets: list[str]
     paragraph_datasets: list[str] = Field(default_factory=list)
     defaults: dict[str, Any]
     paragraph_defaults: dict[str, Any] = Field(default_factory=dict)
     dataset: dict[str, dict[str, Any] | None]
     variants: dict[str, dict[str, Any] | None]
-    tables: dict[str, Table]  # the paper's, each with a stage of its own
+    tables: dict[str, Table]  # the project's, each with a stage of its own
     extra_tables: dict[str, Table] = Field(default_factory=dict)
+    our_extra_tables: dict[str, Table] = Field(default_factory=dict)  # may have our own models
 
     @classmethod
     def read(cls) -> Self:
@@ -55,7 +55,7 @@ class Params(CommonSettings):
 
     @property
     def all_tables(self) -> dict[str, Table]:
-        return self.tables | self.extra_tables
+        return self.tables | self.extra_tables | self.our_extra_tables
 
     def of(self, dataset: str) -> DatasetSettings:
         DatasetSettings.parse(self.defaults, PARAMS, ("defaults",))
@@ -65,22 +65,30 @@ class Params(CommonSettings):
     def resolve(self, dataset: str) -> dict[str, Record]:
         """Each settings file of `dataset`, by its name."""
         rows = [row for table in self.all_tables.values() for row in table.rows]
-        for name in [dataset, *self.variants, *self.extra_tables, *rows]:
+        for name in [dataset, *self.variants, *self.all_tables, *rows]:
             check_name(name)
         settings = self.of(dataset)
         jobs = self._jobs(settings) | self._student_jobs(settings)
         return {
             **self.step_settings(settings),
             **{f"models/{name}": job for name, job in jobs.items()},
-            **{f"tables/{name}": plan for name, plan in self._plans({MAIN, PLUS, *jobs}).items()},
+            **{
+                f"tables/{name}": plan
+                for name, plan in self._plans(dataset, {MAIN, PLUS, *jobs}).items()
+            },
         }
+
+    def losses_of(self, dataset: str, model: str) -> set[str]:
+        jobs = self._jobs(self.of(dataset))
+        job = jobs.get(f"{SWEEP_PREFIX}{self.lambda2}" if model == MAIN else model)
+        return {name for name, weight in job.objective.weights.items() if weight} if job else set()
 
     def _jobs(self, settings: DatasetSettings) -> dict[str, Job]:
         jobs = {TEACHER: self.teacher_job(settings)}
         for point, lambda2 in self._sweep().items():
             jobs[point] = self.job(settings, settings.method, lambda2)
         for name, changes in self.variants.items():
-            if name in (TEACHER, MAIN, PLUS, *STUDENTS) or name.startswith(SWEEP_PREFIX):
+            if name in (TEACHER, MAIN, PLUS, DISTILLED) or name.startswith((SWEEP_PREFIX, WITHOUT)):
                 raise InputError(f"{PARAMS}: variants.{name}: the pipeline uses that name itself")
             jobs[name] = self._variant(settings, ("variants", name), dict(changes or {}))
         return jobs
@@ -119,42 +127,27 @@ class Params(CommonSettings):
                 points[model] = float(match[1])
         return points
 
-    def _plans(self, models: set[str]) -> dict[str, TablePlan]:
-        files = self._shared_row_files()
-        for name, table in self.extra_tables.items():
-            if name in (*self.tables, *OTHER_RESULTS):
-                raise InputError(
-                    f"{PARAMS}: extra_tables.{name}: the pipeline uses that name itself"
-                )
-            files[name] = {row: f"{name}/{row}.json" for row in table.rows}
-        for name, table in self.all_tables.items():
-            section = "tables" if name in self.tables else "extra_tables"
-            for key, row in table.rows.items():
-                where = f"{PARAMS}: {section}.{name}.rows.{key}"
-                if row.model in table.models and row.model not in models:
-                    raise InputError(f"{where}: '{row.model}' is not among the variants")
-                if table.baseline_of(key) not in table.rows:
-                    raise InputError(f"{where}: its baseline is not a row of the table")
+    def _plans(self, dataset: str, models: set[str]) -> dict[str, TablePlan]:
+        taken = set(OTHER_RESULTS)
+        for section in ("tables", "extra_tables", "our_extra_tables"):
+            for name, table in getattr(self, section).items():
+                if name in taken:
+                    raise InputError(
+                        f"{PARAMS}: {section}.{name}: the pipeline uses that name itself"
+                    )
+                taken.add(name)
+                for key, row in table.rows.items():
+                    where = f"{PARAMS}: {section}.{name}.rows.{key}"
+                    if row.model in table.models and row.model not in models:
+                        raise InputError(f"{where}: '{row.model}' is not among the variants")
+                    if table.baseline_of(key) not in table.rows:
+                        raise InputError(f"{where}: its baseline is not a row of the table")
+        numbered = {name: table for name, table in self.tables.items() if name in NUMBERS}
+        names = score_names(dataset, numbered | self.extra_tables)
         return {
-            name: TablePlan(**dict(table), seed=self.seed, row_files=files[name])
+            name: TablePlan(**dict(table), seed=self.seed, score_names=names.get(name, {}))
             for name, table in self.all_tables.items()
         }
-
-    def _shared_row_files(self) -> dict[str, dict[str, str]]:
-        """The paper's tables share a row's file. The first that has the row writes it."""
-        files: dict[str, dict[str, str]] = {name: {} for name in self.tables}
-        meanings: dict[str, object] = {}
-        for name in (name for name in self.tables if name != "latency"):
-            for key, row in self.tables[name].rows.items():
-                own = {TEACHER: "beam", PLUS: "consensus"} | dict.fromkeys(STUDENTS, "path")
-                default = own.get(row.model, "npd")
-                meaning = (row.model, row.decoder or default, row.decode, row.without)
-                if key not in meanings:
-                    meanings[key], files[name][key] = meaning, f"{key}.json"
-                elif meanings[key] != meaning:
-                    where = f"{PARAMS}: tables.{name}.rows.{key}"
-                    raise InputError(f"{where}: an earlier table has another row of that name")
-        return files
 
 
 def check_name(name: str) -> None:
@@ -170,7 +163,9 @@ def resolve_paragraphs(params: Params, dataset: str) -> dict[str, Record]:
     settings = ParagraphDatasetSettings.parse(values, PARAMS, ("dataset", dataset))
     job = ParagraphJob(seed=params.seed, network=settings.network, train=settings.train)
     forgetful = settings.network.model_copy(update={"memory": False})
+    names = score_names(dataset, {"paragraph": PARAGRAPH_TABLE})["paragraph"]
     return {
+        "tables/paragraph": TablePlan(**dict(PARAGRAPH_TABLE), seed=params.seed, score_names=names),
         "extract": settings.extract,
         "corpus": settings.corpus,
         "runtime": params.runtime,
@@ -180,36 +175,21 @@ def resolve_paragraphs(params: Params, dataset: str) -> dict[str, Record]:
     }
 
 
-def model_stages(params: Params, table: str) -> list[str]:
-    """Of one of the `extra_tables`, whose own stage would wait for every model."""
-    if table not in params.extra_tables:
-        known = ", ".join(params.extra_tables) or "none"
-        raise InputError(f"{PARAMS}: extra_tables has no table '{table}' (it has: {known})")
-    stages = {name: f"distil_without@{{}}-{name.removeprefix(WITHOUT)}" for name in STUDENTS}
-    stages |= {MAIN: "alsonet@{}", PLUS: "plus@{}", DISTILLED: "distil@{}"}
-    stages |= {name: f"assemble_variant@{{}}-{name}" for name in params.variants}
-    models = params.extra_tables[table].models
-    return [*(stages.get(model, f"assemble@{{}}-{model}") for model in models), "texts@{}"]
-
-
-def check_tables(
-    tables: Iterable[str], files: Mapping[str, Record], stages: Mapping[str, Any]
-) -> None:
-    """The paper's tables name their models in `dvc.yaml`. One left out would go stale unseen."""
-    for table in tables:
-        plan = files[f"tables/{table}"]
-        assert isinstance(plan, TablePlan)
-        if table not in stages:
-            raise InputError(f"params.yaml: tables.{table}: a new table goes under `extra_tables`")
-        needed = {
-            "deps": [f"models/${{item}}/{model}" for model in plan.models],
-            "metrics": [f"metrics/${{item}}/rows/{file}" for file in plan.row_files.values()],
-        }
-        for key, paths in needed.items():
-            entries = stages[table].get("do", {}).get(key, [])
-            listed = {each if isinstance(each, str) else next(iter(each)) for each in entries}
-            if missing := [path for path in paths if path not in listed]:
+def check_tables(tables: Mapping[str, Table]) -> None:
+    """Each of these names its models in its stage. One that is left out would go stale unseen."""
+    if MAIN not in getattr(tables.get(HEADLINE), "rows", ()):
+        raise InputError(f"{PARAMS}: tables.{HEADLINE} must have the row {MAIN}")
+    stages = {file: read_yaml(file)["stages"] for file in ("dvc.yaml", OUR_PIPELINE)}
+    for name, table in tables.items():
+        file = OUR_PIPELINE if name in OUR_TABLES else "dvc.yaml"
+        if name not in stages[file]:
+            raise InputError(f"{PARAMS}: tables.{name}: a new table goes under `extra_tables`")
+        for model in table.trained_models(with_ours=name in OUR_TABLES):
+            if (path := f"models/${{item}}/{model}") not in stages[file][name]["do"]["deps"]:
                 raise InputError(
-                    f"dvc.yaml: stage `{table}` must list {missing[0]} under `{key}`;"
+                    f"{file}: stage `{name}` must list {path} under `deps`;"
                     " a table under `extra_tables` in params.yaml needs no such line"
                 )
+
+
+PARAGRAPH_TABLE = Table(baseline=BASELINE, rows={row: Row(model=row) for row in ROWS})

@@ -1,9 +1,11 @@
 """Where the pipeline keeps a dataset's files, and what every stage does alike."""
 
 import csv
+import gc
 import io
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,11 @@ from alsonet.common.threads import round_alike
 from alsonet.store.workspace import Workspace
 
 SAMPLES = ("sample", "sample-paragraphs")  # generated, so their folders need not exist
+OUR_PIPELINE = "ours/dvc.yaml"  # of our own models, and of these tables
+OUR_TABLES = ("our_comparison", "consensus", "distillation", "distilled_ablation", "our_latency")
 CACHE = Path("work", ".feature-cache")  # no DVC output, which would be deleted before each run
+
+PARAMS = Path("params.yaml")
 
 
 class Paths(Workspace):
@@ -30,16 +36,28 @@ class Paths(Workspace):
         )
         super().__init__(self.dataset, Path("data", self.dataset), shared, work, models, CACHE)
         self.backbones = Path("metrics", self.dataset, "backbones.json")
+        self.headline_clips = self.metrics / "alsonet-clips.txt"
         self.examples = shared / "examples"
         self.thumbnails = shared / "thumbnails.json"
         self.backbone_hashes = self.fingerprints / "backbones.json"
         self.generated = self.fingerprints / "generated.json"
 
+    @cached_property
+    def our_tables(self) -> set[str]:
+        """Those that may have our own models, and so run only when they are asked for."""
+        return {*OUR_TABLES, *(read_yaml().get("our_extra_tables") or ())}
+
     def curves(self, model: str) -> Path:
-        return self.plots / "curves" / f"{model}.csv"
+        return self.work / "curves" / f"{model}.csv"
 
     def captions(self, table: str, row: str) -> Path:
-        return self.work / "captions" / table / f"{row}.json"
+        """Our own tables' lie apart, since the results page waits for all of `captions`."""
+        return (
+            self.work
+            / ("our_captions" if table in self.our_tables else "captions")
+            / table
+            / f"{row}.json"
+        )
 
     def clip_scores(self, table: str, row: str) -> Path:
         return self.captions(table, row).with_suffix(".npy")
@@ -64,8 +82,11 @@ def keep_samples_repeatable(dataset: str) -> None:
 
 def run(main: Callable[..., None]) -> None:
     """Call `main` with the command line's words."""
+    gc.freeze()
+    gc.enable()
     with one_line_errors():
         main(*sys.argv[1:])
+    gc.freeze()  # or Python would spend a second of each stage on torch's objects as it exits
 
 
 def read_yaml(path: str = "params.yaml") -> Any:

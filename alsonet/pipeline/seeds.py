@@ -5,7 +5,6 @@ DVC would keep each seed in an experiment, whose copy of the workspace starts ag
 
 import json
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,15 +19,16 @@ from dvc.scm import resolve_rev
 
 from alsonet.build.steps import Step, step_of, steps_to, unless_done
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic, digest, write_json
+from alsonet.common.files import atomic, write_json
 from alsonet.common.records import parse_yaml
 from alsonet.evaluation.intervals import intervals, parse_clip_scores
 from alsonet.paragraph.settings import MODELS
-from alsonet.pipeline.params import PARAMS, SWEEP_PREFIX, Params, resolve_paragraphs
-from alsonet.pipeline.paths import Paths, read_yaml
-from alsonet.pipeline.report.inputs import PARAGRAPH_TABLE
-from alsonet.pipeline.table_files import Results, current_means, save_means
-from alsonet.pipeline.table_plan import Table
+from alsonet.pipeline.code import code_of, program_of
+from alsonet.pipeline.params import PARAGRAPH_TABLE, SWEEP_PREFIX, Params, resolve_paragraphs
+from alsonet.pipeline.paths import PARAMS, Paths
+from alsonet.pipeline.running import call
+from alsonet.pipeline.tables.files import Results, current_means, save_means
+from alsonet.pipeline.tables.plan import Table
 from alsonet.store.workspace import TEACHER
 
 WORKSPACE = "workspace"
@@ -100,7 +100,9 @@ def write_seeds(paths: Paths, params: Params, runs: Mapping[str, Sequence[Run]])
     for name in tables:
         for row, values in (current_means(paths, name) or {}).items():
             if "skipped" not in values:
-                rows.setdefault(f"{name}/{row}" if name in params.extra_tables else row, values)
+                rows.setdefault(
+                    f"{name}/{row}" if name not in (*params.tables, "paragraph") else row, values
+                )
     write_json(paths.metrics / "seeds.json", rows)
     return rows
 
@@ -119,6 +121,7 @@ def experiment_runs(paths: Paths, params: Mapping[str, Any]) -> dict[str, list[R
 
 
 def _experiments(paths: Paths, params: Mapping[str, Any]) -> Iterator[tuple[str, int, Run]]:
+    tables = Params.read().all_tables
     for experiment in exp_show():
         if not experiment.get("Experiment") or experiment.get("State") not in (None, "Success"):
             continue
@@ -126,7 +129,7 @@ def _experiments(paths: Paths, params: Mapping[str, Any]) -> Iterator[tuple[str,
         theirs = parse_yaml((read(PARAMS) or b"").decode(), str(PARAMS))
         if _settings(theirs, paths.dataset) != _settings(params, paths.dataset):
             continue
-        for table in [*params["tables"], *params.get("extra_tables", {}), "paragraph"]:
+        for table in [*tables, "paragraph"]:
             run = read_run(read, paths, table)
             # A table that the experiment did not run is the commit's, with the commit's seed.
             if any(values.get("seed") == theirs["seed"] for values in run.results.values()):
@@ -144,10 +147,10 @@ class SeedRun:
     def __init__(self, dataset: str, seed: int, params: Params) -> None:
         self._name, self._params = f"{dataset}@{seed}", params.model_copy(update={"seed": seed})
         self.paths = Paths(self._name)
-        self._stages = [each.get("do", each) for each in read_yaml("dvc.yaml")["stages"].values()]
 
     def run_table(self, table: str) -> None:
-        paths, models = self.paths, self._params.all_tables[table].models
+        paths, is_ours = self.paths, table in self.paths.our_tables
+        models = self._params.all_tables[table].trained_models(is_ours)
         paths.write_settings(self._params.resolve(paths.dataset))
         main = f"{SWEEP_PREFIX}{self._params.lambda2}"
         for step in (step for model in models for step in steps_to(paths, model, main)):
@@ -157,35 +160,30 @@ class SeedRun:
             elif step.name == "assemble":  # which is quicker than starting its stage
                 step.call(paths)
             else:
-                self._take(step, f"stages.{'train' if step.is_training else 'step'} {step.name}")
-        reads = [paths.settings(f"tables/{table}"), *filter(Path.exists, [paths.texts])]
-        self._take(self._scoring(table, models, reads, table), "stages.table")
+                self._take(step)
+        reads = [paths.settings(f"tables/{table}"), *[paths.texts] * is_ours]
+        self._take(self._scoring(table, models, reads, table))
 
     def run_paragraphs(self) -> None:
         self.paths.write_settings(resolve_paragraphs(self._params, self.paths.dataset))
         for model in MODELS:
-            step = step_of(self.paths, "paragraph_network", model)
-            self._take(step, f"stages.train {step.name}")
-        self._take(self._scoring("paragraph", MODELS, []), "stages.paragraph")
+            self._take(step_of(self.paths, "paragraph_network", model))
+        self._take(self._scoring("paragraph", MODELS, []))
 
     def _scoring(
         self, table: str, models: Sequence[str], reads: list[Path], *arguments: str
     ) -> Step:
         paths = self.paths
         reads = [*reads, paths.corpus, paths.features, *(paths.models / each for each in models)]
-        return Step("table", arguments, table, "", reads, [paths.table(table)])
+        return Step(
+            "table" if arguments else table, arguments, table, "", reads, [paths.table(table)]
+        )
 
-    def _take(self, step: Step, program: str) -> None:
-        """`dvc.yaml` says which code the program depends on."""
-        start = f"python -m {program} "
-        stage = next(each for each in self._stages if each["cmd"].startswith(start))
-        code = digest(Path(dep) for dep in stage["deps"] if dep.startswith(("alsonet/", "stages/")))
-        command = [*start.split(), self._name, *step.arguments]
-        unless_done(self.paths, step, code, partial(call, *command))
+    def _take(self, step: Step) -> None:
+        command = ["python", "-m", *program_of(step.name), self._name, *step.arguments]
+        unless_done(self.paths, step, code_of(step.name).model_dump_json(), partial(_run, command))
 
 
-def call(*command: str) -> None:
-    """If it fails, so does this program. It has said why."""
+def _run(command: Sequence[str]) -> None:
     print(">", *command, flush=True)
-    if status := subprocess.run(command).returncode:
-        raise SystemExit(status)
+    call(*command)

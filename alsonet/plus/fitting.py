@@ -9,6 +9,7 @@ from alsonet.common.files import atomic
 from alsonet.common.progress import Progress
 from alsonet.data.sampling import evenly_spaced
 from alsonet.evaluation.cider import cider_by_clip, mean_cider
+from alsonet.evaluation.model_card import source_notes, write_model_card
 from alsonet.model.network import Network
 from alsonet.plus.model import PlusModel
 from alsonet.plus.neighbours import Neighbours
@@ -18,7 +19,6 @@ from alsonet.plus.texts import Ingredient, Texts
 from alsonet.store.corpus import FIRST_WORD, Corpus, Vocabulary
 from alsonet.store.features import Features
 from alsonet.store.learned import Learned
-from alsonet.store.model_card import source_notes, write_model_card
 from alsonet.store.model_folder import LEARNED, TEXTS, VALIDATION, ValidationScore
 from alsonet.store.workspace import MAIN, PLUS, Workspace
 

@@ -23,6 +23,10 @@ DISTILLED_ABLATION_ROWS = {
     "distilled-intra-inter": {"model": "distilled-no-action"},
     **DISTILLED,
 }
+OUR_BASELINES = {
+    "comparison": ("alsonet", {"model": "alsonet"}),
+    "latency": ("npd", {"model": "alsonet", "decoder": "npd"}),
+}
 INGREDIENTS = ("extra_text", "text_tower", "phrasebook")
 
 
@@ -42,9 +46,30 @@ def with_prints(clip: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def upgraded_params(params: Any) -> Any:
-    """A `params.yaml` with no `format_version` lacks some rows, and the distilled tables."""
-    if not isinstance(params, dict) or "format_version" in params:
+    """Up to version 3, the paper's `comparison` and `latency` also had the rows of our models."""
+    if not isinstance(params, dict) or params.get("format_version", 3) != 3:
         return params
+    tables = dict(params.get("tables") or {}) if "format_version" in params else _version_3(params)
+    for name, (baseline, row) in OUR_BASELINES.items():
+        if "rows" in (table := tables.get(name) or {}):
+            ours = {key: each for key, each in table["rows"].items() if _is_ours(each)}
+            tables[name] = table | {
+                "rows": {k: r for k, r in table["rows"].items() if k not in ours}
+            }
+            tables[f"our_{name}"] = {"baseline": baseline, "rows": {baseline: row} | ours}
+    return params | {"format_version": 4, "tables": tables}
+
+
+def _is_ours(row: Any) -> bool:
+    return isinstance(row, dict) and row.get("model") in (
+        *PLUS.values(),
+        *TEXT.values(),
+        *DISTILLED,
+    )
+
+
+def _version_3(params: dict[str, Any]) -> dict[str, Any]:
+    """The tables of a `params.yaml` with no version, which lacks some rows and some tables."""
     tables = dict(params.get("tables") or {})
     if "rows" in (table := tables.get("comparison") or {}):
         rows = BASELINE_ROWS | {"retrieval-text": TEXT} | table["rows"] | DISTILLED
@@ -59,4 +84,4 @@ def upgraded_params(params: Any) -> Any:
     tables.setdefault("distillation", {"baseline": "alsonet-distilled", "rows": DISTILLATION_ROWS})
     ablation = {"baseline": "distilled-nacf", "rows": DISTILLED_ABLATION_ROWS}
     tables.setdefault("distilled_ablation", ablation)
-    return params | {"tables": tables}
+    return tables

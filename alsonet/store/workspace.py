@@ -16,6 +16,7 @@ from alsonet.store.recipes import Recipe
 TEACHER, MAIN, PLUS, DISTILLED = "ar", "alsonet", "alsonet-plus", "alsonet-distilled"
 
 NO_CAPTIONS = "no captions"  # why a video is left out
+WITHOUT = "distilled-no-"  # begins the name of a distilled model that lacks some part
 
 
 @dataclass
@@ -107,3 +108,12 @@ class StartingPoint(StoredRecord):
                         f" {key} {values[0]} and not {values[1]}"
                         + (f"; set extract.{setting} to that" if setting else "")
                     )
+
+
+def lessons_of(student: str) -> str:
+    """Those with `all` of the text, or only with the dataset's `own`."""
+    return "own" if student == f"{WITHOUT}extra-text" else "all"
+
+
+def is_distilled(model: str) -> bool:
+    return model == DISTILLED or model.startswith(WITHOUT)

@@ -1,4 +1,4 @@
-"""Open a video within the limits, and measure it: how long it lasts, and where its frames lie."""
+"""A clip's file: measure where its frames lie, open it within the limits, and hash it."""
 
 from array import array
 from collections import Counter
@@ -16,6 +16,7 @@ from av.stream import Disposition
 from av.video import VideoStream
 
 from alsonet.common.errors import InputError, reading
+from alsonet.common.files import digest
 from alsonet.video.pictures import (
     MAX_SIZE,
     check_file,
@@ -34,80 +35,15 @@ CONTAINERS = (
     *("mov", "matroska", "avi", "gif", "mpegts", "mpeg", "flv", "ogg", "asf"),
     *("mxf", "dv", "rm", "mpegvideo", "yuv4mpegpipe", *BARE_STREAMS),
 )
+JOINABLE = ("mpegts", "mpeg", "flv", "ogg")  # containers that survive being joined byte for byte
 COVERS = Disposition.attached_pic | Disposition.timed_thumbnails
 PACKETS_TRIED = 2_000  # a track with one picture among the first so many is a still
 
-JOINABLE = ("mpegts", "mpeg", "flv", "ogg")  # containers that survive being joined byte for byte
 LONGEST_PAUSE = 10  # seconds, as in FFmpeg; or that many usual gaps between frames, if longer
 PICTURES_A_SECOND = 25  # a folder of frames does not say
 CUT_SLACK = 1.0  # seconds by which a file may differ from the span that it was cut to
 OVERRUN = 0.1  # the share of a span that may also lie past the end, as rounded times do
 LARGE_FRAME = 960 * 540  # pixels; from here on, decoding outweighs the backbone
-
-
-@contextmanager
-def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
-    check_file(path)
-    with reading(path):
-        try:
-            with _open(path) as container:
-                stream = _shown_track(path, container)
-                check_size(path, stream.width, stream.height)
-                stream.codec_context.options = _limits()  # frames may grow in mid-stream
-                yield container, stream
-        except PermissionError:
-            raise
-        except (av.FFmpegError, OSError) as error:
-            raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from None
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[InputContainer]:
-    # A file object, so that FFmpeg never reads the name as a URL.
-    with (
-        path.open("rb") as file,
-        av.open(
-            file,
-            mode="r",
-            container_options={"format_whitelist": ",".join(CONTAINERS)},
-            options=_limits(),
-            metadata_errors="ignore",
-        ) as container,
-    ):
-        yield container
-
-
-def _limits() -> dict[str, str]:
-    return {"max_pixels": str(MAX_SIZE[0] * MAX_SIZE[1])}
-
-
-def _shown_track(path: Path, container: InputContainer) -> VideoStream:
-    """One that moves; of those, the one that is marked as the default; of those, the largest."""
-    tracks = [s for s in container.streams.video if s.codec_context and not s.disposition & COVERS]
-    if not tracks:
-        raise InputError(f"{path}: holds no video stream that can be decoded")
-    if len(tracks) == 1:
-        return tracks[0]
-    with _open(path) as again:
-        packets = islice(again.demux(video=tuple(range(len(again.streams.video)))), PACKETS_TRIED)
-        pictures = Counter(packet.stream.index for packet in packets if packet.size)
-
-    def rank(track: VideoStream) -> tuple[bool, bool, int]:
-        is_default = bool(track.disposition & Disposition.default)
-        return pictures[track.index] > 1, is_default, track.width * track.height
-
-    return max(tracks, key=rank)
-
-
-def on_one_clock(decoded: np.ndarray, start: int, tick: float) -> np.ndarray | None:
-    """A stamp for each packet, from `start`, with no break. None if the clock has no break.
-
-    A recording begins where the packets' decoding stamps go back, or leap.
-    """
-    gaps = np.diff(decoded)
-    usual = int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else round(1 / tick)
-    breaks = (gaps < 0) | (gaps > LONGEST_PAUSE * max(usual, 1 / tick))
-    return np.cumsum([start, *np.where(breaks, usual, gaps)]) if breaks.any() else None
 
 
 @dataclass(frozen=True)
@@ -256,6 +192,17 @@ def _measure_video(path: Path) -> Footage:
         )
 
 
+def on_one_clock(decoded: np.ndarray, start: int, tick: float) -> np.ndarray | None:
+    """A stamp for each packet, from `start`, with no break. None if the clock has no break.
+
+    A recording begins where the packets' decoding stamps go back, or leap.
+    """
+    gaps = np.diff(decoded)
+    usual = int(np.median(gaps[gaps > 0])) if (gaps > 0).any() else round(1 / tick)
+    breaks = (gaps < 0) | (gaps > LONGEST_PAUSE * max(usual, 1 / tick))
+    return np.cumsum([start, *np.where(breaks, usual, gaps)]) if breaks.any() else None
+
+
 def _declared_duration(container: InputContainer, stream: VideoStream) -> float:
     if container.format.name in ("mpegts", "mpeg", "mpegvideo"):  # FFmpeg only guesses theirs
         return 0
@@ -263,3 +210,62 @@ def _declared_duration(container: InputContainer, stream: VideoStream) -> float:
         # FFmpeg shrinks a cut AVI's duration to fit the file, but keeps the header's tick count.
         return float(stream.frames * stream.time_base)
     return (container.duration or 0) / av.time_base
+
+
+@contextmanager
+def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
+    check_file(path)
+    with reading(path):
+        try:
+            with _open(path) as container:
+                stream = _shown_track(path, container)
+                check_size(path, stream.width, stream.height)
+                stream.codec_context.options = _limits()  # frames may grow in mid-stream
+                yield container, stream
+        except PermissionError:
+            raise
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"{path}: not a video, or cut short ({error.strerror})") from None
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[InputContainer]:
+    # A file object, so that FFmpeg never reads the name as a URL.
+    with (
+        path.open("rb") as file,
+        av.open(
+            file,
+            mode="r",
+            container_options={"format_whitelist": ",".join(CONTAINERS)},
+            options=_limits(),
+            metadata_errors="ignore",
+        ) as container,
+    ):
+        yield container
+
+
+def _limits() -> dict[str, str]:
+    return {"max_pixels": str(MAX_SIZE[0] * MAX_SIZE[1])}
+
+
+def _shown_track(path: Path, container: InputContainer) -> VideoStream:
+    """One that moves; of those, the one that is marked as the default; of those, the largest."""
+    tracks = [s for s in container.streams.video if s.codec_context and not s.disposition & COVERS]
+    if not tracks:
+        raise InputError(f"{path}: holds no video stream that can be decoded")
+    if len(tracks) == 1:
+        return tracks[0]
+    with _open(path) as again:
+        packets = islice(again.demux(video=tuple(range(len(again.streams.video)))), PACKETS_TRIED)
+        pictures = Counter(packet.stream.index for packet in packets if packet.size)
+
+    def rank(track: VideoStream) -> tuple[bool, bool, int]:
+        is_default = bool(track.disposition & Disposition.default)
+        return pictures[track.index] > 1, is_default, track.width * track.height
+
+    return max(tracks, key=rank)
+
+
+def clip_hash(path: Path) -> str:
+    """Of the bytes of its file, or of its numbered frames. Catalogues and caches store it."""
+    return digest(numbered_frames(path) if path.is_dir() else [path])

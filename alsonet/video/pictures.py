@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import ExifTags, Image, ImageStat
@@ -15,22 +14,21 @@ from PIL.ImageFile import ImageFile
 from alsonet.common.errors import InputError
 from alsonet.video.hdr import HLG, MAX_HDR_SIDE, PQ, tone_map
 
-if TYPE_CHECKING:
-    from PIL.ImageFile import ImageFile
-
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".apng", ".webp", ".bmp", ".tif", ".tiff"}
     | {".heic", ".heif", ".hif", ".avif"}
 )
 PICTURE_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "AVIF", "HEIF")
 NUMBERED = re.compile(r"(|.*[^0-9])([0-9]+)([^0-9]*)", re.DOTALL)  # around a name's last number
+URL = re.compile(r"[a-z]{2,}:", re.IGNORECASE)
 
 MAX_SIZE = (8192, 4320)
 MAX_MEGAPIXELS = 160  # of a picture; a phone takes up to 108, and Pillow opens up to 178
 MAX_ANIMATION_PIXELS = 10**10  # of all its frames, which must be decoded to be timed
+MAX_ASPECT = 32  # a backbone that enlarges the shorter side would make a thinner frame enormous
+
 SHRUNK = (4096, 4096)  # a picture that is larger than any frame is read at this size
 HASTY, USUAL = 10, 100  # milliseconds: browsers show a frame of at most the first for the second
-MAX_ASPECT = 32  # a backbone that enlarges the shorter side would make a thinner frame enormous
 LIGHT = 200  # levels of 255; a drawing that is lighter on average hardly shows on white
 TURNS = {  # by the orientation in EXIF
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -41,23 +39,10 @@ TURNS = {  # by the orientation in EXIF
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-URL = re.compile(r"[a-z]{2,}:", re.IGNORECASE)
 
 
 def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURE_SUFFIXES and not path.name.startswith(".")
-
-
-def open_image(path: Path) -> "ImageFile":
-    """By its content, in one of our formats. Only its header is read."""
-    import pillow_heif
-    from PIL import Image
-
-    if "HEIF" not in Image.OPEN:
-        pillow_heif.register_heif_opener()
-    # The caller has its own limit of size, and odd tags do no harm.
-    with warnings.catch_warnings(action="ignore"):
-        return Image.open(path, formats=PICTURE_FORMATS)
 
 
 def numbered_frames(folder: Path) -> list[Path]:
@@ -70,9 +55,54 @@ def numbered_frames(folder: Path) -> list[Path]:
     return sorted(parts, key=lambda path: (int(parts[path][2]), path.name))
 
 
-def is_animated(picture: "ImageFile") -> bool:
+def holds_picture(path: Path) -> bool:
+    """By its content. FFmpeg would take a HEIC for a video, and show one tile of it."""
+    with suppress(InputError), open_picture(path):
+        return True
+    return False
+
+
+def is_still(path: Path) -> bool:
+    if is_picture(path):
+        with suppress(InputError), open_picture(path) as picture:
+            return not is_animated(picture)
+    return is_picture(path)
+
+
+def is_animated(picture: ImageFile) -> bool:
     """The further pictures of other formats are pages, previews or maps of depth."""
     return picture.format in ("PNG", "WEBP", "AVIF") and getattr(picture, "is_animated", False)
+
+
+@contextmanager
+def open_picture(path: Path) -> Iterator[ImageFile]:
+    """Only its header is read until its pixels are asked for."""
+    check_file(path)
+    past_the_limit = InputError(f"{path}: over the limit of {MAX_MEGAPIXELS} megapixels")
+    try:
+        with open_image(path) as picture:
+            if picture.width * picture.height > MAX_MEGAPIXELS * 10**6:
+                raise past_the_limit
+            _check_shape(path, *picture.size)
+            yield picture
+    except Image.DecompressionBombError:
+        raise past_the_limit from None
+    except InputError:
+        raise
+    except Exception as error:  # decoders raise all kinds
+        cause = getattr(error, "strerror", None) or "not a picture, or cut short"
+        raise InputError(f"{path}: {cause}") from None
+
+
+def open_image(path: Path) -> ImageFile:
+    """By its content, in one of our formats. Only its header is read."""
+    import pillow_heif
+
+    if "HEIF" not in Image.OPEN:
+        pillow_heif.register_heif_opener()
+    # The caller has its own limit of size, and odd tags do no harm.
+    with warnings.catch_warnings(action="ignore"):
+        return Image.open(path, formats=PICTURE_FORMATS)
 
 
 def check_file(path: Path) -> None:
@@ -102,40 +132,6 @@ def _check_shape(path: Path, width: int, height: int) -> None:
 
 def too_large(path: Path) -> InputError:
     return InputError(f"{path}: frames are over the limit of {MAX_SIZE[0]} x {MAX_SIZE[1]}")
-
-
-@contextmanager
-def open_picture(path: Path) -> Iterator[ImageFile]:
-    """Only its header is read until its pixels are asked for."""
-    check_file(path)
-    past_the_limit = InputError(f"{path}: over the limit of {MAX_MEGAPIXELS} megapixels")
-    try:
-        with open_image(path) as picture:
-            if picture.width * picture.height > MAX_MEGAPIXELS * 10**6:
-                raise past_the_limit
-            _check_shape(path, *picture.size)
-            yield picture
-    except Image.DecompressionBombError:
-        raise past_the_limit from None
-    except InputError:
-        raise
-    except Exception as error:  # decoders raise all kinds
-        cause = getattr(error, "strerror", None) or "not a picture, or cut short"
-        raise InputError(f"{path}: {cause}") from None
-
-
-def holds_picture(path: Path) -> bool:
-    """By its content. FFmpeg would take a HEIC for a video, and show one tile of it."""
-    with suppress(InputError), open_picture(path):
-        return True
-    return False
-
-
-def is_still(path: Path) -> bool:
-    if is_picture(path):
-        with suppress(InputError), open_picture(path) as picture:
-            return not is_animated(picture)
-    return is_picture(path)
 
 
 def frame_durations(picture: ImageFile, path: Path) -> list[int]:

@@ -33,6 +33,23 @@ HALF_WAY = 0.25  # how far from an even mixture a middle may be; beside a cut it
 DIP, SAME_SCENE = 0.2, 0.9  # the share of the spread that a dip leaves; a flash's correlation
 
 
+def split_into_spans(
+    timeline: Timeline, cuts: Iterable[float], longest: float
+) -> Sequence[tuple[float, float]]:
+    """Scenes, with each that is over `longest` seconds in equal parts. They cover the video."""
+    end = timeline.start + timeline.duration
+    edges = [timeline.start, *(cut for cut in cuts if end - cut >= SHORTEST_SPAN), end]
+    return equal_spans(edges, longest)
+
+
+def equal_spans(edges: Iterable[float], longest: float) -> list[tuple[float, float]]:
+    spans: list[tuple[float, float]] = []
+    for first, last in pairwise(edges):
+        parts = max(1, math.ceil((last - first) / longest - 1e-6))
+        spans += pairwise(np.linspace(first, last, parts + 1).tolist())
+    return spans
+
+
 def find_cuts(footage: Footage, progress: bool = False) -> list[float]:
     """The times at which a new scene is on screen."""
     times, rate = look_times(footage)
@@ -46,43 +63,6 @@ def look_times(footage: Footage) -> tuple[np.ndarray, float]:
         raise InputError(f"{footage.path}: longer than the limit of {MAX_HOURS} hours")
     rate = _look_rate(footage)
     return timeline.start + np.arange(max(1, math.ceil(timeline.duration * rate))) / rate, rate
-
-
-def changes_of_scene(pictures: Iterable[np.ndarray], rate: float) -> list[int]:
-    changes = Changes(rate)
-    for picture in pictures:
-        changes.add(picture)
-    return changes.found()
-
-
-class Changes:
-    """Takes a video's thumbnails one by one, `rate` a second."""
-
-    def __init__(self, rate: float) -> None:
-        self._rate, self._shortest = rate, math.ceil(SHORTEST_SPAN * rate - 0.01)
-        self._detector = AdaptiveDetector(min_scene_len=self._shortest, window_width=WINDOW)
-        self._gradual, self._looks = Transitions(rate), 0
-        self._cuts: list[int] = []
-
-    def add(self, picture: np.ndarray) -> None:
-        cuts = self._detector.process_frame(FrameTimecode(self._looks, self._rate), picture)
-        self._cuts += [cut.frame_num for cut in cuts]
-        self._gradual.add(picture)
-        self._looks += 1
-
-    def found(self) -> list[int]:
-        """So far, by the numbers of their looks. Of two that lie close, the plainer kind stays."""
-        shortest, gradual = self._shortest, self._gradual
-        candidates = [(edge, shortest) for edge in (*gradual.blank_edges(shortest), *self._cuts)]
-        candidates += [(each.look, max(shortest, each.reach + 1)) for each in sorted(gradual.found)]
-        kept = [0]
-        for change, room in candidates:
-            place = bisect(kept, change)
-            if change < self._looks and all(
-                abs(change - near) >= room for near in kept[place - 1 : place + 1]
-            ):
-                kept.insert(place, change)
-        return kept[1:]
 
 
 def _look_rate(footage: Footage) -> float:
@@ -113,21 +93,41 @@ def thumbnail(frame: VideoFrame, converter: VideoReformatter) -> np.ndarray:
     return small.to_ndarray()
 
 
-def split_into_spans(
-    timeline: Timeline, cuts: Iterable[float], longest: float
-) -> Sequence[tuple[float, float]]:
-    """Scenes, with each that is over `longest` seconds in equal parts. They cover the video."""
-    end = timeline.start + timeline.duration
-    edges = [timeline.start, *(cut for cut in cuts if end - cut >= SHORTEST_SPAN), end]
-    return equal_spans(edges, longest)
+def changes_of_scene(pictures: Iterable[np.ndarray], rate: float) -> list[int]:
+    changes = Changes(rate)
+    for picture in pictures:
+        changes.add(picture)
+    return changes.found()
 
 
-def equal_spans(edges: Iterable[float], longest: float) -> list[tuple[float, float]]:
-    spans: list[tuple[float, float]] = []
-    for first, last in pairwise(edges):
-        parts = max(1, math.ceil((last - first) / longest - 1e-6))
-        spans += pairwise(np.linspace(first, last, parts + 1).tolist())
-    return spans
+class Changes:
+    """Finds every change of scene. Takes a video's thumbnails one by one, `rate` a second."""
+
+    def __init__(self, rate: float) -> None:
+        self._rate, self._shortest = rate, math.ceil(SHORTEST_SPAN * rate - 0.01)
+        self._detector = AdaptiveDetector(min_scene_len=self._shortest, window_width=WINDOW)
+        self._gradual, self._looks = Transitions(rate), 0
+        self._cuts: list[int] = []
+
+    def add(self, picture: np.ndarray) -> None:
+        cuts = self._detector.process_frame(FrameTimecode(self._looks, self._rate), picture)
+        self._cuts += [cut.frame_num for cut in cuts]
+        self._gradual.add(picture)
+        self._looks += 1
+
+    def found(self) -> list[int]:
+        """So far, by the numbers of their looks. Of two that lie close, the plainer kind stays."""
+        shortest, gradual = self._shortest, self._gradual
+        candidates = [(edge, shortest) for edge in (*gradual.blank_edges(shortest), *self._cuts)]
+        candidates += [(each.look, max(shortest, each.reach + 1)) for each in sorted(gradual.found)]
+        kept = [0]
+        for change, room in candidates:
+            place = bisect(kept, change)
+            if change < self._looks and all(
+                abs(change - near) >= room for near in kept[place - 1 : place + 1]
+            ):
+                kept.insert(place, change)
+        return kept[1:]
 
 
 class Transition(NamedTuple):
@@ -136,23 +136,25 @@ class Transition(NamedTuple):
     reach: int  # in looks
 
 
-class _Glance(NamedTuple):
+class _Summary(NamedTuple):
+    """Of a thumbnail."""
+
     cells: np.ndarray  # [cells, colours]
     spread: float
     detail: float
 
 
 class Transitions:
-    """Takes a video's thumbnails one by one, `rate` a second."""
+    """Finds dissolves, dips and blanks. Takes a video's thumbnails one by one, `rate` a second."""
 
     def __init__(self, rate: float) -> None:
         self.found: list[Transition] = []
         self._reaches = sorted({max(1, round(seconds * rate)) for seconds in REACHES})
-        self._recent: deque[_Glance] = deque(maxlen=2 * self._reaches[-1] + 1)
+        self._recent: deque[_Summary] = deque(maxlen=2 * self._reaches[-1] + 1)
         self._is_blank: list[bool] = []
 
     def add(self, thumbnail: np.ndarray) -> None:
-        self._recent.append(after := _glance(thumbnail))
+        self._recent.append(after := _summary(thumbnail))
         self._is_blank.append(after.spread < BLANK)
         for reach in (reach for reach in self._reaches if 2 * reach < len(self._recent)):
             misfit = _misfit(self._recent[-1 - 2 * reach], self._recent[-1 - reach], after)
@@ -169,16 +171,16 @@ class Transitions:
         return edges
 
 
-def _glance(thumbnail: np.ndarray) -> _Glance:
+def _summary(thumbnail: np.ndarray) -> _Summary:
     pixels = thumbnail.astype(np.float32)
     cells = cv2.resize(pixels, None, None, 1 / CELL, 1 / CELL, cv2.INTER_AREA).reshape(-1, 3)
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
     steps = np.square(np.diff(grey, axis=0)[:, 1:]) + np.square(np.diff(grey, axis=1)[1:])
     inside = cv2.erode(grey, np.ones((5, 5)))[1:, 1:] > BLACK / 4  # a border's edge is no detail
-    return _Glance(cells, float(cells.std(0).max()), float((steps * inside).mean()) + 1e-3)
+    return _Summary(cells, float(cells.std(0).max()), float((steps * inside).mean()) + 1e-3)
 
 
-def _misfit(before: _Glance, middle: _Glance, after: _Glance) -> float:
+def _misfit(before: _Summary, middle: _Summary, after: _Summary) -> float:
     """How unlike a dissolve's middle this is. A dip's is below 0, and a darker one's is lower.
 
     Half way through a dissolve, the picture is the mean of two unlike ones, and has half their

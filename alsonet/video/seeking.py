@@ -20,13 +20,10 @@ from alsonet.common.threads import thread_count
 from alsonet.video.files import Footage, open_video
 from alsonet.video.pictures import check_size, read_animation, read_picture, too_large
 
-# Matroska rounds times to a millisecond; this keeps a time on a frame's edge on the same side.
 MAX_DECODER_THREADS = 8  # each holds frames of its own
+# Matroska rounds times to a millisecond; this keeps a time on a frame's edge on the same side.
 ROUNDING_SECONDS = 0.002
 PROGRESSIVE = 1  # FFmpeg's AV_FIELD_PROGRESSIVE
-
-Found = tuple[VideoFrame, list[int]]  # a frame, and the wishes that it answers
-
 FEWEST_GOOD = 0.5  # of the frames
 # Matrices that FFmpeg's scaler does not convert to RGB, by their number in ITU-T H.273.
 RARE_MATRICES = {
@@ -40,6 +37,8 @@ RARE_MATRICES = {
     16: "YCgCo-Re",
     17: "YCgCo-Ro",
 }
+
+Found = tuple[VideoFrame, list[int]]  # a frame, and the wishes that it answers
 
 _judged: "WeakSet[Footage]" = WeakSet()  # so that a video that is read twice gets one warning
 

@@ -13,14 +13,14 @@ from alsonet.captioning.loaded_model import load_model
 from alsonet.data.clips import Clip
 from alsonet.data.synthetic import synthetic_dataset
 from alsonet.evaluation.cider import cider_by_clip
+from alsonet.evaluation.model_card import write_model_card
 from alsonet.pipeline.paths import Paths
 from alsonet.pipeline.report.tables import row_notes
-from alsonet.pipeline.table_plan import RETRIEVAL_TEXT, Row, TablePlan
-from alsonet.pipeline.tables import run_table
+from alsonet.pipeline.tables.plan import RETRIEVAL_TEXT, Row, TablePlan
+from alsonet.pipeline.tables.scoring import run_table
 from alsonet.plus.fitting import calibrated, make_plus
 from alsonet.plus.gathering import gather_texts
 from alsonet.store.corpus import HeldOutClip
-from alsonet.store.model_card import write_model_card
 from alsonet.store.model_folder import README, VALIDATION
 from alsonet.training.settings import TrainSettings
 
@@ -39,10 +39,11 @@ def card_of(model, score, folder):
     return (folder / README).read_text()
 
 
+@pytest.mark.usefixtures("no_paraphrases")
 def test_a_copied_caption_is_not_novel_although_its_words_are_rare(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     TEXTS.save((paths := Paths("mine")).texts)
-    plan = TablePlan(baseline="a", rows={"a": Row(model=RETRIEVAL_TEXT)}, seed=0, row_files={})
+    plan = TablePlan(baseline="a", rows={"a": Row(model=RETRIEVAL_TEXT)}, seed=0)
     corpus = CORPUS.model_copy(update={"copies": {"test": 4}})
     results, captions, _ = run_table(plan, paths, corpus, FEATURES)
     assert "zebraextra is grazing" in captions["a"].values()

@@ -186,6 +186,7 @@ def test_a_distilled_model_serves_wherever_another_does(data, tmp_path, trained)
     assert trained == ["ar", "alsonet", "alsonet-distilled"] * 2
 
 
+@pytest.mark.usefixtures("warm_workers")
 def test_a_worker_s_fault_comes_back_as_one_line_and_the_next_run_goes_on(data, tmp_path, request):
     result = command(
         data, tmp_path / "m", "--set", "train.batch_size=2", "--set", "train.learning_rate=1e30"

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from statistics import geometric_mean
 from typing import get_args
 
@@ -197,7 +196,7 @@ def test_an_explanation_is_a_picture_of_the_same_caption(captioner, toy, tmp_pat
     assert ((red > 180) & (green < 60)).mean() > 0.02  # the clip's frames are in it
 
 
-def test_a_model_comes_from_a_hub_repository(toy, tmp_path):
+def test_a_model_comes_from_a_hub_repository(toy, tmp_path, warm):
     repository = shutil.copytree(toy.plus, tmp_path / "repository")
     shutil.copy(toy.model / "learned.json", repository)
 
@@ -207,7 +206,7 @@ def test_a_model_comes_from_a_hub_repository(toy, tmp_path):
 
     program = f"""
 import alsonet, huggingface_hub
-from alsonet.captioning.hub import find_model
+from alsonet.captioning.loaded_model import find_model
 
 def say(name, whole=False):
     try:
@@ -223,7 +222,7 @@ for huggingface_hub.constants.HF_HUB_OFFLINE in True, False:
 """
     with local_hub(answer) as hub:
         environment = os.environ | hub | {"HF_HUB_CACHE": str(tmp_path)}
-        command = [sys.executable, "-c", program]
+        command = [*warm, "-c", program]
         result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.stderr == ""
     caption, absent, offline, incomplete, needed, whole = result.stdout.splitlines()

@@ -27,7 +27,7 @@ from alsonet.catalogue.rows import add_scene
 from alsonet.catalogue.scanning import File, place_file
 from alsonet.catalogue.search_vectors import SearchVectors
 from alsonet.data.annotations import read_annotations
-from alsonet.data.sources import dataset_sources
+from alsonet.data.name_matching import dataset_sources
 from alsonet.features.backbones.text_tower import TextTower
 from alsonet.store.recipes import Recipe
 
@@ -95,9 +95,9 @@ def test_the_stored_directions_keep_their_cosines(tmp_path_factory, seed, count)
     with opened(tmp_path_factory.mktemp("c") / "c", create=True) as database, changing(database):
         for each in vectors:
             add_scene(database, "", None, True, {"appearance": each}, recipes)
-        glances = SearchVectors.load(database)
+        stored = SearchVectors.load(database)
     unit = vectors[:, 0] / np.linalg.norm(vectors, axis=2)
-    np.testing.assert_allclose(glances.cosines(unit[0]), unit @ unit[0], atol=0.01)
+    np.testing.assert_allclose(stored.cosines(unit[0]), unit @ unit[0], atol=0.01)
 
 
 def test_a_second_run_imports_no_torch_and_a_moved_file_is_not_read_again(catalogue, archive):

@@ -10,7 +10,7 @@ from searching import captions, read_csv, save_shot, type_into, write_csv
 
 from alsonet import Catalogue, InputError
 from alsonet.data.annotations import read_annotations
-from alsonet.data.sources import dataset_sources
+from alsonet.data.name_matching import dataset_sources
 
 
 @pytest.fixture

@@ -12,7 +12,8 @@ from typer.testing import CliRunner
 
 from alsonet.cli import app
 from alsonet.data.msvd_download import MIRROR_VARIABLE
-from scripts import targets
+from alsonet.pipeline.params import Params
+from scripts.run import choose_datasets
 
 ROOT = Path(__file__).parents[2]
 CAPTIONS, ARCHIVE = "/AllVideoDescriptions.txt", "/YouTubeClips.tar"
@@ -124,14 +125,13 @@ def test_a_broken_download_goes_on_where_it_stopped(served, tmp_path, resumes):
     assert list(files_in(tmp_path).values()).count(video) == 1 == len(list(tmp_path.glob("data/*")))
 
 
-def test_make_downloads_only_when_the_folder_is_absent(served, tmp_path, capsys):
+def test_make_downloads_only_when_the_folder_is_absent(served, tmp_path):
     shutil.copy(ROOT / "params.yaml", tmp_path)
-    targets.main("report", "msvd")
-    assert capsys.readouterr().out == "report@msvd\n"
+    assert choose_datasets(Params.read(), ["msvd"], "all") == (["msvd"], [])
     before = files_in(tmp_path / "data")
     assert len(before) == 3
     served.clear()
-    targets.main("report", "msvd")
+    choose_datasets(Params.read(), ["msvd"], "all")
     assert "data/msvd: exists already" in download().stderr
     assert files_in(tmp_path / "data") == before
 

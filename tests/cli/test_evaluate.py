@@ -13,6 +13,8 @@ from alsonet.data.clips import hashed_split
 from alsonet.features.identity import clip_prints
 from alsonet.store.learned import Learned, caption_prints
 
+pytestmark = pytest.mark.usefixtures("no_paraphrases")
+
 
 def evaluate(*words):
     return CliRunner().invoke(app, ["evaluate", *map(str, words)], catch_exceptions=False)

@@ -63,7 +63,7 @@ write = lambda: _save(trainer, Achieved(), path)""",
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_running_out_of_room_gives_one_line_and_keeps_the_old_file(tmp_path, writer):
+def test_running_out_of_room_gives_one_line_and_keeps_the_old_file(tmp_path, writer, warm):
     (path := tmp_path / "out").write_text("old")
     program = f"""
 import resource, sys, pathlib, numpy
@@ -72,7 +72,7 @@ path, big = pathlib.Path(sys.argv[1]), numpy.ones((900, 900)){WRITERS[writer]}
 resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 with one_line_errors():
     write()"""
-    result = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)
+    result = subprocess.run([*warm, "-c", program, path], capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (1, f"error: {path}: File too large\n")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
 

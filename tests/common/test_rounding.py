@@ -49,10 +49,10 @@ for each in (batch.shares, batch.length_histograms, batch.verb_labels):
 
 
 @pytest.mark.skipif(not torch.cpu.get_capabilities().get("avx2"), reason="needs a CPU with AVX2")
-def test_a_distilled_models_targets_do_not_depend_on_numpys_kernels():
+def test_a_distilled_models_targets_do_not_depend_on_numpys_kernels(warm):
     older = {"OPENBLAS_CORETYPE": "Nehalem", "NPY_DISABLE_CPU_FEATURES": "X86_V3"}
     first, second = (
-        subprocess.check_output([sys.executable, "-c", LESSONS], env=os.environ | each, text=True)
-        for each in ({}, older)
+        subprocess.check_output([*python, "-c", LESSONS], env=os.environ | each, text=True)
+        for python, each in [(warm, {}), ([sys.executable], older)]  # numpy chooses on import
     )
     assert first == second and first.count("float32") == 3

@@ -52,7 +52,7 @@ print([name for name, value in settings().items() if value != before[name]])
 
 def run(program, *arguments, **environment):
     environment |= {k: v for k, v in os.environ.items() if k not in WAIT_SETTINGS}
-    command = [sys.executable, "-c", program, *arguments]
+    command = [sys.executable, "-c", f"import gc; gc.disable(){program}", *arguments]
     return subprocess.check_output(command, env=environment, text=True).strip()
 
 

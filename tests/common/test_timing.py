@@ -1,4 +1,4 @@
-from alsonet.common import timing
+from alsonet.evaluation import timing
 
 
 def test_tasks_take_turns_and_the_round_that_warms_up_does_not_count(monkeypatch):

@@ -19,7 +19,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from alsonet.cli import app
-from alsonet.data import namesakes, sources
+from alsonet.data import clip_names, name_matching
 from alsonet.data.annotations import read_annotations
 from alsonet.data.clips import SPLITS, Annotations, Clip, hashed_split
 from alsonet.data.copies import (
@@ -192,8 +192,8 @@ def test_many_clips_of_one_name_are_split_and_matched_in_linear_time(tmp_path, m
     clips, calls = dataset(tmp_path, rows, "video,caption").clips, []
     shares = [sum(clip.split == split for clip in clips) / 400 for split in SPLITS]
     assert shares == pytest.approx([0.8, 0.1, 0.1], abs=0.04)
-    real = namesakes.path_parts
-    monkeypatch.setattr(namesakes, "path_parts", lambda text: calls.append(1) or real(text))
-    found = sources.dataset_sources(tmp_path / "videos", clips)
+    real = clip_names.path_parts
+    monkeypatch.setattr(name_matching, "path_parts", lambda text: calls.append(1) or real(text))
+    found = name_matching.dataset_sources(tmp_path / "videos", clips)
     assert all(found[clip.name] == tmp_path / "videos" / clip.ids[0] for clip in clips)
     assert len(calls) < 20 * 400

@@ -9,7 +9,7 @@ import pytest
 
 from alsonet.common.errors import InputError
 from alsonet.data.annotations import read_annotations
-from alsonet.data.sources import dataset_sources
+from alsonet.data.name_matching import dataset_sources
 
 
 def make(folder, files):

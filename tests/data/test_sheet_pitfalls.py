@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from alsonet.common.errors import InputError
 from alsonet.data.annotations import read_annotations
+from alsonet.data.clip_names import known_name
 from alsonet.data.clips import hashed_split
 from alsonet.data.columns import Columns
-from alsonet.data.namesakes import known_name
-from alsonet.data.sources import dataset_sources
+from alsonet.data.name_matching import dataset_sources
 
 
 def read(folder, *lines, **columns):

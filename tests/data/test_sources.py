@@ -2,8 +2,8 @@ import pytest
 
 from alsonet.common.errors import InputError
 from alsonet.data.clips import Clip
-from alsonet.data.names import files_under
-from alsonet.data.sources import clips_among, dataset_sources
+from alsonet.data.folders import Listing, files_under
+from alsonet.data.name_matching import dataset_sources
 
 
 def make(folder, files):
@@ -67,7 +67,7 @@ def test_a_folder_stands_for_its_videos_and_its_pictures(tmp_path):
         "a.mp4 a.jpg clip/f1.jpg clip/f2.jpg clip/cover.jpg photos/cat1.png photos/dog2.png",
     )
     names = ["a.jpg", "a.mp4", "clip", "clip/cover.jpg", "photos/cat1.png", "photos/dog2.png"]
-    found = clips_among(files_under(tmp_path), frame_folders=True)
+    found = Listing(tmp_path).clips(frame_folders=True)
     assert found == [tmp_path / name for name in names]
 
 

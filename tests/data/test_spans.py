@@ -251,24 +251,42 @@ def workbook(folder, times, shown):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "times", "shown", "span"),
+    ("times", "shown", "span"),
     [
-        (20, (time(0, 5), time(0, 9)), "h:mm", (5, 9)),
-        (200, (time(0, 0), time(1, 15)), "hh:mm:ss", (0, 75)),
-        (20, (time(0, 5), time(0, 0, 7, 500_000)), "mm:ss.0", (5, 7.5)),
-        (2000, (time(0, 5), time(0, 9)), "h:mm:ss", (300, 540)),
-        (20, (time(0, 0, 5), time(0, 0, 9)), "h:mm:ss", (5, 9)),
+        ((time(0, 0, 5), time(0, 0, 9)), "h:mm:ss", (5, 9)),
+        ((time(0, 0), time(0, 0, 7, 500_000)), "mm:ss.0", (0, 7.5)),
+        ((time(0, 0), time(0, 0, 9)), "h:mm", (0, 9)),
     ],
 )
-def test_a_spreadsheets_times_are_read_as_they_were_meant(tmp_path, seconds, times, shown, span):
-    assert timed(workbook(film(tmp_path, seconds), times, shown)) == [(span, "a cat")]
+def test_a_spreadsheets_times_with_seconds_are_read(tmp_path, times, shown, span):
+    assert timed(workbook(film(tmp_path), times, shown)) == [(span, "a cat")]
 
 
-def test_also_after_the_spreadsheet_has_saved_them_as_text(tmp_path):
-    sheet = "video,start,end,caption\nfilm,00:05:00,00:09:00,a cat"
-    assert timed(dataset(film(tmp_path), captions_csv=sheet)) == [((5, 9), "a cat")]
+@pytest.mark.parametrize("seconds", [20, 2000])
+@pytest.mark.parametrize(
+    ("times", "shown", "cause"),
+    [
+        ((time(0, 5), time(0, 9)), "h:mm", "start: .* typed 0:05; .* 5 for .* 300 for"),
+        ((time(0, 5), time(0, 9)), "h:mm:ss", "start: .* typed 0:05; .* 5 for .* 300 for"),
+        ((time(0, 0), time(1, 15)), "h:mm", "end: .* typed 1:15; .* 75 for .* 4500 for"),
+        ((time(0, 5), time(0, 0, 7, 500_000)), "mm:ss.0", "start: .* typed 0:05"),
+        ((time(0, 0, 5), time(0, 9)), "h:mm", "end: .* typed 0:09"),
+    ],
+)
+def test_a_time_that_a_spreadsheet_may_have_changed_is_named(
+    tmp_path, seconds, times, shown, cause
+):
+    with pytest.raises(InputError, match=rf"captions\.xlsx: row 2, column {cause}"):
+        read_annotations(workbook(film(tmp_path, seconds), times, shown))
 
 
-def test_a_time_that_the_videos_length_does_not_settle_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"row 2, column start: .* stored 0:05 as hours"):
-        read_annotations(workbook(film(tmp_path, 2000), (time(0, 5), time(0, 9)), "h:mm"))
+def test_also_after_the_spreadsheet_has_saved_it_as_text(tmp_path):
+    sheet = "video,start,end,caption\nother,0:00:01,0:00:02,a dog\nfilm,00:05:00,00:09:00,a cat"
+    with pytest.raises(InputError, match=r"captions\.csv: row 3, column start: .* typed 00:05"):
+        read_annotations(dataset(film(tmp_path), captions_csv=sheet))
+
+
+def test_a_whole_minute_among_times_in_full_is_read_in_full_with_a_note(tmp_path):
+    folder = dataset(tmp_path, captions_csv="video,start,end,caption\nfilm,0:04:37,0:05:00,a cat")
+    assert timed(folder) == [((277, 300), "a cat")]
+    assert any("column end" in n and "300 seconds" in n for n in read_annotations(folder).notes)

@@ -19,6 +19,7 @@ from alsonet.data.clips import Clip
 from alsonet.data.corpus import build_corpus
 from alsonet.data.settings import CorpusSettings
 from alsonet.distilled.data import make_lessons, shared_triples
+from alsonet.distilled.decoder import DistilledModel
 from alsonet.distilled.lessons import NO_VERB, Lessons
 from alsonet.distilled.settings import LessonSettings
 from alsonet.distilled.training import fit_student
@@ -187,7 +188,7 @@ def test_captions_with_no_verb_and_one_stream_of_motion_can_be_distilled(world):
     job = SETTINGS.student_job(SETTINGS)
     job = job.model_copy(update={"student": job.student.model_copy(update={"epoch_steps": 30})})
     student, *_ = fit_student("x", job, lessons, corpus, features, accelerator)
-    generator = PlusModel(student.config, student.network, student.network).generator()
+    generator = DistilledModel(student.config, student.network, student.network).generator()
     assert [c.text for c in generator.generate_stored(features, [*corpus.val])] == [*names.values()]
 
 

@@ -20,8 +20,8 @@ from alsonet.cli import app
 from alsonet.cli.draft import draft as draft_command
 from alsonet.data.annotations import read_annotations
 from alsonet.data.corpus import build_corpus
+from alsonet.data.name_matching import dataset_sources
 from alsonet.data.settings import CorpusSettings
-from alsonet.data.sources import dataset_sources
 from alsonet.drafting import drafter
 from alsonet.drafting import drafter as variety
 from alsonet.drafting.drafter import Drafter, first_sentence

@@ -1,5 +1,5 @@
-import gzip
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -41,10 +41,15 @@ def scores():
     return score_systems(systems | {"bars": dict.fromkeys(CAPTIONS, "qq ||| zz")}, REFERENCES)
 
 
-def test_scores_are_those_of_the_stock_scorers(scores):
+def test_scores_are_those_of_the_stock_scorers(scores, monkeypatch):
+    table = java.paraphrase_table(text for texts in REFERENCES.values() for text in texts)
+    with monkeypatch.context() as patch:  # a later test shows that the cut changes no score
+        start = subprocess.Popen
+        patch.setattr(subprocess, "Popen", lambda words, **o: start([*words, "-a", table], **o))
+        meteor = Meteor()
     stock = [
         scorer.compute_score(REFERENCES, {clip: [text] for clip, text in CAPTIONS.items()})[0]
-        for scorer in (Bleu(), Meteor(), Rouge(), Cider())
+        for scorer in (Bleu(), meteor, Rouge(), Cider())
     ]
     expected = 100 * np.array([*stock[0], *stock[1:]])
     assert list(scores["clean"].summary.values()) == pytest.approx(expected)
@@ -118,6 +123,7 @@ def test_bad_predictions_give_one_line(tmp_path, pairs, cause):
         ("name", "annotations/msvd/video_corpus_test.csv", [80.92, 51.04, 33.13, 70.01, 77.34]),
     ],
 )
+@pytest.mark.usefixtures("shared_meteor")
 def test_scn_gets_its_published_scores(real_data, predictions, references, published):
     path = real_data / "scoring" / f"scn_by_{predictions}.tsv"
     found = json.loads(score(path, "--references", real_data / references, "--json").stdout)
@@ -125,6 +131,7 @@ def test_scn_gets_its_published_scores(real_data, predictions, references, publi
     assert [found[name] for name in names] == pytest.approx(published, abs=0.05)
 
 
+@pytest.mark.usefixtures("no_paraphrases")
 def test_a_second_run_is_compared_with_the_first_and_is_no_reference(tmp_path):
     better = {clip: texts[0] for clip, texts in REFERENCES.items()}
     runs = [write_pairs(tmp_path / n, c.items()) for n, c in {"a": CAPTIONS, "b": better}.items()]
@@ -158,7 +165,13 @@ def test_a_second_run_is_compared_with_the_first_and_is_no_reference(tmp_path):
 )
 def test_a_files_place_says_whether_it_is_a_run(monkeypatch, words, runs, references):
     given = []
-    monkeypatch.setattr("alsonet.cli.score.run_score", lambda *all: given.extend(all[:2]))
+
+    def note(files, truths, _):
+        given.extend([files if isinstance(files, list) else [files], truths])
+        raise java.InputError("noted")
+
+    monkeypatch.setattr(prediction_files, "score_files", note)
+    monkeypatch.setattr(prediction_files, "compare_files", note)
     score(*words.split())
     assert ["".join(map(str, files)) for files in given] == [runs, references]
 
@@ -254,7 +267,7 @@ def test_verb_ranking_and_diversity():
     assert found == {"average_length": 3, "vocabulary_usage": 25}  # "cat" is not of it
 
 
-def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp_path):
+def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(request):
     pairs = {
         "a man is cutting up an onion": "a guy is slicing an onion",
         "the u.s. flag is on a t-shirt": "the united states flag is on a shirt",
@@ -264,10 +277,9 @@ def test_the_cut_paraphrase_table_gives_the_whole_tables_meteor(monkeypatch, tmp
     systems, references = [list(pairs.values())], [[text] for text in pairs]
     assert java.paraphrase_table(pairs).stat().st_size < java.WHOLE_TABLE.stat().st_size / 10
     cut = java.meteor_scores(systems, references)[0][0]
-    monkeypatch.setattr(java, "MAX_WORDS", 0)
+    request.getfixturevalue("shared_meteor")
     assert cut == java.meteor_scores(systems, references)[0][0]
-    (tmp_path / "none.gz").write_bytes(gzip.compress(b""))
-    monkeypatch.setattr(java, "WHOLE_TABLE", tmp_path / "none.gz")
+    request.getfixturevalue("no_paraphrases")
     assert cut > java.meteor_scores(systems, references)[0][0]
 
 

@@ -186,7 +186,7 @@ def test_only_a_cpu_without_vnni_gets_the_slower_int8_kernel(monkeypatch, siglip
     assert (("session.x64quantprecision", "1") in entries) == (capability == "avx2")
 
 
-def test_a_hubs_backbone_keeps_its_revision_and_then_needs_no_network(siglip_model, tmp_path):
+def test_a_hubs_backbone_keeps_its_revision_and_then_needs_no_network(siglip_model, tmp_path, warm):
     first, second, requests = "a" * 40, "b" * 40, []
     newest = [first]
 
@@ -204,18 +204,18 @@ load_backbone("appearance", recipe)
 print(recipe.revision, "transformers" in sys.modules)
 """
 
-    def start(disk, **settings):
+    def start(disk, python=warm, **settings):
         requests.clear()
         caches = dict.fromkeys(("HF_HUB_CACHE", "XDG_CACHE_HOME"), str(tmp_path / disk))
-        command = [sys.executable, "-c", program, json.dumps(settings)]
+        command = [*python, "-c", program, json.dumps(settings)]
         return subprocess.check_output(command, env=os.environ | hub | caches, text=True).split()
 
     with local_hub(answer) as hub:
-        assert start("mine") == [first, "True"]
+        assert start("mine")[0] == first
         newest[0] = second
-        assert (start("mine"), requests) == ([first, "False"], [])
-        assert (start("mine", precision="float32"), requests) == ([first, "True"], [])
-        assert start("theirs", revision=first) == [first, "True"]
+        assert (start("mine", [sys.executable]), requests) == ([first, "False"], [])
+        assert (start("mine", precision="float32")[0], requests) == (first, [])
+        assert start("theirs", revision=first)[0] == first
         assert {path.split("/")[4] for path in requests if "/resolve/" in path} == {first}
 
 
@@ -226,10 +226,10 @@ def test_a_graph_that_was_opened_early_serves_only_its_kind_of_cpu(
     recipe = Recipe(backbone=str(siglip_model), rows=2)
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
     load_backbone("appearance", recipe := pin_revision(recipe))
-    monkeypatch.setattr(int8, "_session", opener := Mock(wraps=int8._session))
+    monkeypatch.setattr(int8, "open_session", opener := Mock(wraps=int8.open_session))
     open_int8_early(recipe)
     if not is_same_cpu:
         monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx_vnni": True})
     load_backbone("appearance", recipe)
-    expected = [False] if is_same_cpu else [False, True]
-    assert sorted(call.args[1] for call in opener.call_args_list) == expected
+    expected = [True] if is_same_cpu else [False, True]
+    assert sorted(call.kwargs["may_saturate"] for call in opener.call_args_list) == expected

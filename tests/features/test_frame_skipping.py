@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from alsonet.features.backbones.embedding import embed_together
-from alsonet.features.backbones.frame_skipping import Sparing
+from alsonet.features.backbones.frame_skipping import FrameSkipper
 from alsonet.features.backbones.loading import load_backbone
 from alsonet.features.extract import computed_recipe
 from alsonet.features.settings import ExtractSettings
@@ -34,21 +34,21 @@ class Counting:
     ],
 )
 def test_the_middle_frame_is_looked_at_only_between_two_that_differ(clip, middle, seen):
-    (found,) = embed_together(Sparing(inner := Counting(), 0.8), [np.array(clip, float)])
+    (found,) = embed_together(FrameSkipper(inner := Counting(), 0.8), [np.array(clip, float)])
     assert (found.tolist(), inner.seen) == ([clip[0], middle, clip[2]], seen)
 
 
 @given(st.integers(0, 99), st.integers(0, 20))
 def test_a_clips_features_do_not_depend_on_its_batch(seed, count):
     clips = list(np.random.default_rng(seed).random((count, 3, 3)))
-    backbone = Sparing(Counting(), 0.8)
+    backbone = FrameSkipper(Counting(), 0.8)
     alone = [embed_together(backbone, [clip])[0] for clip in clips]
     np.testing.assert_array_equal(embed_together(backbone, clips), alone)
 
 
 def test_only_new_recipes_of_three_siglip_frames_spare_one(siglip_model, image_model, tmp_path):
     def spares(recipe):
-        return isinstance(load_backbone("appearance", recipe), Sparing)
+        return isinstance(load_backbone("appearance", recipe), FrameSkipper)
 
     def recipe(folder, **settings):
         return computed_recipe("appearance", str(folder), ExtractSettings(**settings))

@@ -33,6 +33,7 @@ def test_a_masked_autoencoder_sees_the_whole_picture(tmp_path):
 
 
 def test_a_model_with_random_features_is_refused(tmp_path, monkeypatch):
+    torch.manual_seed(0)  # some random weights hardly pass the noise on
     forward = transformers.ViTModel.forward
 
     def noisy(self, pixel_values):

@@ -71,6 +71,7 @@ def test_a_run_that_finds_some_of_its_work_done_says_so(run, tmp_path, capfd):
 
 
 @pytest.mark.parametrize("rank", ["0", "1"])
+@pytest.mark.usefixtures("warm_workers")
 def test_a_killed_process_loses_nothing(run, alone, tmp_path, capfd, rank):
     done = threading.Event()
 

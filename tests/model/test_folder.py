@@ -1,7 +1,6 @@
 import json
 import shutil
 import subprocess
-import sys
 
 import pytest
 from tiny import CPU, SHAPE, job_with
@@ -101,7 +100,7 @@ def test_a_failed_write_leaves_the_old_output(folder):
     assert load_model(folder).config == MODEL.config
 
 
-def test_a_loaded_model_outlives_its_files_being_written_over(toy, tmp_path):
+def test_a_loaded_model_outlives_its_files_being_written_over(toy, tmp_path, warm):
     program = """
 import pathlib, sys, alsonet
 captioner = alsonet.Captioner(model := pathlib.Path(sys.argv[1]))
@@ -109,5 +108,5 @@ for file in model.iterdir():
     file.write_bytes(b"")
 print(captioner.caption(sys.argv[2]).caption)"""
     words = [shutil.copytree(toy.plus, tmp_path / "plus"), toy.videos["red"]]
-    found = subprocess.check_output([sys.executable, "-c", program, *words], text=True)
+    found = subprocess.check_output([*warm, "-c", program, *words], text=True)
     assert found == "a man is running\n"

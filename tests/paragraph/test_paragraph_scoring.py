@@ -56,11 +56,11 @@ def test_a_bad_submission_gives_one_line(tmp_path, results, cause):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("shared_meteor")
 def test_one_annotator_against_the_other_scores_as_in_vltints_evaluator(real_data, tmp_path):
     folder = real_data / "annotations/activitynet"
     videos = json.loads((folder / "anet_entities_test_1.json").read_text())
     spaced = {v: [s.replace(".", " .") for s in each["sentences"]] for v, each in videos.items()}
     result = score(tmp_path, submission(spaced), folder / "anet_entities_test_2_para.json")
-    print(result.stdout)
     found = [json.loads(result.stdout)[name] for name in ("bleu4", "meteor", "rouge_l", "cider")]
     assert found == pytest.approx([6.32, 15.71, 29.10, 27.16], abs=0.05)

@@ -7,8 +7,7 @@ from html import escape
 
 from browser import shown
 
-from alsonet.pipeline.report.examples import Examples
-from alsonet.pipeline.report.writers import ClipSheet, RowClips, to_csv, to_page
+from alsonet.pipeline.report.writers import ClipSheet, Page, RowClips, to_csv, to_page
 
 AWKWARD = "</script><!-- <img src=x onerror=document.write(1)> &amp;"
 SHEET = ClipSheet(
@@ -32,8 +31,7 @@ def test_the_csv_has_each_gain_and_no_formula():
 
 
 def test_a_browser_sorts_the_clips_by_gain_and_keeps_captions_as_text(tmp_path):
-    about = Examples(backbones={}, clip_counts={"test": 3}, examples=[])
-    (tmp_path / "page.html").write_text(to_page("mine", [], {}, about, tmp_path, SHEET))
+    (tmp_path / "page.html").write_text(to_page(Page("mine", [], [], sheet=SHEET)))
     page = shown(tmp_path / "page.html")
     text = escape(AWKWARD)
     assert re.findall("<h3>(.*?) <span", page) == ["b", text, "-a"]

@@ -1,6 +1,9 @@
 """The verdicts on the paper's findings."""
 
+import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,9 +15,12 @@ from alsonet.pipeline.report.findings import (
     Gain,
     Measured,
     findings_table,
+    measurements,
     paper_gain,
     verdict,
 )
+from alsonet.pipeline.report.tables import TICK
+from scripts.results import write_page
 
 BY_ROW = {(finding.table, finding.row): finding for finding in FINDINGS}
 
@@ -59,9 +65,9 @@ def test_a_gain_is_turned_round_where_the_table_has_the_other_baseline():
     mp = {"cider_diff": -3, "cider_diff_low": -5, "cider_diff_high": -2, "clips": 50, "seeds": 3}
     results = {"mp": mp, "npd": {"clips": 50}, "l2r-npd": {"skipped": "for some reason"}}
     tables = {"decoding": Measured(results, dict.fromkeys(results, "npd"))}
-    (row,) = findings_table({"msvd": tables}).rows
+    (row,) = findings_table(measurements({"msvd": tables})).rows
     assert row[1:] == ["msvd", "3", "+11.9", "+3.0 [+2.0, +5.0]", "Shows"]
-    assert findings_table({"msvd": {"decoding": Measured(results, {"mp": "ef"})}}).rows == []
+    assert measurements({"msvd": {"decoding": Measured(results, {"mp": "ef"})}}) == []
 
 
 def test_each_finding_names_rows_that_the_pipeline_pairs():
@@ -69,3 +75,25 @@ def test_each_finding_names_rows_that_the_pipeline_pairs():
     places = [each[1:4] for each in FINDINGS if each.table != "paragraph"]
     for table, *rows in places + [each.distilled for each in FINDINGS if each.distilled]:
         assert tables[table]["baseline"] in rows and set(rows) <= tables[table]["rows"].keys()
+
+
+@pytest.mark.parametrize(("dataset", "seeds"), [("sample", 3), ("msvd", 1)])
+def test_generated_clips_and_single_seeds_get_no_verdict(dataset, seeds):
+    mp = {"cider_diff": -3, "cider_diff_low": -5, "cider_diff_high": -2, "seeds": seeds}
+    table = findings_table(
+        measurements({dataset: {"decoding": Measured({"mp": mp}, {"mp": "npd"})}})
+    )
+    assert table.rows[0][-1] == "+3.0 [+2.0, +5.0]" and "Verdict" not in table.header
+
+
+def test_the_page_of_real_results_needs_only_the_committed_files(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "metrics", tmp_path / "metrics")
+    shutil.copy(ROOT / "params.yaml", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    write_page()
+    page = Path("reports/_real/index.html").read_text()
+    assert page.index("data:image/png") < page.index("<table")
+    cider = json.loads(Path("metrics/msvd-clips/seeds.json").read_text())["alsonet"]["cider"]
+    assert f"<td>{cider:.1f} [" in page and "sample" not in re.sub("base64,[^>]*", "", page)
+    ablation = page.partition('id="msvd-clips-ablation"')[2].partition("</table>")[0]
+    assert [row.count(TICK) for row in ablation.split("<tr>")[3:]] == [0, 2, 2, 3, 4]

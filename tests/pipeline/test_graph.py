@@ -2,6 +2,8 @@
 
 import ast
 import shutil
+import subprocess
+import sys
 from functools import cache
 from pathlib import Path
 
@@ -10,31 +12,18 @@ import yaml
 from dvc.repo import Repo
 
 from alsonet.build.steps import step_of
-from alsonet.pipeline.params import PARAMS, Params
-from alsonet.pipeline.paths import Paths
+from alsonet.pipeline.code import code_files, code_of, program_of
+from alsonet.pipeline.params import Params
+from alsonet.pipeline.paths import PARAMS, Paths
+from alsonet.store.migrations import upgraded_params
 
 ROOT = Path(__file__).parents[2]
-PREAMBLE = ROOT / "stages/__init__.py"  # runs before every stage
+FILES = ("dvc.yaml", "ours/dvc.yaml")
 STAGES = {
     name: stage.get("do", stage)
-    for name, stage in yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"].items()
+    for file in FILES
+    for name, stage in yaml.safe_load((ROOT / file).read_text())["stages"].items()
 }
-
-
-def imported_files(path, found):
-    """Our own modules that `path` imports, at any depth and inside functions too."""
-    found.add(path)
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            parent = getattr(node, "module", None)
-            for name in [
-                parent or "",
-                *(".".join(filter(None, [parent, a.name])) for a in node.names),
-            ]:
-                module = ROOT / f"{name.replace('.', '/')}.py"
-                if module.is_file() and module not in found:
-                    imported_files(module, found)
-    return found
 
 
 def script_of(stage):
@@ -51,40 +40,72 @@ def step_in(command):
     return step_of(Paths(words[1]), words[0], *words[2:])
 
 
-def code_of(stage):
-    used = imported_files(script_of(stage), imported_files(PREAMBLE, set())) - {PREAMBLE}
-    if step := step_in(stage["cmd"]):
-        imported_files(ROOT / f"alsonet/{step.function.split(':')[0].replace('.', '/')}.py", used)
-    return used
+def program_in(stage):
+    step = step_in(stage["cmd"])
+    return step.name if step else script_of(stage).stem
 
 
-@pytest.mark.parametrize("name", STAGES)
-def test_a_stage_lists_the_code_that_it_imports_and_no_other(name):
-    if STAGES[name].get("always_changed"):
-        assert "deps" not in STAGES[name]
-        return
-    listed = [ROOT / dep for dep in STAGES[name]["deps"] if dep.startswith(("alsonet", "stages"))]
-    used = code_of(STAGES[name])
-    assert {file for file in used if not any(map(file.is_relative_to, listed))} == set()
-    for dep in (
-        dep for dep in listed if dep.suffix != ".json"
-    ):  # a folder only if the stage uses most of it
-        modules = {dep} if dep.is_file() else set(dep.rglob("[!_]*.py"))
-        assert len(modules & used) > len(modules) / 2, dep
+PROGRAMS = {n: p for n, s in STAGES.items() if f"code/{(p := program_in(s))}" in code_files()}
+
+
+def test_a_stage_watches_the_code_of_its_own_program():
+    others = {"configure", "fingerprint", "sample", "scores"}
+    assert {name.removeprefix("paragraph_") for name in STAGES.keys() - PROGRAMS.keys()} == others
+    for name, program in PROGRAMS.items():
+        own = (f"/settings/code/{program}.json", "/settings")
+        assert any(dep.endswith(own) for dep in STAGES[name]["deps"]), name
+        assert STAGES[name]["cmd"].startswith(f"python -m {' '.join(program_of(program))} "), name
+
+
+def test_the_code_of_a_program_has_every_module_that_python_loads_for_it():
+    program = "import sys, stages.train, alsonet.build.networks; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True).split()
+    files = {f"{name.replace('.', '/')}.py" for name in loaded}
+    ours = {file for file in files if (ROOT / file).is_file()}
+    assert len(ours) > 30 and ours <= code_of("network").hashes.keys()
+    assert "alsonet/features/frame_centre.json" in code_of("texts").hashes
+    assert "alsonet/pipeline/report/templates/page.html" in code_of("report").hashes
+
+
+TRAINING = {"teacher", "train", "sweep", "paragraph_train", "distil", "distil_without"}
+DATA = {"sample", "paragraph_sample", "extract", "paragraph_extract", "corpus", "texts"}
+
+
+def outdated_by(file):
+    assert (ROOT / "alsonet" / file).is_file()
+    return {n for n, program in PROGRAMS.items() if f"alsonet/{file}" in code_of(program).hashes}
 
 
 @pytest.mark.parametrize(
-    "name", ["teacher", "train", "sweep", "paragraph_train", "extract", "corpus", "distil"]
+    "file",
+    [
+        "pipeline/tables/scoring.py",
+        "evaluation/timing.py",
+        "decoding/policies.py",
+        "decoding/generator.py",
+        "plus/consensus.py",
+        "distilled/decoder.py",
+    ],
 )
-def test_editing_the_report_a_table_the_timer_or_a_decoder_retrains_nothing(name):
-    edited = ["pipeline/report/figures.py", "pipeline/tables.py", "common/timing.py"]
-    edited += ["decoding/policies.py", "decoding/generator.py", "plus/consensus.py"]
-    paths = [Path("alsonet", file) for file in edited]
-    assert all((ROOT / path).is_file() for path in paths)
-    assert not any(path.is_relative_to(dep) for path in paths for dep in STAGES[name]["deps"])
+def test_editing_a_table_the_timer_or_a_decoder_retrains_nothing(file):
+    assert outdated_by(file) & (TRAINING | DATA) == set()
 
 
-@pytest.mark.parametrize("name", sorted(STAGES.keys() - {"configure", "paragraph_configure"}))
+def test_an_edit_outdates_only_the_stages_that_use_it():
+    assert outdated_by("pipeline/report/figures.py") == {"report", "paragraph_report"}
+    assert outdated_by("catalogue/hits.py") == set()
+    assert outdated_by("training/losses.py") == TRAINING
+    tables = {name for name, stage in STAGES.items() if "stages.table" in stage["cmd"]}
+    assert outdated_by("decoding/policies.py") >= {
+        *tables,
+        "latency",
+        "examples",
+        "plus",
+        "lessons",
+    }
+
+
+@pytest.mark.parametrize("name", sorted(STAGES))
 def test_a_stage_lists_exactly_the_params_that_it_reads(name):
     reads = [
         ".".join(reversed(list(keys_of(node))))
@@ -102,18 +123,15 @@ def keys_of(node):
         node = node.value
 
 
-def test_configure_lists_the_params_that_it_splits_up():
-    assert STAGES["configure"]["params"] == [{"params.yaml": None}]  # the whole file
-    shared = {"seed", "lambda3", "runtime", "dataset"}
-    assert set(STAGES["paragraph_configure"]["params"]) == shared | {"paragraph_defaults"}
-
-
 @pytest.fixture(scope="module")
 def stages(tmp_path_factory):
     """The stages as DVC expands them, with a user's dataset beside the sample."""
     folder = tmp_path_factory.mktemp("graph")
-    shutil.copy(ROOT / "dvc.yaml", folder)
+    (folder / "ours").mkdir()
+    for file in FILES:
+        shutil.copy(ROOT / file, folder / file)
     params = yaml.safe_load((ROOT / "params.yaml").read_text()) | {"datasets": ["sample", "mine"]}
+    params["extra_tables"] = {"few": {"baseline": "a", "rows": {"a": {"model": "nacf"}}}}
     (folder / "params.yaml").write_text(yaml.safe_dump(params))
     with Repo.init(str(folder), no_scm=True) as repo:
         yield {stage.name: stage for stage in repo.index.stages}
@@ -125,7 +143,11 @@ def test_a_stage_reads_and_writes_what_its_step_does(stages):
     for name, step in steps.items():
         deps = [Path(dep.def_path) for dep in stages[name].deps]
         outs = [Path(out.def_path) for out in stages[name].outs]
-        assert [p for p in step.reads if not any(d.is_relative_to(p) for d in deps)] == [], name
+        assert [
+            p
+            for p in step.reads
+            if not any(d.is_relative_to(p) or p.is_relative_to(d) for d in deps)
+        ] == [], name
         assert [path for path in step.writes if path not in outs] == [], name
 
 
@@ -139,7 +161,7 @@ def test_no_output_lies_in_a_users_data_folder(stages):
 
 
 def test_a_new_clone_lacks_an_output_of_each_table_and_so_runs_it(stages):
-    tables = [stage for stage in stages.values() if any(out.plot for out in stage.outs)]
+    tables = [stage for stage in stages.values() if any(not o.use_cache for o in stage.outs)]
     outside_git = ("work", "models", "reports")
     assert all(any(out.def_path.startswith(outside_git) for out in s.outs) for s in tables)
 
@@ -172,7 +194,13 @@ def test_a_table_trains_only_its_own_rows_and_a_shared_model_trains_once(stages)
 
     assert trainings("alsonet@mine") == trainings("decoding@mine") == {"ar", "lambda2-1.0"}
     assert trainings("comparison@mine") == {"ar", "nacf", "lambda2-1.0"}
-    assert len(trainings("report@mine")) == 13
+    assert len(trainings("report@mine")) == len(trainings("extra_table@mine-few")) == 13
+
+
+def test_no_stage_of_the_paper_waits_for_one_of_our_models(stages):
+    ours = {stage for stage in stages.values() if stage.relpath != "dvc.yaml"}
+    graph = next(iter(ours)).repo.index.graph
+    assert [s for s in stages.values() if s not in ours and ours & set(graph[s])] == []
 
 
 def test_every_stage_of_the_first_release_is_still_there(stages):
@@ -187,7 +215,16 @@ def test_every_stage_of_the_first_release_is_still_there(stages):
 def test_a_released_params_file_gets_its_unwritten_rows_and_todays_defaults(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     today, params = Params.read().resolve("sample"), yaml.safe_load(PARAMS.read_text())
-    del params["format_version"], params["extra_tables"], params["defaults"]["network"]["layers"]
+    for name in ("comparison", "latency"):
+        params["tables"][name]["rows"] |= params["tables"].pop(f"our_{name}")["rows"]
+    third = Params.parse(upgraded_params(params | {"format_version": 3}), PARAMS).resolve("sample")
+    assert third == today
+    del (
+        params["our_extra_tables"],
+        params["format_version"],
+        params["extra_tables"],
+        params["defaults"]["network"]["layers"],
+    )
     del params["defaults"]["extract"]["merge_tokens"]
     del (
         params["tables"]["distillation"],
@@ -199,11 +236,12 @@ def test_a_released_params_file_gets_its_unwritten_rows_and_todays_defaults(tmp_
         written = [(n, r) for n, r in table["rows"].items() if "distilled" not in n]
         table["rows"] = {n: r for n, r in written if ":" not in r["model"] and "without" not in r}
     shutil.copy(ROOT / "dvc.yaml", tmp_path)
+    shutil.copytree(ROOT / "ours", tmp_path / "ours", ignore=lambda *_: ["dvc.lock"])
     monkeypatch.chdir(tmp_path)
     PARAMS.write_text(yaml.safe_dump(params, sort_keys=False))
     with Repo.init(str(tmp_path), no_scm=True) as repo:
-        assert "comparison@sample" in [stage.name for stage in repo.index.stages]
+        assert {"comparison@sample", "plus@sample"} <= {each.name for each in repo.index.stages}
     found = Params.read().resolve("sample")
-    assert [each.model_dump_json() for each in found.values()] == [
-        each.model_dump_json() for each in today.values()
-    ]
+    assert {name: each.model_dump_json() for name, each in found.items()} == {
+        name: each.model_dump_json() for name, each in today.items()
+    }

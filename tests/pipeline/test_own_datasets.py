@@ -31,7 +31,8 @@ def test_a_colleague_pulls_captions_and_retrains_without_the_videos(project, tmp
     (videos / "clip0001.mp4").rename(tmp_path / "late.mp4")
     params = yaml.safe_load((project.folder / "params.yaml").read_text())
     project.change_params({"dataset": {"shared": params["dataset"]["sample"]}})
-    project.run("python -m scripts.targets extract shared && dvc repro extract@shared")
+    project.change_params({"datasets": ["sample", "shared"]})
+    project.run("dvc repro extract@shared")
     assert "clip0001" not in project.read("work/shared/inventory.json")["usable"]
     shutil.copy(tmp_path / "late.mp4", videos / "clip0001.mp4")
 
@@ -142,10 +143,13 @@ def test_seeds_run_what_is_missing_and_their_means_are_shown(project):
 
     shutil.rmtree(project.folder / "work/sample/seeds/1/weights/nacf")
     again = project.run("make seeds SEEDS=2 TABLE=mine").stdout
-    assert re.findall("^> .*@1.*", again, re.M) == ["> python -m stages.train sample@1 nacf"]
-    assert "Seeds" in project.run("python -m scripts.show mine@sample").stdout
+    assert re.findall("^> .*@1.*", again, re.M) == [
+        "> python -m stages.train network sample@1 nacf"
+    ]
+    show = 'python -c \'from scripts.run import *; show(Paths("sample"), "mine")\''
+    assert "Seeds" in project.run(show).stdout
     (project.folder / tables[0]).write_text('{"plain": {"cider": 1}}')  # as after a new setting
-    assert "Seeds" not in project.run("python -m scripts.show mine@sample").stdout
+    assert "Seeds" not in project.run(show).stdout
 
 
 @pytest.mark.parametrize(
@@ -190,17 +194,3 @@ def test_a_deeper_variant_and_its_table_need_only_params(project):
     ]
     last = (project.folder / "plots/sample/curves/deep.csv").read_text().splitlines()[-1]
     assert last.startswith("2,")
-
-
-def test_a_long_run_is_announced_and_a_short_one_is_not(project):
-    def minutes():
-        said = project.run("python -m scripts.targets plus mine").stderr
-        found = re.search(r"mine: these \d+ stages take about (\d+) (min|hour).* GB", said)
-        return found and int(found[1]) * (60 if found[2] == "hour" else 1)
-
-    project.run("dvc repro sample && ln -s sample data/mine")
-    own = yaml.safe_load((project.folder / "params.yaml").read_text())["dataset"]["sample"]
-    project.change_params({"dataset": {"mine": own}})
-    assert minutes() is None
-    project.change_params({"dataset": {"mine": {"train": {"epochs": 100_000}}}})
-    assert minutes() > 60

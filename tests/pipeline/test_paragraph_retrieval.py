@@ -1,9 +1,9 @@
 import numpy as np
 
 from alsonet.paragraph.corpus import EventText, ParagraphCorpus, VideoText
-from alsonet.pipeline.baselines import retrieve_paragraphs
 from alsonet.store.features import Features, Stream
 from alsonet.store.recipes import Recipe
+from stages.paragraph import retrieve_paragraphs
 
 STEPS = ["chop the red onion", "fry some fresh fish", "boil two brown eggs"]
 ORDERS = {"a": [0, 1], "b": [1, 2], "c": [2, 0], "new": [2, 1]}

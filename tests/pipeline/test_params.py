@@ -8,8 +8,8 @@ import yaml
 from alsonet.build.settings import CommonSettings, DatasetSettings
 from alsonet.common.errors import InputError
 from alsonet.common.records import merge
-from alsonet.pipeline.params import PARAMS, Params, check_tables
-from alsonet.pipeline.paths import read_yaml
+from alsonet.pipeline.params import Params, check_tables
+from alsonet.pipeline.paths import PARAMS, read_yaml
 
 ROOT = Path(__file__).parents[2]
 VALUES = yaml.safe_load((ROOT / "params.yaml").read_text())
@@ -127,7 +127,6 @@ def test_the_papers_datasets_have_its_settings(dataset, expected):
         ("variants.alsonet", {}, "uses that name itself"),
         ("variants.a/b", {}, "may hold only"),
         ("tables.ablation.rows.x.model", "absent", "'absent' is not among the variants"),
-        ("tables.ablation.rows.nacf.decoder", "mp", "another row of that name"),
         ("tables.ablation.baseline", "absent", "baseline is not a row"),
         ("extra_tables.seeds", {"baseline": "a", "rows": {"a": {"model": "ar"}}}, "name itself"),
         ("extra_tables.search", {"baseline": "a", "rows": {"a": {"model": "ar"}}}, "name itself"),
@@ -139,14 +138,25 @@ def test_a_bad_setting_gives_one_line(key, value, message):
         resolve(key, value)
 
 
-def test_a_row_that_dvc_would_not_track_is_refused():
-    stages = yaml.safe_load((ROOT / "dvc.yaml").read_text())["stages"]
-    check_tables(TABLES, resolve(), stages)
-    new = resolve("tables.mine", {"baseline": "ar", "rows": {"ar": {"model": "ar"}}})
+def test_a_row_that_dvc_would_not_track_is_refused(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    check_tables(tables := Params.read().tables)
     with pytest.raises(InputError, match=r"tables\.mine: a new table goes under `extra_tables`"):
-        check_tables(["mine"], new, stages)
-    with pytest.raises(InputError, match=r"`ablation` must list models/.*/printed under `deps`"):
-        check_tables(TABLES, resolve("tables.ablation.rows.extra.model", "printed"), stages)
+        check_tables(tables | {"mine": tables["ablation"]})
+    with pytest.raises(InputError, match=r"`ablation` must list models/.*/appearance under `deps`"):
+        check_tables(tables | {"ablation": tables["action_predictor"]})
+
+
+def test_dvc_sorts_the_scores_into_the_papers_order_and_each_stands_once():
+    rows = {f"row{n}": {"model": "nacf", "decode": {"candidates": n + 1}} for n in range(11)}
+    files = resolve("extra_tables.mine", {"baseline": "row0", "rows": rows})
+    tables = ("comparison", "ablation", "action_predictor", "decoding", "mine")
+    names = {table: files[f"tables/{table}"].score_names for table in tables}
+    headline = names["comparison"]["alsonet"]
+    assert headline == names["action_predictor"]["both"] == names["decoding"]["npd"]
+    assert names["action_predictor"]["none"] == names["ablation"]["intra-inter"]
+    in_order = [headline, *(name for own in names.values() for name in own.values())]
+    assert sorted(set(in_order)) == list(dict.fromkeys(in_order))
 
 
 def test_a_repeated_section_is_named_with_its_line(tmp_path):

@@ -23,16 +23,8 @@ pytestmark = pytest.mark.slow
 
 PAGE = "reports/sample/index.html"
 ROWS = {
-    "comparison": [
-        "commonest",
-        "retrieval",
-        "ar",
-        "nacf",
-        "alsonet",
-        "alsonet-l2r-npd",
-        "alsonet-plus",
-        "alsonet-distilled",
-    ],
+    "comparison": ["commonest", "retrieval", "ar", "nacf", "alsonet", "alsonet-l2r-npd"],
+    "our_comparison": ["alsonet", "alsonet-plus", "alsonet-distilled"],
     "ablation": ["nacf", "intra", "inter", "intra-inter", "alsonet"],
     "action_predictor": ["none", "appearance", "motion", "both", "printed"],
     "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd"],
@@ -49,13 +41,16 @@ ROWS = {
     ],
 }
 NEED_A_TEXT_TOWER = ("retrieval-text", "no-extra-text", "no-text-tower")
+CIDER = "Table 1, ALSO-Net (sample) CIDEr"
 HEADLINE = ("bleu4", "meteor", "rouge_l", "cider")
 
 
 @pytest.fixture(scope="module")
 def reproduced(tmp_path_factory, image_model, python_folder):
     project = Project(tmp_path_factory.mktemp("project"), image_model, python_folder)
-    project.run("dvc repro")
+    project.first_run = project.run("dvc repro")
+    assert not (project.folder / "models/sample/alsonet-plus").exists()
+    project.run("dvc repro ours/dvc.yaml")
     project.commit()
     return project
 
@@ -80,23 +75,23 @@ def test_every_table_has_its_rows_and_intervals(project):
         assert list(results) == rows
         assert all({"fragments", "reference_fragments"} <= row.keys() for row in results.values())
         assert sum("cider_diff_low" not in values for values in results.values()) == 1
-        for row, values in results.items():
+        for values in results.values():
             assert all(values[f"{m}_low"] <= values[m] <= values[f"{m}_high"] for m in HEADLINE)
-            assert project.read(f"metrics/sample/rows/{row}.json") == {
-                m: values[m] for m in HEADLINE
-            }
-    assert len(project.read("metrics/sample/latency.json")) == 11
+    assert [len(project.read(f"metrics/sample/{t}.json")) for t in ("latency", "our_latency")] == [
+        9,
+        3,
+    ]
     page = (project.folder / "reports/sample/index.html").read_text()
-    assert page.count("data:image/png") == 6
+    assert page.count("data:image/png") == 7
     assert not re.search(r'(src|href)="(?!data:|#|\.\./sample-paragraphs/)', page)
-    assert page.count("<td>sample, distilled targets</td>") == 4  # of the paper's findings
+    assert "Verdict" not in page and "alsonet-plus" not in page
 
 
 def test_table_4_has_its_rows_and_its_page(project):
     results = project.read("metrics/sample-paragraphs/paragraph.json")
     assert list(results) == ["vltint", "vltint-ap", "vltint-no-memory", "event-retrieval"]
     link = re.search(r'href="(.*?)">Table 4', (project.folder / PAGE).read_text())[1]
-    assert "vltint-ap" in (project.folder / PAGE).parent.joinpath(link).read_text()
+    assert "VLTinT with predictor" in (project.folder / PAGE).parent.joinpath(link).read_text()
     assert {"div2", "r4", "cider_low", "cider_diff_low"} <= results["vltint-ap"].keys()
     assert "Div@2" in (project.folder / "reports/sample-paragraphs/index.html").read_text()
     result = project.run("make paragraph")
@@ -104,15 +99,16 @@ def test_table_4_has_its_rows_and_its_page(project):
     assert "use `make paragraph`" in project.run("make model DATASETS=youcook2", check=False).stderr
 
 
-def test_a_second_make_runs_nothing_and_shows_the_metrics(project):
+def test_a_run_ends_with_the_scores_and_a_second_runs_nothing(project):
+    cider = project.read("metrics/scores.json")[CIDER]
+    assert cider == project.read("metrics/sample/comparison.json")["alsonet"]["cider"]
+    assert re.search(rf"CIDEr +{cider:.1f} \[", project.first_run.stdout.split("Running stage")[-1])
     result = project.run("make")
-    assert stages_run(result) == set()
-    assert "metrics/sample/rows/alsonet.json" in result.stdout
-    assert max(map(len, project.run("dvc metrics show").stdout.splitlines())) <= 100
+    assert stages_run(result) == set() and "These are the scores of commit" in result.stdout
 
 
 def test_a_dry_experiment_runs_nothing(project):
-    result = project.run("dvc exp run --dry --force -S lambda2=0.6")
+    result = project.run("dvc exp run --dry -S lambda2=0.6")
     assert "python -m stages.configure sample" in result.stdout
 
 
@@ -131,12 +127,8 @@ def test_the_command_writes_the_weights_of_the_pipeline(project, tmp_path):
             assert (tmp_path / "m" / file.name).read_bytes() == file.read_bytes(), file.name
 
 
-def test_make_model_says_where_the_model_is(project):
-    assert "The model is models/sample/alsonet-plus (" in project.run("make model").stdout
-
-
 def test_caption_agrees_with_the_pipeline_and_names_each_bad_video(project, tmp_path):
-    expected = project.read("work/sample/captions/comparison/alsonet-plus.json")
+    expected = project.read("work/sample/our_captions/our_comparison/alsonet-plus.json")
     videos = [f"data/sample/videos/{clip}.mp4" for clip in expected]
     (tmp_path / "empty.mp4").touch()
     (tmp_path / "cut.mp4").write_bytes((project.folder / videos[0]).read_bytes()[:900])
@@ -148,26 +140,36 @@ def test_caption_agrees_with_the_pipeline_and_names_each_bad_video(project, tmp_
         zip(videos, expected.values(), strict=True)
     )
     assert result.returncode == 1
-    assert [line.split(": ")[1] for line in result.stderr.splitlines()] == bad
+    assert [line.split(": ")[1:2] for line in result.stderr.splitlines()] == [[b] for b in bad], (
+        result.stderr
+    )
 
 
 def test_the_researchers_commands(project):
     sweep = project.read("metrics/sample/lambda2.json")
-    ran = stages_run(project.run("dvc exp run -n trial -S lambda2=0.6"))
+    ran = stages_run(result := project.run("dvc exp run -n trial -S lambda2=0.6"))
     variants = ("intra", "inter", "intra-inter", "appearance", "motion", "printed")
-    heavy = {
-        s for s in ran if s.split("@")[0] in ("extract", "corpus", "teacher", "train", "sweep")
-    }
+    trainings = ("extract", "corpus", "teacher", "train", "sweep", "plus", "distil")
+    heavy = {stage for stage in ran if stage.split("@")[0] in trainings}
     assert heavy == {f"train@sample-{variant}" for variant in variants}
     assert project.read("metrics/sample/lambda2.json") == sweep
-    assert project.read("metrics/sample/rows/alsonet.json") == {
-        m: sweep["0.6"][m] for m in HEADLINE
-    }
+    assert project.read("metrics/scores.json")[CIDER] == sweep["0.6"]["cider"]
+    # The sweep has paired the same two models by itself.
+    ending = result.stdout.split("Running stage")[-1]
+    printed = re.search(r"CIDEr .* change (\S+) \[(\S+), (\S+)\]", ending).groups()
+    paired = [sweep["0.6"][f"cider_diff{end}"] for end in ("", "_low", "_high")]
+    assert list(map(float, printed)) == pytest.approx(paired, abs=0.07)
+    for text in (ending, (project.folder / PAGE).read_text()):
+        assert "lambda2 is 0.6, and was 1.0" in text
 
-    difference = project.run("dvc metrics diff").stdout
-    assert "rows/alsonet.json" in difference
-    assert "rows/nacf.json" not in difference
-    assert max(map(len, difference.splitlines())) <= 100
+    _, *lines = project.run("dvc metrics diff").stdout.strip().splitlines()
+    names = [re.split("  +", line)[1] for line in lines]
+    assert names[0].startswith("Table 1, ALSO-Net (sample)") and CIDER in names[:4]
+    tables = [int(re.match(r"Table (\d), ", name)[1]) for name in names]
+    assert tables == sorted(tables) and not any("NACF" in name for name in names)
+    assert len(lines) <= 16 and max(map(len, lines)) <= 110
+    header = project.run("dvc exp show --csv").stdout.splitlines()[0]
+    assert re.match(r'Experiment,rev,typ,Created,parent,"Table 1, ALSO-Net \(sample\)', header)
     listing = project.run("make experiments").stdout
     assert "lambda2=0.6" in listing
     assert str(sweep["0.6"]["cider"]) in listing
@@ -184,32 +186,36 @@ def test_the_researchers_commands(project):
     plots = project.run("dvc plots show")
     assert plots.stderr == ""
     page = (project.folder / "dvc_plots/index.html").read_text()
-    places = [page.index(f"sample, {name}") for name in [*ROWS, "latency", "training of"]]
-    assert places == sorted(places)
-    assert "sample, training of alsonet" in page
-    assert len(list((project.folder / "dvc_plots/static").glob("*.png"))) == 7
+    charts = re.findall(r'"title": "((?:Fig\. \d|Table \d|Training) on [\w-]+)', page)
+    assert [chart.split(" on ")[0] for chart in charts] == [
+        *("Fig. 5", "Fig. 6"),
+        *(f"Table {number}" for number in (1, 3, 4, 5, 6)),
+        *["Training"] * 3,
+    ]
+    assert len(list((project.folder / "dvc_plots/static").glob("*.png"))) == 5
 
     project.run("git stash -q && dvc checkout --allow-missing && dvc exp apply trial")
     assert (project.folder / "reports/sample/index.html").exists()
     assert (
         "reports/" not in project.run("git ls-tree -r $(dvc exp list --sha-only | head -1)").stdout
     )
-    assert "rows/alsonet.json" in project.run("git status --short").stdout
-    assert project.outdated() == set()
+    assert "metrics/scores.json" in project.run("git status --short").stdout
+    assert project.outdated("dvc.yaml") == set()
 
 
-def test_a_page_says_when_its_numbers_are_old(project):
+def test_an_experiment_is_set_aside_without_losing_a_model(project):
     page = project.folder / PAGE
     project.change_params({"dataset": {"sample": {"decode": {"candidates": 1}}}})
     latex = (page.parent / "decoding.tex").read_text()
     project.run("make decoding")
-    assert "This page is out of date: decoding changed" in page.read_text()
     assert (page.parent / "decoding.tex").read_text() != latex
 
     # As in a new clone, DVC's cache lacks the commit's version of this model.
     plus = project.folder / "models/sample/alsonet-plus"
-    project.run("dvc repro plus@sample")
-    lock = yaml.safe_load(project.run("git show HEAD:dvc.lock").stdout)["stages"]["plus@sample"]
+    project.run("dvc repro ours/dvc.yaml:plus@sample")
+    lock = yaml.safe_load(project.run("git show HEAD:ours/dvc.lock").stdout)["stages"][
+        "plus@sample"
+    ]
     cached = project.folder / ".dvc/cache/files/md5/{0[0]}{0[1]}/{1}".format(
         md5 := lock["outs"][0]["md5"], md5[2:]
     )
@@ -217,12 +223,10 @@ def test_a_page_says_when_its_numbers_are_old(project):
     result = project.run("make set-aside")
     aside.rename(cached)
     assert "such as models/sample/alsonet-plus, stay" in result.stdout
-    assert [(page.parent / f"{t}.tex").exists() for t in ("decoding", "ablation")] == [False, True]
     assert project.read(plus / "model.json")["decode"]["candidates"] == 1
     assert project.read("models/sample/alsonet/model.json")["decode"]["candidates"] == 6
     assert project.run("git status --porcelain").stdout == ""
-    project.run("git stash drop && dvc repro report@sample")
-    assert "out of date" not in page.read_text() and (page.parent / "decoding.tex").exists()
+    project.run("git stash drop && dvc checkout -f")
 
 
 def test_nothing_that_is_shared_holds_a_frame_or_names_a_training_file(project, tmp_path):
@@ -257,29 +261,18 @@ def test_a_users_file_in_the_sample_and_changed_weights_of_a_backbone(project, i
     assert digest([project.folder / "work/sample/features.h5"]) != before
 
 
-TRAINING = {"teacher", "train", "sweep", "paragraph_train", "distil", "distil_without"}
-SCORING = {*ROWS, "latency", "examples"}
-
-
-@pytest.mark.parametrize(
-    ("path", "expected"),
-    [
-        ("decoding/parallel.py", {*SCORING, "plus", "lessons"}),
-        ("report/figures.py", {"report", "paragraph_report"}),
-        ("training/losses.py", TRAINING),
-    ],
-)
-def test_an_edit_outdates_only_the_stages_that_use_it(project, path, expected):
-    project.edit(f"alsonet/{path}")
-    assert project.outdated() == expected
-
-
 def test_a_decoding_setting_reaches_the_model_and_trains_nothing(project):
     project.change_params({"defaults": {"decode": {"fluency": 7.0}}})
-    assert project.outdated() == {"configure"}
     project.run("dvc repro configure@sample")
-    assert project.outdated() == {"assemble", "assemble_variant", "alsonet"}
-    ran = stages_run(project.run("make model"))
+    assert project.outdated() == {
+        "assemble",
+        "assemble_variant",
+        "alsonet",
+        "report",
+        "paragraph_configure",
+    }
+    ran = stages_run(result := project.run("make model"))
+    assert "The model is models/sample/alsonet-plus (" in result.stdout
     assert ran == {"alsonet@sample", "plus@sample", "assemble@sample-ar"}
     for model in ("ar", "alsonet-plus"):
         assert project.read(f"models/sample/{model}/model.json")["decode"]["fluency"] == 7
@@ -288,32 +281,43 @@ def test_a_decoding_setting_reaches_the_model_and_trains_nothing(project):
 def test_an_edit_of_the_source_costs_no_cached_feature(project):
     before = set(project.folder.glob("work/.feature-cache/*/*.npy"))
     project.edit("alsonet/features/backbones/flow.py")
-    assert stages_run(project.run("dvc repro teacher@sample")) == {"extract@sample"}
+    assert stages_run(project.run("dvc repro teacher@sample")) == {
+        "configure@sample",
+        "extract@sample",
+    }
     assert set(project.folder.glob("work/.feature-cache/*/*.npy")) == before
 
 
 def test_a_new_table_is_an_entry_in_params_alone(project):
     rows = {"plain": {"model": "nacf"}, "few": {"model": "alsonet", "decode": {"candidates": 1}}}
+    rows["ours"] = {"model": "alsonet-plus"}
+    project.change_params({"our_extra_tables": {"more": {"baseline": "plain", "rows": rows}}})
     project.change_params({"extra_tables": {"mine": {"baseline": "plain", "rows": rows}}})
     ran = stages_run(project.run("dvc repro report@sample"))
     assert ran == {"configure@sample", "extra_table@sample-mine", "report@sample"}
     results = project.read("metrics/sample/mine.json")
-    assert results["plain"]["cider"] == project.read("metrics/sample/rows/nacf.json")["cider"]
+    assert (
+        results["plain"]["cider"] == project.read("metrics/sample/ablation.json")["nacf"]["cider"]
+    )
     assert "cider_diff_low" in results["few"]
-    assert "rows/mine/few.json" in project.run("dvc metrics show").stdout
+    assert "Your table mine, row 2: few (sample) CIDEr" in project.read("metrics/scores.json")
+    assert "must stand under `our_extra_tables`" in results["ours"]["skipped"]
+    assert stages_run(project.run("make table TABLE=more")) == {"our_extra_table@sample-more"}
+    plus = project.read("metrics/sample/consensus.json")["alsonet-plus"]
+    assert project.read("metrics/sample/more.json")["ours"]["cider"] == plus["cider"]
     assert "| few |" in (project.folder / "reports/sample/mine.md").read_text()
 
 
-def test_queued_seeds_are_gathered_and_stale_tables_are_not(project):
+def test_experiments_seeds_are_gathered_and_stale_tables_are_not(project):
     assert "5e-05" not in (project.folder / "params.yaml").read_text()
     project.run("sed -i.bak 's/5.0e-05/5e-05/' params.yaml && rm params.yaml.bak")  # as `-S` writes
     assert "5e-05" in (project.folder / "params.yaml").read_text()
     project.commit()
-    project.run("dvc exp run --queue -S seed=0,1 comparison@sample && dvc exp run --run-all")
+    project.run("for n in 0 1; do dvc exp run --temp -S seed=$n comparison@sample; done")
     project.run("make seeds")
     seeds = project.read("metrics/sample/seeds.json")
     assert (seeds["alsonet"]["seeds"], seeds["intra"]["seeds"]) == (2, 1)
-    first = project.read("metrics/sample/rows/alsonet.json")["cider"]
+    first = project.read("metrics/scores.json")[CIDER]
     spread = abs(seeds["alsonet"]["cider"] - first) * 2**0.5
     assert seeds["alsonet"]["cider_std"] == pytest.approx(spread, abs=0.02)
     assert spread > 0
@@ -336,11 +340,11 @@ def test_a_killed_training_resumes_unless_its_code_has_changed(project):
         process.wait()
 
     project.change_params({"dataset": {"sample": {"train": {"epochs": 30}}}})
-    outputs = [project.folder / p for p in ("work/sample/weights/ar", "plots/sample/curves/ar.csv")]
+    outputs = [project.folder / p for p in ("work/sample/weights/ar", "work/sample/curves/ar.csv")]
     assembled = digest([project.folder / "models/sample/ar"])
     kill_after_an_epoch()
     project.edit("alsonet/training/losses.py")
-    assert "resuming" not in project.run("python -m stages.train sample ar").stderr
+    assert "resuming" not in project.run("python -m stages.train network sample ar").stderr
     unbroken = digest(outputs)
     kill_after_an_epoch()
     assert "resuming after epoch" in project.run("dvc repro teacher@sample").stderr
@@ -354,10 +358,11 @@ def test_the_example_of_extending_md(project):
     )
     for name, block in blocks:
         lines, text = block.splitlines(keepends=True), (project.folder / name).read_text()
-        old = "".join(line[1:] for line in lines if line[0] != "+")
-        new = "".join(line[1:] for line in lines if line[0] != "-")
+        text = f"\n{text}"
+        old = "\n" + "".join(line[1:] for line in lines if line[0] != "+")
+        new = "\n" + "".join(line[1:] for line in lines if line[0] != "-")
         assert text.count(old) == 1, old
-        (project.folder / name).write_text(text.replace(old, new))
+        (project.folder / name).write_text(text.replace(old, new)[1:])
     assert len({name for name, _ in blocks}) == 2
 
     result = project.run("make table TABLE=smoothing")

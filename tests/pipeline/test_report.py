@@ -1,15 +1,16 @@
 from html.parser import HTMLParser
 
 import numpy as np
+import pytest
 from markdown_it import MarkdownIt
 from matplotlib.text import Text
 from PIL import Image
 
-from alsonet.common.figures import save_figure, use_style
-from alsonet.pipeline.report.examples import Example, Examples, Trace
+from alsonet.captioning.figure_style import save_figure, use_style
+from alsonet.pipeline.report.examples import Example, Trace
 from alsonet.pipeline.report.figures import attention_figure, captions_figure, template_figure
 from alsonet.pipeline.report.tables import captions_table, results_table
-from alsonet.pipeline.report.writers import to_latex, to_markdown, to_page
+from alsonet.pipeline.report.writers import Page, to_latex, to_markdown, to_page
 
 AWKWARD = r"<script>x</script> a|b *c* [d](e) $\frac{1$ 5% & #_~^ `f`"
 TRACE = Trace(template=["<mask>"], words=[AWKWARD], probabilities=[1], attention={"motion": [1]})
@@ -19,7 +20,7 @@ EXAMPLE = Example(
     frames=None,
     traces={"intra-inter": TRACE, "alsonet": TRACE},
 )
-EXAMPLES = Examples(backbones={"motion": "flow"}, clip_counts={"test": 1}, examples=[EXAMPLE])
+EXAMPLES = [EXAMPLE]
 RESULTS = {
     "none": {"cider": 80.04, "cider_low": 70, "cider_high": 90},
     "both": {"cider": 82, "cider_diff": 1.96, "cider_diff_low": -1, "cider_diff_high": 5},
@@ -35,7 +36,7 @@ def texts_and_tags(html):
 
 
 def test_a_table_shows_intervals_gains_and_skipped_rows():
-    table = results_table("mine", "action_predictor", RESULTS, {"motion": "flow"}, "none")
+    table = results_table("mine", "mine", RESULTS, {"motion": "flow"}, "none")
     assert table.header == ["Row", "CIDEr", "CIDEr gain"]
     assert table.rows == [
         ["none", "80.0 [70.0, 90.0]", "-"],
@@ -45,23 +46,21 @@ def test_a_table_shows_intervals_gains_and_skipped_rows():
     assert "motion is skipped: no motion stream" in table.note
 
 
-def test_only_the_papers_datasets_get_its_rows_and_they_are_labelled():
-    table = results_table("msvd", "action_predictor", RESULTS, {"motion": "flow"}, "none")
-    assert "quoted" in table.header[-1]
-    assert table.rows[1][-1] == "55.5 / 35.8 / - / 93.4"
-    assert (
-        len(
-            results_table(
-                "msvd-clips", "action_predictor", RESULTS, {"motion": "flow"}, "none"
-            ).header
-        )
-        == 3
-    )
+@pytest.mark.parametrize(
+    ("dataset", "source", "cider"), [("msvd-clips", "MSVD", "93.4"), ("mine", "MSR-VTT", "48.9")]
+)
+def test_the_papers_figures_stand_beside_ours_and_are_marked_as_quoted(dataset, source, cider):
+    table = results_table(dataset, "action_predictor", RESULTS, {"motion": "flow"}, "none")
+    assert table.groups == [("", 1), ("Ours", 2), (quoted := f"The paper on {source}, quoted", 1)]
+    assert table.rows[1] == ["both streams", "82.0", "+2.0 [-1.0, +5.0]", cider]
+    assert f"| CIDEr gain | CIDEr ({quoted}) |" in to_markdown(table)
+    assert rf"\multicolumn{{1}}{{c}}{{{quoted}}} \\" in to_latex(table)
+    assert f'class="quoted">{cider}<' in to_page(Page("mine", [], [table]))
 
 
-def test_a_caption_stays_text_in_markdown_and_on_the_page(tmp_path):
+def test_a_caption_stays_text_in_markdown_and_on_the_page():
     markdown = MarkdownIt().enable("table").render(to_markdown(captions_table(EXAMPLES)))
-    for html in (markdown, to_page("mine", [], {}, EXAMPLES, tmp_path)):
+    for html in (markdown, to_page(Page("mine", [], [], examples=EXAMPLES))):
         texts, tags = texts_and_tags(html)
         assert texts.count(AWKWARD) == 3
         assert EXAMPLE.clip in texts

@@ -5,7 +5,7 @@ import torch
 from tiny import SHAPE
 
 from alsonet.data.synthetic import synthetic_dataset
-from alsonet.pipeline.baselines import commonest, retrieval
+from alsonet.pipeline.tables.baselines import commonest, retrieval
 from alsonet.plus.neighbours import Neighbours
 from alsonet.plus.ngrams import padded
 from alsonet.store.corpus import UNK

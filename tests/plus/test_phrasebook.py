@@ -22,7 +22,7 @@ from alsonet.common.errors import InputError
 from alsonet.data.synthetic import synthetic_dataset
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import rank_correlation
-from alsonet.pipeline.baselines import retrieval_by_text
+from alsonet.pipeline.tables.baselines import retrieval_by_text
 from alsonet.plus import clip_weights, ngrams
 from alsonet.plus.consensus import spliced
 from alsonet.plus.fitting import calibrated, make_plus

@@ -169,7 +169,9 @@ def test_other_backbones_have_no_tower_and_a_siglip_without_its_tokenizer_is_an_
         TextTower.of(Recipe(backbone=str(siglip_model), rows=1))
 
 
-def test_the_tokenizer_is_fetched_when_only_the_image_tower_is_on_disk(siglip_with_text, tmp_path):
+def test_the_tokenizer_is_fetched_when_only_the_image_tower_is_on_disk(
+    siglip_with_text, tmp_path, warm
+):
     program = """
 from alsonet.features.backbones.text_tower import TextTower
 from alsonet.store.features import Recipe
@@ -178,7 +180,7 @@ assert TextTower.of(pin_revision(Recipe(backbone="someone/siglip", rows=1)))
 """
     with local_hub(lambda path: (siglip_with_text / path.split("/")[-1], "a" * 40)) as hub:
         environment = os.environ | hub | {"HF_HUB_CACHE": str(tmp_path)}
-        subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+        subprocess.run([*warm, "-c", program], env=environment, check=True)
 
 
 def test_a_tokenizer_that_lacks_its_vocabulary_is_an_error(siglip_model, tmp_path):

@@ -4,7 +4,6 @@ import os
 import shutil
 import socket
 import subprocess
-import sys
 import time
 import uuid
 from contextlib import contextmanager, suppress
@@ -13,7 +12,8 @@ import psutil
 
 
 class Hosts:
-    def __init__(self, folder, spaces):
+    def __init__(self, folder, spaces, python):
+        self.python = python
         self.spaces, self.folder, self.started = spaces, folder, []
         self.address = "10.77.0.1" if spaces else "127.0.0.1"
         with socket.create_server(("127.0.0.1", 0)) as free:
@@ -40,7 +40,7 @@ class Hosts:
             own = {"RANK": host, "LOCAL_RANK": 0, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 1}
             own |= {"MASTER_ADDR": self.address, "MASTER_PORT": self.port}
             environment = os.environ | {name: str(value) for name, value in own.items()}
-            return self.start(host, [sys.executable, *words], env=environment)
+            return self.start(host, [*self.python, *words], env=environment)
         start = {
             "torchrun": f"torch.distributed.run --nnodes 2 --node-rank {host}"
             f" --master-addr {self.address} --master-port {self.port}",
@@ -48,7 +48,7 @@ class Hosts:
             f" --num_processes 2 --machine_rank {host} --main_process_ip {self.address}"
             f" --main_process_port {self.port}",
         }
-        return self.start(host, [sys.executable, "-m", *start[launcher].split(), *words])
+        return self.start(host, [*self.python, "-m", *start[launcher].split(), *words])
 
     def run(self, *arguments):
         both = self.start_both(*arguments)
@@ -77,7 +77,7 @@ def kill(process):
 
 
 @contextmanager
-def two_hosts(folder):
+def two_hosts(folder, python):
     spaces, made = [f"alsonet-{uuid.uuid4().hex[:8]}" for _ in range(2)], False
     with suppress(OSError, subprocess.CalledProcessError):
         for space in spaces:
@@ -88,7 +88,7 @@ def two_hosts(folder):
             _ip(f"-n {space} link set wire up")
             _ip(f"-n {space} link set lo up")
         made = True
-    hosts = Hosts(folder, spaces if made else None)
+    hosts = Hosts(folder, spaces if made else None, python)
     try:
         yield hosts
     finally:

@@ -20,7 +20,15 @@ from alsonet.evaluation.java import WHOLE_TABLE, find_java
 
 ROOT = Path(__file__).parents[2]
 COPIED = ["alsonet", "stages", "scripts", "plots/templates", ".dvc/config", ".dvc/.gitignore"]
-COPIED += ["dvc.yaml", "Makefile", "pyproject.toml", "requirements.txt", ".gitignore", ".dvcignore"]
+COPIED += [
+    "ours/dvc.yaml",
+    "dvc.yaml",
+    "Makefile",
+    "pyproject.toml",
+    "requirements.txt",
+    ".gitignore",
+    ".dvcignore",
+]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 TINY = {
     "generate": {"train_clips": 24, "val_clips": 4, "test_clips": 12, "captions_per_clip": 4},
@@ -47,9 +55,7 @@ def warm_python():
         ask = f"exec {sys.executable} -S {warm} {folder}/socket"
         scripts = {
             "python": f'[ "$1" = -u ] && shift\n[ "$1" = -m ] && {ask} "$@"\nexec {sys.executable}',
-            # The queue's worker outlives the command that starts it.
-            "dvc": f'case "$*" in *--run-all*|*queue-worker*) exec {sys.executable} -m dvc "$@";;'
-            f" esac\n{ask} -m dvc",
+            "dvc": f"{ask} -m dvc",
         }
         if java := find_java():
             scripts["java"] = f"exec {java} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
@@ -130,10 +136,11 @@ class Project:
     def read(self, path):
         return json.loads((self.folder / path).read_text())
 
-    def outdated(self):
+    def outdated(self, file=""):
         """The kinds of stage that `dvc status` lists."""
-        names = json.loads(self.run("dvc status --json").stdout)
-        return {name.split("@")[0] for name in names} - {"fingerprint", "paragraph_fingerprint"}
+        names = json.loads(self.run(f"dvc status --json {file}").stdout)
+        kinds = {name.split(":")[-1].split("@")[0] for name in names}
+        return kinds - {"fingerprint", "paragraph_fingerprint", "scores"}
 
     def edit(self, path):
         with (self.folder / path).open("a") as file:
@@ -147,6 +154,6 @@ class Project:
 
 
 def stages_run(result):
-    """Besides the `fingerprint` stages, which always run."""
-    names = re.findall(r"Running stage '([^']+)'", result.stdout + result.stderr)
-    return {name for name in names if "fingerprint@" not in name}
+    """Besides those that always run."""
+    names = re.findall(r"Running stage '(?:ours/dvc.yaml:)?([^']+)'", result.stdout + result.stderr)
+    return {name for name in names if "fingerprint@" not in name and name != "scores"}

@@ -23,7 +23,7 @@ def shot(number):
 def save_shot(path, number, tag=""):
     (path := Path(path)).parent.mkdir(parents=True, exist_ok=True)
     (info := PngImagePlugin.PngInfo()).add_text("Comment", tag)
-    shot(number).save(path, pnginfo=info)
+    shot(number).save(path, pnginfo=info, compress_level=1)
     return path
 
 

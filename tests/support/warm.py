@@ -1,7 +1,8 @@
 """Start DVC and our programs from a process that has already imported torch and the like.
 
 Those imports are most of a tiny stage's time. Our own code is still read afresh by each stage.
-Run as `warm.py serve SOCKET TAGGER`, and as `warm.py SOCKET -m MODULE ...` in place of `python`.
+Run as `warm.py serve SOCKET TAGGER`, and as `warm.py SOCKET -m MODULE ...` (or `-c PROGRAM`) in
+place of `python`. The program gets its caller's folder, environment, streams and network.
 """
 
 import json
@@ -11,14 +12,17 @@ import sys
 
 SLOW_IMPORTS = """torch._dynamo accelerate spacy pandas matplotlib.figure h5py av onnxruntime
 transformers.models.resnet.modeling_resnet transformers.pipelines torch.distributed.run
+transformers.models.siglip.modeling_siglip onnxruntime.quantization
 dvc.cli.parser dvc.repo.index dvc.repo.experiments dvc.parsing dvc.stage.cache dvc.scm
 scmrepo.git pygit2 dulwich.porcelain networkx dvc_render rich.console celery.app hydra""".split()  # noqa: SIM905
+NETWORK = "/proc/self/ns/net"
 
 
 def ask(address, arguments):
     with socket.socket(socket.AF_UNIX) as connection:
         connection.connect(address)
-        socket.send_fds(connection, [b"."], [0, 1, 2])
+        network = [os.open(NETWORK, os.O_RDONLY)] if os.path.exists(NETWORK) else []  # noqa: PTH110
+        socket.send_fds(connection, [b"."], [0, 1, 2, *network])
         request = [os.getcwd(), dict(os.environ), arguments]  # noqa: PTH109
         connection.sendall(f"{json.dumps(request)}\n".encode())
         sys.exit(int(connection.recv(16) or 1))
@@ -77,27 +81,53 @@ def run_module(connection):
     import threading
     import traceback
 
-    for number, stream in enumerate(socket.recv_fds(connection, 1, 3)[1]):
-        os.dup2(stream, number)
-        os.close(stream)
-    folder, environment, (_, *sys.argv) = json.loads(connection.makefile().readline())
+    for number, file in enumerate(socket.recv_fds(connection, 1, 4)[1]):
+        os.dup2(file, number) if number < 3 else join_network(file)
+        os.close(file)
+    folder, environment, (option, *sys.argv) = json.loads(connection.makefile().readline())
     os.environ.clear()
     os.environ.update(environment)
     os.chdir(folder)
-    sys.path[0] = folder
+    sys.path[:1] = [folder, *filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))]
+    read_hub_settings()
     os.setpgid(0, 0)
     threading.Thread(target=die_with_the_caller, args=[connection], daemon=True).start()
     status = 0
     try:
-        runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+        if option == "-c":
+            main = sys.modules["__main__"] = type(sys)("__main__")
+            exec(sys.argv[0], vars(main))
+        else:
+            runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     except SystemExit as stop:
-        status = stop.code or 0
+        if isinstance(status := stop.code or 0, str):
+            print(status, file=sys.stderr)
+            status = 1
     except Exception:
         traceback.print_exc()
         status = 1
     sys.stdout.flush()
     sys.stderr.flush()
-    return status
+    return int(status)
+
+
+def join_network(namespace):
+    """That of the caller, which may be one of the two in `hosts.py`."""
+    import ctypes
+
+    is_another = not os.path.sameopenfile(namespace, own := os.open(NETWORK, os.O_RDONLY))
+    os.close(own)
+    if is_another and ctypes.CDLL(None, use_errno=True).setns(namespace, 0):
+        raise OSError(ctypes.get_errno(), "cannot join the caller's network")
+
+
+def read_hub_settings():
+    """The hub's client reads them from the environment as it is imported."""
+    import importlib
+
+    from huggingface_hub import constants, hf_api
+
+    hf_api.api.endpoint = importlib.reload(constants).ENDPOINT
 
 
 def die_with_the_caller(connection):

@@ -83,7 +83,7 @@ def test_a_parallel_model_starts_from_the_teacher_and_the_verbs_log_odds():
 
 
 def test_the_benchmark_turns_times_into_the_right_figures(monkeypatch):
-    monkeypatch.setattr("alsonet.common.timing.timed", lambda call: (call(), 0.25))
+    monkeypatch.setattr("alsonet.evaluation.timing.timed", lambda call: (call(), 0.25))
     results = run_benchmark(SHAPE, NETWORK, rounds=1)
     decoding = ["latency_ms", "decode_clips_per_s"]
     rates = ["train_captions_per_s", *decoding, *(f"int8_{n}" for n in decoding), "ar_latency_ms"]

@@ -6,8 +6,7 @@ import pytest
 from media import grey_frames, write_video
 from PIL import Image
 
-from alsonet.data.names import files_under
-from alsonet.data.sources import clips_among
+from alsonet.data.folders import Listing
 from alsonet.video.frames import even_frames
 
 LEVELS = [36, 109, 219]  # a GIF's palette has greys near these
@@ -35,7 +34,7 @@ def test_a_video(tmp_path, suffix, codec):
     frames = grey_frames(np.repeat(LEVELS, 10), *size)
     pixels = "rgb8" if codec == "gif" else "yuv420p"
     write_video(tmp_path / f"a{suffix}", frames, codec=codec, rate=25, pix_fmt=pixels)
-    (video,) = clips_among(files_under(tmp_path))
+    (video,) = Listing(tmp_path).clips()
     assert [np.mean(frame) for frame in even_frames(video, 3)] == pytest.approx(LEVELS, abs=15)
 
 
@@ -45,5 +44,5 @@ def test_a_video(tmp_path, suffix, codec):
 def test_a_picture(tmp_path, suffix):
     pillow_heif.register_heif_opener()
     Image.new("RGB", (48, 32), (200, 100, 50)).save(tmp_path / f"a{suffix}")
-    (frame,) = even_frames(*clips_among(files_under(tmp_path)), 1)
+    (frame,) = even_frames(*Listing(tmp_path).clips(), 1)
     assert np.mean(frame, (0, 1)) == pytest.approx([200, 100, 50], abs=4)

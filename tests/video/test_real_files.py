@@ -136,7 +136,7 @@ def test_a_colour_matrix_is_converted_or_named(tmp_path, matrix):
 )
 def test_a_frame_past_the_limit_is_named_in_any_container(tmp_path, monkeypatch, name, codec):
     path = write_video(tmp_path / name, grey_frames(range(20), 128, 128), codec=codec)
-    for module in ("containers", "pictures"):
+    for module in ("files", "pictures"):
         monkeypatch.setattr(f"alsonet.video.{module}.MAX_SIZE", (100, 100))
     with pytest.raises(InputError, match="limit of 100 x 100"):
         numbers_shown(path, 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from alsonet.common.errors import InputError
 from alsonet.common.threads import thread_count
-from alsonet.features.backbones.frame_skipping import Sparing
+from alsonet.features.backbones.frame_skipping import FrameSkipper
 from alsonet.store.features import FEATURE_TYPE
 from alsonet.video.files import Footage, read_footage
 from alsonet.video.reading import Backbone, Frames, Part, Span, Streams, read_clips, read_frames
@@ -105,7 +105,9 @@ def embed_together(backbone: Backbone, clips: Sequence[np.ndarray]) -> list[np.n
     """Each clip's features, from its inputs."""
     embed_all = partial(_embed_all, backbone)
     return (
-        backbone.features(clips, embed_all) if isinstance(backbone, Sparing) else embed_all(clips)
+        backbone.features(clips, embed_all)
+        if isinstance(backbone, FrameSkipper)
+        else embed_all(clips)
     )
 
 

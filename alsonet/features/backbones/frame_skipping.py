@@ -13,7 +13,7 @@ FRAMES = 3
 Clips = Sequence[np.ndarray]
 
 
-class Sparing:
+class FrameSkipper:
     """`alike` is the cosine from which the outer frames' mean stands in for the middle one."""
 
     def __init__(self, backbone: Backbone, alike: float) -> None:

@@ -4,7 +4,6 @@ SigLIP's image tower can merge alike tokens (ToMe; Bolya et al., 2023).
 """
 
 import inspect
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +17,8 @@ from alsonet.common.errors import InputError, first_line
 from alsonet.features.backbones.precision import Compute
 from alsonet.features.backbones.pretrained import (
     check_repeatable,
-    disk_first,
     load_model,
+    load_pretrained,
     loading,
     trial_picture,
 )
@@ -28,26 +27,6 @@ from alsonet.video.files import Timeline
 from alsonet.video.reading import Wanted
 
 TWO_TOWERS = ("clip", "siglip", "siglip2")  # whose image tower loads without the text tower
-
-
-class PooledModel(nn.Module):
-    """From pixels [frames, 3, height, width] to one vector a frame."""
-
-    def __init__(self, model: nn.Module, has_trained_pooler: bool, resized: bool) -> None:
-        super().__init__()
-        self.model, self.has_trained_pooler = model, has_trained_pooler
-        option = "interpolate_pos_encoding"
-        has_option = option in inspect.signature(model.forward).parameters
-        self.options = {option: True} if resized and has_option else {}
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        output = self.model(pixel_values=pixels, **self.options)
-        tokens: Tensor = output.last_hidden_state
-        pooled: Tensor | None = getattr(output, "pooler_output", None)
-        if self.has_trained_pooler and pooled is not None:
-            return pooled.flatten(1)
-        # [frames, channels, height, width], or [frames, patches, width]
-        return tokens.mean((2, 3)) if tokens.ndim == 4 else tokens.mean(1)
 
 
 class ImageBackbone:
@@ -90,10 +69,8 @@ def _load(name: str, revision: str | None) -> tuple[Any, Any, bool]:
     from transformers.models.auto.image_processing_auto import AutoImageProcessor
 
     with loading(name, "image"):
-        load = partial(AutoImageProcessor.from_pretrained, backend="pil", trust_remote_code=False)
-        processor = disk_first(load, name, revision)
-        load = partial(transformers.AutoConfig.from_pretrained, trust_remote_code=False)
-        config = disk_first(load, name, revision)
+        processor = load_pretrained(AutoImageProcessor, name, revision, backend="pil")
+        config = load_pretrained(transformers.AutoConfig, name, revision)
         tower = {"config": config.vision_config} if config.model_type in TWO_TOWERS else {}
         unmasked = {"mask_ratio": 0.0} if config.model_type == "vit_mae" else {}
         model, has_trained_pooler = load_model(name, revision, **tower, **unmasked)
@@ -107,6 +84,26 @@ def _size_options(processor: Any, side: int) -> dict[str, dict[str, int]]:
     if getattr(processor, "do_center_crop", False):
         options["crop_size"] = {"height": side, "width": side}
     return options
+
+
+class PooledModel(nn.Module):
+    """From pixels [frames, 3, height, width] to one vector a frame."""
+
+    def __init__(self, model: nn.Module, has_trained_pooler: bool, resized: bool) -> None:
+        super().__init__()
+        self.model, self.has_trained_pooler = model, has_trained_pooler
+        option = "interpolate_pos_encoding"
+        has_option = option in inspect.signature(model.forward).parameters
+        self.options = {option: True} if resized and has_option else {}
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        output = self.model(pixel_values=pixels, **self.options)
+        tokens: Tensor = output.last_hidden_state
+        pooled: Tensor | None = getattr(output, "pooler_output", None)
+        if self.has_trained_pooler and pooled is not None:
+            return pooled.flatten(1)
+        # [frames, channels, height, width], or [frames, patches, width]
+        return tokens.mean((2, 3)) if tokens.ndim == 4 else tokens.mean(1)
 
 
 class MergingSiglip(nn.Module):

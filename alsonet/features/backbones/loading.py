@@ -11,7 +11,7 @@ from alsonet.common.caching import file_hashes
 from alsonet.common.downloads import known_cause
 from alsonet.common.errors import InputError, first_line
 from alsonet.features.backbones.flow import FlowBackbone
-from alsonet.features.backbones.frame_skipping import FRAMES, Sparing
+from alsonet.features.backbones.frame_skipping import FRAMES, FrameSkipper
 from alsonet.store.recipes import Recipe
 from alsonet.video.reading import Backbone
 
@@ -20,19 +20,6 @@ if TYPE_CHECKING:
 
 CONFIG, FLOW = "config.json", "flow"
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth", ".pt")
-
-
-def pin_revision(recipe: Recipe) -> Recipe:
-    """The same, with the revision that its backbone has here. Local weights must still have it."""
-    name = str(recipe.backbone)
-    if recipe.revision is None:
-        return recipe.model_copy(update={"revision": revision_of(name)})
-    if Path(name).is_absolute() and Path(name).exists() and revision_of(name) != recipe.revision:
-        raise InputError(
-            f"{name}: its weights have changed since the model's features were made; bring the"
-            " old ones back, or train again"
-        )
-    return recipe
 
 
 def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Backbone:
@@ -45,8 +32,8 @@ def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Bac
     recipe, compute = pin_revision(recipe), Compute.choose(device, recipe.precision)
     if stream == "appearance":
         backbone = _image_backbone(recipe, compute)
-        is_sparing = recipe.alike_frames < 1 and recipe.rows == FRAMES
-        return Sparing(backbone, recipe.alike_frames) if is_sparing else backbone
+        skips_frames = recipe.alike_frames < 1 and recipe.rows == FRAMES
+        return FrameSkipper(backbone, recipe.alike_frames) if skips_frames else backbone
     if is_weights_file(name):
         from alsonet.features.backbones.resnext import ResNeXtBackbone
 
@@ -67,6 +54,23 @@ def _image_backbone(recipe: Recipe, compute: "Compute") -> Backbone:
     return ImageBackbone(recipe, compute)
 
 
+def is_weights_file(name: str) -> bool:
+    return name.lower().endswith((".pth", ".pt")) or Path(name).is_file()
+
+
+def pin_revision(recipe: Recipe) -> Recipe:
+    """The same, with the revision that its backbone has here. Local weights must still have it."""
+    name = str(recipe.backbone)
+    if recipe.revision is None:
+        return recipe.model_copy(update={"revision": revision_of(name)})
+    if Path(name).is_absolute() and Path(name).exists() and revision_of(name) != recipe.revision:
+        raise InputError(
+            f"{name}: its weights have changed since the model's features were made; bring the"
+            " old ones back, or train again"
+        )
+    return recipe
+
+
 def revision_of(name: str) -> str | None:
     """None for a backbone that has no weights, or whose file is missing."""
     if name == FLOW:
@@ -76,10 +80,6 @@ def revision_of(name: str) -> str | None:
     inside = (file for file in sorted(path.glob("*")) if file.suffix.lower() in WEIGHT_SUFFIXES)
     hashes = file_hashes(path, [path] if path.is_file() else list(inside))
     return hashlib.sha256(" ".join(hashes.values()).encode()).hexdigest()[:40]
-
-
-def is_weights_file(name: str) -> bool:
-    return name.lower().endswith((".pth", ".pt")) or Path(name).is_file()
 
 
 def _hub_commit(name: str) -> str:

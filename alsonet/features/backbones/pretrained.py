@@ -66,6 +66,12 @@ def disk_first(load: Callable[..., Loaded], name: str, revision: str | None = No
         return load(name, revision=revision)
 
 
+def load_pretrained(kind: Any, name: str, revision: str | None = None, **options: Any) -> Any:
+    """From the disk if it is there, and never with code of its own."""
+    load = partial(kind.from_pretrained, trust_remote_code=False, **options)
+    return disk_first(load, name, revision)
+
+
 def load_tokenizing(kind: Any, name: str, revision: str | None = None) -> Any:
     """A tokenizer, or a processor that holds one. Without their files, some load empty."""
 
@@ -81,9 +87,8 @@ def load_tokenizing(kind: Any, name: str, revision: str | None = None) -> Any:
 
 def load_model(name: str, revision: str | None = None, **options: Any) -> tuple[Any, bool]:
     """The model without its classifier, and whether all its weights are trained."""
-    options |= {"dtype": torch.float32, "output_loading_info": True, "trust_remote_code": False}
-    load = partial(transformers.AutoModel.from_pretrained, **options)
-    model, report = disk_first(load, name, revision)
+    options |= {"dtype": torch.float32, "output_loading_info": True}
+    model, report = load_pretrained(transformers.AutoModel, name, revision, **options)
     # A classifier's checkpoint often lacks the pooler, which transformers then fills at random.
     random_weights = [key for key in report["missing_keys"] if "num_batches_tracked" not in key]
     if any("pooler" not in key for key in random_weights):

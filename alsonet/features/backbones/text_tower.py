@@ -66,11 +66,10 @@ class TextModel:
         """None if the backbone has no tower."""
         import transformers  # slow, and a tower in int8 does without it
 
-        from alsonet.features.backbones.pretrained import disk_first, load_tokenizing, loading
+        from alsonet.features.backbones.pretrained import load_pretrained, load_tokenizing, loading
 
         with loading(name := str(recipe.backbone), "image"):
-            load = partial(transformers.AutoConfig.from_pretrained, trust_remote_code=False)
-            config = disk_first(load, name, recipe.revision)
+            config = load_pretrained(transformers.AutoConfig, name, recipe.revision)
         if config.model_type != "siglip":
             return None
         try:

@@ -20,6 +20,4 @@ class Example(Record):
 
 
 class Examples(StoredRecord):
-    backbones: dict[str, str]  # by stream
-    clip_counts: dict[str, int]  # by split
     examples: list[Example]

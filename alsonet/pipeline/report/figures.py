@@ -10,18 +10,20 @@ from textwrap import shorten
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import blended_transform_factory
 from PIL import Image
 
-from alsonet.common.figures import BLUE, GREEN, GREY, ORANGE, new_figure
+from alsonet.captioning.figure_style import BLUE, GREEN, GREY, ORANGE, new_figure
 from alsonet.pipeline.report.examples import Example
+from alsonet.pipeline.report.findings import Measurement
 from alsonet.pipeline.report.tables import HEADINGS, Results
 
 STREAM_COLOURS = {"appearance": ORANGE, "motion": BLUE}
 TEMPLATE_MODELS = {"intra-inter": ORANGE, "alsonet": BLUE}
-LATENCY_COLOURS = {"ar": GREY, "nacf-mp-npd": ORANGE, "alsonet-plus": GREEN}
-LATENCY_COLOURS |= {"alsonet-distilled": GREEN}
+LATENCY_COLOURS = {"ar": GREY, "nacf-mp-npd": ORANGE}
 CURVE_STYLES = (GREEN, 3.2), (ORANGE, 2.1), (BLUE, 1.0)  # ever thinner, so that none is hidden
 NOT_LOSSES = {
     "validation_cider": "validation CIDEr",
@@ -33,8 +35,52 @@ LATENCY_LABELS = {
     GREY: "The teacher, word by word",
     ORANGE: "NACF",
     BLUE: "ALSO-Net, with each decoder",
-    GREEN: "Not in the paper",
 }
+
+
+def findings_figure(found: Sequence[Measurement]) -> Figure:
+    """Each of the paper's gains beside ours. It is narrow, so that a phone can show it."""
+    changes = list(dict.fromkeys(each.change for each in found))
+    figure = new_figure(0.85 + 0.15 * len(found) + 0.22 * len(changes), width=5)
+    axes, place, ticks = figure.subplots(), 0.0, {}
+    across = blended_transform_factory(figure.transFigure, axes.transData)
+    for change in changes:
+        axes.text(
+            0.01,
+            place,
+            change,
+            transform=across,
+            va="center",
+            weight="bold",
+            in_layout=False,
+            bbox={"color": "white", "pad": 1},
+        )
+        for each in (each for each in found if each.change == change):
+            ours, place = each.ours, place + 1
+            axes.plot(
+                [ours.low, ours.high], [place] * 2, color=BLUE, linewidth=1.6, solid_capstyle="butt"
+            )
+            axes.plot(ours.value, place, "o", color=BLUE, markersize=4)
+            if each.paper is not None:
+                axes.plot(
+                    each.paper, place, "D", color=ORANGE, markersize=4.5, fillstyle="none", mew=1.3
+                )
+            on = each.on.replace(" targets", "")
+            ticks[place] = f"{on}, {ours.seeds} seed{'s' * (ours.seeds > 1)}"
+        place += 1.45
+    axes.axvline(0, color=GREY, linewidth=0.7, zorder=0)
+    axes.set_yticks(list(ticks), list(ticks.values()), color=GREY)
+    axes.set(ylim=(place - 0.6, -0.7), xlabel="Gain in CIDEr")
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    keys = {
+        "Ours, with its 95% interval": Line2D([], [], marker="o", color=BLUE, markersize=4),
+        "The paper's, quoted": Line2D(
+            [], [], marker="D", color=ORANGE, markersize=4.5, fillstyle="none", linestyle=""
+        ),
+    }
+    figure.legend(keys.values(), keys, loc="outside upper center", ncols=2)
+    return figure
 
 
 def sweep_figure(results: Results) -> Figure:

@@ -1,19 +1,24 @@
 """Each finding of the paper beside our measurement of it, with a verdict by one rule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
-from alsonet.pipeline.report.tables import ABSENT, PAPER, Results, TextTable, cell
+from alsonet.pipeline.paths import SAMPLES
+from alsonet.pipeline.report.tables import ABSENT, Results, TextTable, quoted_rows
+from alsonet.store.workspace import DISTILLED
 
-DISTILLED = "alsonet-distilled"
-LARGEST = ("msrvtt", "activitynet")  # of the datasets on which the paper has its ablations
-RULE = (
+GAINS = (
     "Gains are in CIDEr. The paper's is quoted for the dataset that ours is a part of, or else for"
-    " MSR-VTT or ActivityNet. A finding shows if our 95% interval lies on the paper's side of 0,"
+    " MSR-VTT or ActivityNet."
+)
+NO_VERDICT = f"{GAINS} A verdict needs real video and several seeds."
+RULE = (
+    f"{GAINS} A finding shows if our 95% interval lies on the paper's side of 0,"
     " and is reversed if it lies on the other side. If the interval holds 0, the finding does not"
     " show when the paper's gain lies outside it, and is too small to tell when that lies inside."
     " The clips that it then needs would make the interval as narrow as the paper's gain, if the"
-    " spread between seeds shrank too."
+    " spread between seeds shrank too. Generated clips and single seeds get no verdict."
 )
 
 
@@ -70,10 +75,19 @@ class Measured(NamedTuple):
         return None
 
 
+class Measurement(NamedTuple):
+    """One finding on one dataset."""
+
+    change: str
+    on: str
+    ours: Gain
+    paper: float | None
+    verdict: str  # empty where the evidence allows none
+
+
 def paper_gain(finding: Finding, dataset: str) -> float | None:
-    for name in (dataset.split("-")[0], *LARGEST):
-        if rows := PAPER.get(name, {}).get(finding.table):
-            return float(round(rows[finding.row][-1] - rows[finding.over][-1], 1))
+    if rows := quoted_rows(dataset, finding.table)[1]:
+        return round(rows[finding.row]["cider"] - rows[finding.over]["cider"], 1)
     return None
 
 
@@ -88,22 +102,41 @@ def verdict(ours: Gain, paper: float | None) -> str:
     return f"Too small to tell: it needs about {needed:,.0f} {unit}"
 
 
-def findings_table(datasets: Mapping[str, Mapping[str, Measured]]) -> TextTable:
+def measurements(datasets: Mapping[str, Mapping[str, Measured]]) -> list[Measurement]:
     """From each dataset's tables, by their names."""
-    rows = []
+    found = []
     for finding in FINDINGS:
-        change = finding.change
         for dataset, tables in datasets.items():
             paper = paper_gain(finding, dataset)
             for targets, ours in _gains(finding, tables):
-                values = {"cider_diff": ours.value}
-                values |= {"cider_diff_low": ours.low, "cider_diff_high": ours.high}
-                sizes = ABSENT if paper is None else f"{paper:+.1f}", cell(values, "cider_diff")
-                judged = verdict(ours, paper)
-                rows.append([change, dataset + targets, str(ours.seeds), *sizes, judged])
-                change = ""
-    header = ["What is tried", "On", "Seeds", "The paper's gain, quoted", "Our gain", "Verdict"]
-    return TextTable("findings", "The paper's findings", header, rows, RULE, numeric=False)
+                judged = verdict(ours, paper) if ours.seeds > 1 and dataset not in SAMPLES else ""
+                found.append(Measurement(finding.change, dataset + targets, ours, paper, judged))
+    return found
+
+
+def findings_table(found: Sequence[Measurement]) -> TextTable:
+    header = ["What is tried", "On", "Seeds", "The paper's gain, quoted", "Our gain"]
+    has_verdict, rows = any(each.verdict for each in found), []
+    for change, alike in groupby(found, lambda each: each.change):
+        for number, (_, on, ours, paper, judged) in enumerate(alike):
+            gain = f"{ours.value:+.1f} [{ours.low:+.1f}, {ours.high:+.1f}]"
+            row = [
+                change * (number == 0),
+                on,
+                str(ours.seeds),
+                ABSENT if paper is None else f"{paper:+.1f}",
+                gain,
+            ]
+            rows.append(row + [judged or ABSENT] * has_verdict)
+    note = RULE if has_verdict else NO_VERDICT
+    return TextTable(
+        "findings",
+        "The paper's findings",
+        header + ["Verdict"] * has_verdict,
+        rows,
+        note,
+        numeric=False,
+    )
 
 
 def _gains(finding: Finding, tables: Mapping[str, Measured]) -> Iterator[tuple[str, Gain]]:

@@ -6,14 +6,14 @@ import io
 import mimetypes
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from alsonet.common.files import as_cell_text, atomic, write_text
-from alsonet.pipeline.report.examples import Examples
-from alsonet.pipeline.report.tables import TextTable, captions_table
+from alsonet.pipeline.report.examples import Example
+from alsonet.pipeline.report.tables import TICK, TextTable, captions_table
 
 LATEX_ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -24,6 +24,7 @@ LATEX_ESCAPES = str.maketrans(
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
+        TICK: r"$\surd$",
     }
 )
 
@@ -43,6 +44,19 @@ class ClipSheet:
     tables: dict[str, dict[str, RowClips]]
 
 
+@dataclass(frozen=True)
+class Page:
+    title: str
+    about: Sequence[str]  # paragraphs
+    tables: Sequence[TextTable]
+    findings: Path | None = None  # the picture with which it opens
+    figures: Mapping[str, Path] = field(default_factory=dict)  # by title
+    sheet: ClipSheet | None = None
+    examples: Sequence[Example] = ()  # shown if there is no sheet
+    frames: Path = Path()  # the folder of the examples' pictures
+    paragraph_datasets: Sequence[str] = ()  # whose pages it links to
+
+
 def to_csv(sheet: ClipSheet, table: str) -> str:
     rows = sheet.tables[table]
     columns = [("clip", list(map(as_cell_text, sheet.clips)))]
@@ -59,25 +73,16 @@ def to_csv(sheet: ClipSheet, table: str) -> str:
     return text.getvalue()
 
 
-def write_report(
-    folder: Path,
-    tables: Sequence[TextTable],
-    figures: Mapping[str, Path],
-    examples: Examples,
-    frames_folder: Path,
-    sheet: ClipSheet | None = None,
-    paragraph_datasets: Sequence[str] = (),
-) -> None:
-    """The page and each table, in a folder that is named after its dataset."""
-    page = to_page(folder.name, tables, figures, examples, frames_folder, sheet, paragraph_datasets)
+def write_report(folder: Path, page: Page) -> None:
+    """The page, and each table as files of its own."""
     with atomic(folder) as scratch:
-        write_text(scratch / "index.html", page)
-        for table in [*tables, *([captions_table(examples)] if examples.examples else [])]:
+        write_text(scratch / "index.html", to_page(page))
+        for table in [*page.tables, *([captions_table(page.examples)] if page.examples else [])]:
             write_for_papers(scratch, table)
-        if sheet is not None:
-            for name in sheet.tables:
-                write_text(scratch / f"{name}-clips.csv", to_csv(sheet, name))
-    print(f"{folder.name}: the results page is {folder / 'index.html'}")
+        if page.sheet is not None:
+            for name in page.sheet.tables:
+                write_text(scratch / f"{name}-clips.csv", to_csv(page.sheet, name))
+    print(f"The results page is {folder / 'index.html'}")
 
 
 def write_for_papers(folder: Path, table: TextTable) -> None:
@@ -93,7 +98,14 @@ def to_markdown(table: TextTable) -> str:
         return f"| {' | '.join(cells)} |"
 
     rule = ["---", *["---:" if table.numeric else "---"] * (len(table.header) - 1)]
-    header, *rows = ([escape(text) for text in row] for row in [table.header, *table.rows])
+    over = [title for title, count in table.groups for _ in range(count)] or [""] * len(
+        table.header
+    )
+    headings = [
+        f"{own} ({title})" if title.endswith("quoted") else own
+        for own, title in zip(table.header, over, strict=True)
+    ]
+    header, *rows = ([escape(text) for text in row] for row in [headings, *table.rows])
     body = "\n".join(map(line, [header, rule, *rows]))
     return f"**{escape(table.title)}**\n\n{body}\n\n{escape(table.note)}".rstrip() + "\n"
 
@@ -108,6 +120,8 @@ def to_latex(table: TextTable) -> str:
         # The braces keep a leading [ or * from being read as an option of the line before.
         return "{}" + " & ".join(map(escape, cells)) + r" \\"
 
+    spans = (rf"\multicolumn{{{count}}}{{c}}{{{escape(title)}}}" for title, count in table.groups)
+    groups = " & ".join(spans) + r" \\"
     columns = "l" + ("r" if table.numeric else "l") * (len(table.header) - 1)
     lines = [
         r"\begin{table}",
@@ -117,6 +131,7 @@ def to_latex(table: TextTable) -> str:
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",
+        *([groups] if table.groups else []),
         line(table.header),
         r"\midrule",
         *map(line, table.rows),
@@ -127,29 +142,14 @@ def to_latex(table: TextTable) -> str:
     return "\n".join(lines) + "\n"
 
 
-def to_page(
-    dataset: str,
-    tables: Sequence[TextTable],
-    figures: Mapping[str, Path],
-    examples: Examples,
-    frames_folder: Path,
-    sheet: ClipSheet | None = None,
-    paragraph_datasets: Sequence[str] = (),
-) -> str:
+def to_page(page: Page) -> str:
     """One HTML file with its pictures inside, so that it works offline."""
     environment = Environment(
         loader=PackageLoader("alsonet.pipeline.report"), autoescape=True, undefined=StrictUndefined
     )
     environment.filters["inline"] = _data_url
-    return environment.get_template("page.html").render(
-        dataset=dataset,
-        tables=tables,
-        figures=figures,
-        examples=examples,
-        frames=frames_folder,
-        paragraph_datasets=paragraph_datasets,
-        sheet=sheet and _for_script(sheet),
-    )
+    sheet = page.sheet and _for_script(page.sheet)
+    return environment.get_template("page.html").render(vars(page) | {"sheet": sheet})
 
 
 def _for_script(sheet: ClipSheet) -> dict[str, object]:
