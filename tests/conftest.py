@@ -21,7 +21,6 @@ from alsonet.common.devices import usable_gpus
 from alsonet.common.team import start_accelerator
 from alsonet.evaluation import java
 
-
 settings.register_profile("quick", max_examples=40, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
 torch.set_num_threads(1)  # the tests' tensors are tiny

@@ -4,17 +4,18 @@ import io
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import TextIO
+from typing import Self, TextIO
 
 from alsonet.captioning.results import CLIP_WRITERS, SUBTITLE_WRITERS, Cue, Result, as_utf8
 from alsonet.common.errors import InputError, print_error
-from alsonet.common.files import atomic, digest, naming, write_text
+from alsonet.common.files import atomic, digest, naming, read_text, write_text
 from alsonet.common.progress import Progress
 from alsonet.data.authorship import Mark, mark_file, model_name
 from alsonet.data.clip_names import VIDEO_SUFFIXES, composed
@@ -39,6 +40,28 @@ class Target:
     form: str
     overwrite: bool
     model: str  # that writes the captions
+
+    def for_each(self, videos: Sequence[str], failures: list[InputError]) -> dict[str, Self]:
+        """A file of subtitles for each video: beside it, or in the folder `path`.
+
+        One that a model has written is passed over, so that a stopped run goes on.
+        """
+        if self.path and not self.path.is_dir() and (self.path.suffix or self.path.exists()):
+            raise InputError(f"{self.path}: for {len(videos)} videos, --output must be a folder")
+        named = {Path(os.path.abspath(video)): video for video in videos}  # noqa: PTH100
+        top = os.path.commonpath([path.parent for path in named]) if self.path and named else ""
+        stems, targets = Counter(path.with_suffix("") for path in named), {}
+        for path, video in named.items():
+            name = path.name if stems[path.with_suffix("")] > 1 else path.stem
+            folder = self.path / path.parent.relative_to(top) if self.path else Path(video).parent
+            file = folder / f"{name}.{self.form}"
+            if file.exists() and not _is_drafted(file):
+                failures.append(InputError(f"{file}: a person wrote it, so it is left as it is"))
+            elif self.overwrite or not file.exists():
+                targets[video] = replace(self, path=file)
+            else:
+                print(f"note: {file}: exists; add --overwrite to replace it", file=sys.stderr)
+        return targets
 
     def write_subtitles(self, video: str, cues: Sequence[Cue]) -> None:
         if not cues:
@@ -105,6 +128,28 @@ class Target:
         # Videos that have vanished may come back, and the others then need no second captioning.
         if all(map(os.path.lexists, journal.failed)):
             journal.discard()
+
+
+def write_subtitles(
+    targets: Mapping[str, Target], describe: Callable[[str], list[Cue]], failures: list[InputError]
+) -> None:
+    """Adds to `failures`."""
+    for video in Progress(targets, "subtitles", unit="video", disable=len(targets) == 1):
+        try:
+            targets[video].write_subtitles(video, describe(video))
+        except InputError as error:
+            if not str(error).startswith(f"{Path(video)}: "):  # it would recur with each
+                raise
+            print_error(error)
+            failures.append(error)
+
+
+def _is_drafted(subtitles: Path) -> bool:
+    """Whether a model wrote all of its cues, if it has any."""
+    with suppress(InputError, OSError):
+        is_empty = subtitles.stat().st_size < 100 and "-->" not in read_text(subtitles)
+        return is_empty or all(p.drafted_by for p in read_cues(subtitles, "", lambda _: None))
+    return False
 
 
 def choose_format(asked: str | None, output: Path | None) -> str:

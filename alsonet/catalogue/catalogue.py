@@ -1,8 +1,10 @@
 """Index an archive, search it, and keep the captions that people have corrected."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,22 +13,20 @@ from alsonet.captioning.results import MAX_WORKBOOK_VIDEOS, SHEET_WRITERS
 from alsonet.catalogue.database import (
     Database,
     hidden_scenes,
-    is_doubted,
     opened,
-    scenes_where,
     setting,
 )
+from alsonet.catalogue.details import Day, Filters, Kind
 from alsonet.catalogue.forgetting import forget
 from alsonet.catalogue.hits import Hit
 from alsonet.catalogue.indexing import Indexer, Job, Report
 from alsonet.catalogue.parts import discard_parts
-from alsonet.catalogue.rows import PICTURE, picture_recipe
-from alsonet.catalogue.scanning import path_of
-from alsonet.catalogue.search_scores import WEAK_LIKENESS, ScoreParts, best_first, score_parts
-from alsonet.catalogue.search_vectors import SearchVectors, direction
+from alsonet.catalogue.rows import picture_recipe
+from alsonet.catalogue.search_vectors import direction
+from alsonet.catalogue.searching import Loaded, Search
 from alsonet.catalogue.sheets import added_columns, sheet_rows, take_corrections
 from alsonet.common import workers
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, stop
 from alsonet.common.files import atomic, sole_writer
 from alsonet.common.workers import RuntimeSettings
 from alsonet.data.authorship import model_name
@@ -47,7 +47,7 @@ class Catalogue:
 
     def __init__(self, path: Where = USUAL_NAME) -> None:
         self.path = Path(path).expanduser().absolute()
-        self._loaded: tuple[object, SearchVectors] | None = None
+        self._loaded: tuple[object, Loaded] | None = None
         self._towers: dict[Recipe, Callable[[Sequence[str]], np.ndarray] | None] = {}
 
     def index(
@@ -82,29 +82,54 @@ class Catalogue:
             job = Job(catalogue=self.path, model=folder, name=name, device=device)
             return Indexer(database, job, on_error).run(tops, videos_only, frame_folders, runtime)
 
-    def search(self, query: str, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
-        """The scenes that fit best, however weakly. With `deleted`, also those of deleted files."""
-        if not tokenise(query) or len(query) > MAX_QUERY:
+    def search(
+        self,
+        query: str = "",
+        *,
+        like: Where | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        folder: Where | None = None,
+        kind: Kind | None = None,
+        limit: int = 10,
+        deleted: bool = False,
+    ) -> list[Hit]:
+        """The scenes that fit the words, and look `like` a file, however weakly.
+
+        With neither, the latest that pass the filters. With `deleted`, also those of deleted files.
+        """
+        filters = Filters(since, until, None if folder is None else Path(folder), kind)
+        example = None if like is None else Path(like).expanduser()
+        if (query and not tokenise(query)) or len(query) > MAX_QUERY:
             raise InputError(f"a query needs a word, and at most {MAX_QUERY} characters")
-        with opened(self.path) as database:
-            vectors, parts = self._score_parts(database, query)
-            return _hits(database, vectors, parts.scores(), parts.is_weak, limit, deleted)
+        if not (query or example or filters != Filters()):
+            raise InputError("give words to search for, a file to look like, or a filter")
+        if example:
+            read_footage(example)
+        with opened(self.path) as database, ThreadPoolExecutor(1) as pool:
+            unit = pool.submit(self._direction, picture_recipe(database), query)
+            search = Search(query, example, filters, limit, bool(deleted))
+            return search.hits(database, self._load(database), unit.result)
 
-    def like(self, file: Where, *, limit: int = 10, deleted: bool = False) -> list[Hit]:
-        """The scenes that look most like a picture or a clip."""
-        from alsonet.features.backbones.embedding import embed_videos
-        from alsonet.features.backbones.loading import load_backbone
+    def like(self, file: Where, **options: Any) -> list[Hit]:
+        """The scenes that look most like a picture or a clip. It takes the options of `search`."""
+        return self.search(like=file, **options)
 
-        read_footage(path := Path(file).expanduser())
-        with opened(self.path) as database:
-            if (recipe := picture_recipe(database)) is None:
-                return []
-            (outcome,) = embed_videos({PICTURE: load_backbone(PICTURE, recipe)}, [path])
-            if isinstance(outcome, InputError):
-                raise outcome
-            vectors = self._search_vectors(database)
-            scores = vectors.cosines(direction(outcome[PICTURE]))
-            return _hits(database, vectors, scores, scores < WEAK_LIKENESS, limit, deleted)
+    def save(self, hits: Sequence[Hit], folder: Where, *, on_error: OnError = stop) -> list[Path]:
+        """Copy the photos among them into a folder, and cut the scenes out. Replaces no file."""
+        from alsonet.catalogue.handing_out import save_hits
+
+        return save_hits(hits, Path(folder).expanduser(), on_error)
+
+    def write_xmp(self, paths: Where | Iterable[Where] = (), *, on_error: OnError = stop) -> int:
+        """Write each file's caption into its sidecar, unless a person has described it.
+
+        Says how many sidecars have changed. With no path, it takes all files.
+        """
+        from alsonet.catalogue.handing_out import write_sidecars
+
+        with sole_writer(self.path, wait=False), opened(self.path, write=True) as database:
+            return write_sidecars(database, _whole_paths(paths), on_error)
 
     def __len__(self) -> int:
         """The number of scenes that a search can show."""
@@ -150,46 +175,28 @@ class Catalogue:
             discard_parts(self.path)
             return forget(database, _whole_paths(paths))
 
-    def _score_parts(self, database: Database, query: str) -> tuple[SearchVectors, ScoreParts]:
-        if (recipe := picture_recipe(database)) and recipe not in self._towers:
+    def _direction(self, recipe: Recipe | None, query: str) -> np.ndarray | None:
+        """None if the backbone has no text tower."""
+        if not (recipe and query):
+            return None
+        if recipe not in self._towers:
             self._towers[recipe] = _text_tower(recipe)
-        tower = recipe and self._towers[recipe]
-        unit = direction(tower([" ".join(tokenise(query))])) if tower else None
-        vectors = self._search_vectors(database)
-        return vectors, score_parts(database, vectors, query, unit)
+        tower = self._towers[recipe]
+        return direction(tower([" ".join(tokenise(query))])) if tower else None
 
-    def _search_vectors(self, database: Database) -> SearchVectors:
+    def _load(self, database: Database) -> Loaded:
         """From here on, the search reads one state of the catalogue."""
         database.execute("begin")
         revision = self.path.stat().st_ino, setting(database, "revision")
         if (loaded := self._loaded) is None or loaded[0] != revision:
             loaded = self._loaded = None  # frees the memory first
-            loaded = self._loaded = revision, SearchVectors.load(database)
+            loaded = self._loaded = revision, Loaded(database)
         return loaded[1]
 
 
 def _whole_paths(names: Where | Iterable[Where]) -> list[Path]:
     names = [names] if isinstance(names, str | PathLike) else names
     return [Path(name).expanduser().resolve() for name in names]
-
-
-def _hits(
-    database: Database,
-    vectors: SearchVectors,
-    scores: np.ndarray,
-    is_weak: np.ndarray,
-    limit: int,
-    deleted: bool,
-) -> list[Hit]:
-    is_shown = ~np.isin(vectors.scenes, hidden_scenes(database, deleted))
-    hits = []
-    for place in best_first(scores, is_shown, limit):
-        (scene,) = scenes_where(database, "id = ?", int(vectors.scenes[place]))
-        path, is_there = path_of(database, scene.content)
-        found = str(path), scene.start, scene.end, scene.caption, round(float(scores[place]), 4)
-        flags = not is_there, bool(is_weak[place]), is_doubted(database, scene)
-        hits.append(Hit(*found, scene.expected_cider, scene.drafted_by, *flags))
-    return hits
 
 
 def _find(model: Where) -> tuple[str, Path | None]:

@@ -9,13 +9,27 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from alsonet.common.errors import InputError
 from alsonet.common.records import check_version
 
-VERSION, APPLICATION = 2, int.from_bytes(b"also")
-MAX_SCENES = 2_000_000  # a search holds 772 bytes of each in memory
+VERSION, APPLICATION = 3, int.from_bytes(b"also")
+MAX_SCENES = 2_000_000  # a search holds about 850 bytes of each in memory
 PATIENCE = 120  # seconds that a search waits for a write to end, or a write for a search
 PRESENT, AWAY, DELETED = range(3)  # a file's `is_absent`. One that is away may be on another disk.
+KEEP_WORDS = """
+create trigger {prefix}added after insert on {table} begin
+    insert into {index} (rowid, {column}) values (new.id, new.{column});
+end;
+create trigger {prefix}changed after update of {column} on {table} begin
+    insert into {index} ({index}, rowid, {column}) values ('delete', old.id, old.{column});
+    insert into {index} (rowid, {column}) values (new.id, new.{column});
+end;
+create trigger {prefix}removed after delete on {table} begin
+    insert into {index} ({index}, rowid, {column}) values ('delete', old.id, old.{column});
+end;
+"""
 FIRST_SCHEMA = f"""
 begin immediate;
 create table settings (name text primary key, value);
@@ -46,37 +60,53 @@ create table streams (
 create virtual table words using fts5 (
     caption, content = scenes, content_rowid = id, tokenize = 'porter unicode61'
 );
-create trigger added after insert on scenes begin
-    insert into words (rowid, caption) values (new.id, new.caption);
-end;
-create trigger changed after update of caption on scenes begin
-    insert into words (words, rowid, caption) values ('delete', old.id, old.caption);
-    insert into words (rowid, caption) values (new.id, new.caption);
-end;
-create trigger removed after delete on scenes begin
-    insert into words (words, rowid, caption) values ('delete', old.id, old.caption);
-end;
+{KEEP_WORDS.format(index="words", table="scenes", column="caption", prefix="")}
 pragma application_id = {APPLICATION};
 pragma user_version = 1;
 commit;
 """
-# A reader of version 1 makes these as temporary tables, and so leaves the file as it is.
-LATER_TABLES = """
+# The tables that each version adds. A reader of an earlier one makes them as temporary tables, and
+# so leaves the file as it is.
+LATER_TABLES = {
+    2: """
 -- Scenes that show the same picture, in versions of a file. They share their correction.
-create {kind} table relatives (scene integer primary key, picture integer);
+create table {schema}.relatives (scene integer primary key, picture integer);
 create index relatives_by_picture on relatives (picture);
 -- What a row of a sheet said when it was last imported.
-create {kind} table imports (
+create table {schema}.imports (
     scene integer, source text, checksum text, primary key (scene, source)
 );
 -- Scenes whose caption its model doubts.
-create {kind} table doubts (scene integer primary key);
+create table {schema}.doubts (scene integer primary key);
 -- Checksums of the ids of forgotten files, so that their rows in old sheets are passed over.
-create {kind} table forgotten (checksum integer primary key);
-"""
-UPGRADE = f"""
-begin immediate;
-{LATER_TABLES.format(kind="")}
+create table {schema}.forgotten (checksum integer primary key);
+""",
+    3: """
+create table {schema}.details (
+    id integer primary key, path blob, content text,
+    scene integer,  -- the first of its content
+    taken integer,  -- in seconds since 1970, on the clock of the place where it was taken
+    words text,  -- its owner's: names, descriptions and keywords
+    depth integer,  -- how many of its path's last names are among those
+    sidecars text,  -- their stamps, when they were read
+    unique (path, content),
+    foreign key (path, content) references files on delete cascade
+);
+create index details_by_scene on details (scene, taken);
+create virtual table {schema}.own_words using fts5 (
+    words, content = details, content_rowid = id,
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
+);
+-- How well a scene fits sentences in general, in ten-thousandths of a cosine.
+create table {schema}.hubness (
+    scene integer primary key references scenes on delete cascade, fit integer
+);
+-- Checksums of a model's captions that were written into sidecars.
+create table {schema}.handed_out (checksum integer primary key);
+""",
+}
+UPGRADES = {
+    2: """
 -- The numbers of the runs in which a file last came, and last went.
 alter table files add came integer default -1;
 alter table files add went integer default -1;
@@ -89,9 +119,12 @@ update files set content = content || '-' where content || '-' in (select conten
 delete from files where content not in (select content from scenes);
 insert into settings values ('run', 0);
 insert into settings select 'matched', coalesce(max(id), 0) from scenes;
-pragma user_version = {VERSION};
-commit;
-"""
+""",
+    3: f"""
+{KEEP_WORDS.format(index="own_words", table="details", column="words", prefix="own_")}
+create index absent_files on files (content) where is_absent;
+""",
+}
 
 Database = sqlite3.Connection
 
@@ -121,10 +154,14 @@ def opened(path: Path, create: bool = False, write: bool = False) -> Iterator[Da
                 database.executescript(FIRST_SCHEMA)
             if database.execute("pragma application_id").fetchone()[0] != APPLICATION:
                 raise InputError(f"{path}: not a catalogue of alsonet")
-            if _checked_version(path, database) < VERSION:
-                database.executescript(
-                    UPGRADE if create or write else LATER_TABLES.format(kind="temp")
-                )
+            for version in range(_checked_version(path, database) + 1, VERSION + 1):
+                if create or write:
+                    steps = LATER_TABLES[version].format(schema="main") + UPGRADES[version]
+                    database.executescript(
+                        f"begin immediate; {steps} pragma user_version = {version}; commit;"
+                    )
+                else:
+                    database.executescript(LATER_TABLES[version].format(schema="temp"))
             database.execute("pragma foreign_keys = on")
             yield database
     except sqlite3.Error as error:
@@ -158,6 +195,17 @@ def changing(database: Database) -> Iterator[None]:
 def setting(database: Database, name: str) -> str | None:
     row = database.execute("select value from settings where name = ?", [name]).fetchone()
     return row and str(row[0])
+
+
+def numbers(database: Database, columns: str, source: str, *values: object) -> list[np.ndarray]:
+    """Columns of integers. As one text each, they come many times as fast as row by row."""
+    joined = ", ".join(f"group_concat({column})" for column in columns.split("; "))
+    texts = database.execute(f"select {joined} from {source}", values).fetchone()
+    return [np.fromstring(text or "", np.int64, sep=",") for text in texts]
+
+
+def rowids(database: Database, source: str, *values: object) -> np.ndarray:
+    return numbers(database, "rowid", source, *values)[0]
 
 
 def scenes_where(database: Database, condition: str, *values: object) -> list[Scene]:

@@ -1,7 +1,9 @@
 """Turn files into scenes with vectors and thumbnails, with the backbones of a model if given."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
+from math import inf
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,17 +14,21 @@ from alsonet.captioning.captioner import Captioner
 from alsonet.captioning.films import embed_film
 from alsonet.captioning.inputs import reason_for_no_caption, with_verdicts
 from alsonet.catalogue.rows import PICTURE, THUMBNAIL, THUMBNAIL_SIDE, kind_of
+from alsonet.catalogue.search_vectors import unit_vectors
 from alsonet.common.devices import usable_device
 from alsonet.common.errors import InputError, reading
-from alsonet.features.backbones.embedding import Outcome, embed_videos
+from alsonet.features.backbones.embedding import Outcome, embed_spans, embed_videos
 from alsonet.features.backbones.loading import load_backbone, pin_revision
 from alsonet.features.extract import computed_recipe
 from alsonet.features.settings import ExtractSettings
 from alsonet.store.recipes import Recipe
 from alsonet.video.files import Footage, Timeline
+from alsonet.video.pictures import is_still
 from alsonet.video.reading import Backbone, Part, Span, Streams, Wanted
+from alsonet.video.scenes import SHORTEST_SPAN, find_cuts, split_into_spans
 
 LONGEST_SPAN = 10.0  # seconds
+ONE_SHOT = 0.85  # a cosine, which frames of different shots seldom reach
 
 
 class Described(NamedTuple):
@@ -52,6 +58,20 @@ class Thumbnails:
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
         return inputs
+
+
+def may_have_cuts(footage: Footage, vectors: np.ndarray) -> bool:
+    """Looking for cuts decodes all of a clip, so it needs a sign of one.
+
+    Its sampled frames differ; or its key frames are uneven, since encoders put one at each cut.
+    """
+    if footage.timeline.duration < 2 * SHORTEST_SPAN:
+        return False
+    units = unit_vectors(vectors)
+    gaps = np.diff(footage.keys[:, 2])
+    last = footage.timeline.frames - footage.keys[-1, 2] if gaps.size else 0
+    is_uneven = gaps.size > 0 and max(gaps.max(), last) > 1.1 * gaps.min() + 1
+    return bool(is_uneven or (units @ units.T).min() < ONE_SHOT)
 
 
 def thumbnails(paths: Sequence[Path]) -> Iterator[Outcome]:
@@ -90,12 +110,29 @@ class Describer:
     def _readers(self) -> dict[str, Backbone]:
         return with_verdicts(self._backbones) | {THUMBNAIL: Thumbnails()}
 
-    def of_wholes(
-        self, clips: Mapping[Path, Span | None]
-    ) -> Iterator[list[Described] | InputError]:
-        outcomes = embed_videos(self._readers, list(clips))
-        for span, outcome in zip(clips.values(), outcomes, strict=True):
-            yield outcome if isinstance(outcome, InputError) else [Described(span, True, outcome)]
+    def of_wholes(self, clips: Sequence[Footage]) -> Iterator[list[Described] | InputError]:
+        """Each is one scene. If it has several shots, each of those is one too."""
+        for footage, outcome in zip(clips, embed_videos(self._readers, clips), strict=True):
+            if isinstance(outcome, InputError):
+                yield outcome
+            elif is_still(footage.path):
+                yield [Described(None, True, outcome)]
+            else:
+                shots = self._shots(footage) if may_have_cuts(footage, outcome[PICTURE]) else []
+                yield [Described((0, footage.timeline.length), True, outcome), *shots]
+
+    def _shots(self, footage: Footage) -> list[Described]:
+        """Damage between the frames that stand for the whole clip costs only its shots."""
+        with suppress(InputError), reading(footage.path):
+            spans = split_into_spans(footage.timeline, find_cuts(footage), inf)
+            outcomes = embed_spans(self._readers, footage, spans) if len(spans) > 1 else ()
+            origin = footage.timeline.origin
+            return [
+                Described((start - origin, end - origin), False, outcome)
+                for (start, end), outcome in zip(spans, outcomes, strict=False)
+                if not isinstance(outcome, InputError)
+            ]
+        return []
 
     def of_film(self, footage: Footage) -> list[Described] | InputError:
         backbones, origin = self._readers, footage.timeline.origin

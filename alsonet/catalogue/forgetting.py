@@ -56,7 +56,8 @@ def forget(database: Database, paths: Sequence[Path]) -> int:
         erased = {content for content in contents | versions if _erase(database, content, living)}
         after = _corrections(database)
         _erase_echoes(database, before - after, after)
-        database.execute("insert into words (words) values ('rebuild')")
+        for index in ("words", "own_words"):
+            database.execute(f"insert into {index} ({index}) values ('rebuild')")
     database.execute("vacuum")  # free pages may hold their earlier captions
     if before != after:
         _note(f"{len(before - after)} corrected caption(s) are erased")

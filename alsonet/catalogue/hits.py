@@ -15,7 +15,7 @@ from alsonet.captioning.results import as_utf8
 from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
 from alsonet.video.frames import even_frames
-from alsonet.video.pictures import is_picture
+from alsonet.video.pictures import holds_picture
 
 THUMBNAIL = (480, 270)
 PAGE = Path(__file__).with_name("page.html")
@@ -33,22 +33,27 @@ class Hit:
     is_absent: bool  # the file is not there now
     is_weak: bool  # neither its picture nor its caption plainly fits
     is_doubtful: bool  # the model that wrote its caption doubts that
+    taken: str | None = None  # such as 2020-12-25T18:30:00, if the file says
+
+    @property
+    def date(self) -> str:
+        return self.taken[:10] if self.taken else "no date"
 
     @property
     def times(self) -> str:
         """Such as 1:15-1:22."""
-        return "" if self.start is None else "-".join(map(_clock, (self.start, self.end or 0)))
+        return "" if self.start is None else "-".join(map(clock, (self.start, self.end or 0)))
 
 
 def weakness(hits: Sequence[Hit]) -> str | None:
     """What to tell the user, if no hit plainly fits."""
     if not hits:
-        return "The catalogue has no scene to show; `alsonet index` adds some."
+        return "The catalogue has no such scene to show."
     is_weak = all(hit.is_weak for hit in hits)
     return "These scenes come nearest, but none of them is a strong match." if is_weak else None
 
 
-def _clock(time: float) -> str:
+def clock(time: float) -> str:
     minutes, seconds = divmod(round(time), 60)
     return (
         f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
@@ -60,7 +65,7 @@ def _clock(time: float) -> str:
 def to_page(query: str, hits: Sequence[Hit], folder: Path) -> str:
     """For a page in `folder`. Since it may be sent on, it holds no whole path."""
     cards = (_card(hit, folder) for hit in Progress(hits, "drawing thumbnails", unit="scene"))
-    count = weakness(hits) or f"{len(hits)} scene(s), the best first"
+    count = weakness(hits) or f"{len(hits)} scene(s)"
     fields = {"query": _text(query), "count": count, "cards": "\n".join(cards)}
     return Template(PAGE.read_text()).substitute(fields)
 
@@ -71,13 +76,13 @@ def _text(text: str) -> str:
 
 def _card(hit: Hit, folder: Path) -> str:
     path = Path(hit.video)
-    notes = [hit.times, f"model-labelled, by {hit.drafted_by}" * bool(hit.drafted_by)]
+    notes = [hit.date, hit.times, f"model-labelled, by {hit.drafted_by}" * bool(hit.drafted_by)]
     doubt = " <mark>doubtful</mark>" * hit.is_doubtful
     picture, way = '<p class="none">The file is absent.</p>', _way_to(path, folder)
     if not hit.is_absent:
         picture = f'<img alt="{_text(path.name)}" src="{_thumbnail(hit)}">'
     if way and not hit.is_absent:
-        is_video = hit.start is not None and path.is_file() and not is_picture(path)
+        is_video = hit.start is not None and path.is_file() and not holds_picture(path)
         link = quote(os.fsencode(way)) + (f'#t={hit.start}" class="play' if is_video else "")
         picture = f'<a href="{link}">{picture}</a>'
     name = "/".join((way or path.name).split("/")[-2:])

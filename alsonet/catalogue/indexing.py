@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote_to_bytes
 
 from alsonet.catalogue.database import Database, Scene, changing, opened, scenes_where
+from alsonet.catalogue.details import set_details, update_details
+from alsonet.catalogue.hubness import add_hubness
 from alsonet.catalogue.parts import Parts, discard_parts, opened_parts, parts_folder
 from alsonet.catalogue.rows import (
     THUMBNAIL,
@@ -22,7 +24,7 @@ from alsonet.catalogue.rows import (
     set_picture_recipe,
     stored_vectors,
 )
-from alsonet.catalogue.scanning import File, count_gone, path_of, place_file, scan
+from alsonet.catalogue.scanning import File, count_gone, list_files, path_of, place_file, scan
 from alsonet.catalogue.versions import settle
 from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError, print_warning
@@ -32,9 +34,8 @@ from alsonet.common.records import Record
 from alsonet.common.workers import RuntimeSettings, WorkersStopped, run_on_workers, worker_count
 from alsonet.data.folders import OnError, files_named
 from alsonet.store.model_folder import CONFIG
-from alsonet.video.files import read_footage
-from alsonet.video.pictures import is_still
-from alsonet.video.reading import Part, Span, Streams
+from alsonet.video.files import Footage, read_footage
+from alsonet.video.reading import Part, Streams
 
 if TYPE_CHECKING:
     from accelerate import Accelerator
@@ -43,7 +44,7 @@ if TYPE_CHECKING:
 
 FILES_AT_ONCE, BATCH = 256, 16  # that are read together; that are written together
 FILES_A_PROCESS = 16 * FILES_AT_ONCE  # in a round, after which the catalogue has them
-LONGEST_WHOLE = 20.0  # seconds: a clip that is no longer is one scene
+LONGEST_WHOLE = 20.0  # seconds: a clip that is no longer is one scene, besides its shots
 
 
 @dataclass
@@ -77,7 +78,7 @@ class Indexer:
     def __init__(self, database: Database, job: Job, on_error: OnError) -> None:
         model = job.model
         self._database, self._job, self._model = database, job, model
-        self._on_error, self.report = on_error, Report(model=job.name)
+        self._on_error, self.report, self._is_part = on_error, Report(model=job.name), False
         hashes = file_hashes(model, files_named(model, CONFIG, "*.safetensors")) if model else {}
         self._model_hash, self._captioned_up_to = digest((), *hashes.values()), 0
 
@@ -89,9 +90,10 @@ class Indexer:
         runtime: RuntimeSettings | None,
     ) -> Report:
         report = self.report
-        files, report.unchanged = scan(
-            self._database, folders, videos_only, frame_folders, self._fail
-        )
+        found = list_files(folders, videos_only, frame_folders, self._fail)
+        files = scan(self._database, folders, found)
+        report.unchanged = len(found) - len(files)
+        update_details(self._database, found)
         ask = "select count(*) from scenes where not is_corrected and model != ?"
         stale = self._database.execute(ask, [self._model_hash]).fetchone()[0] if self._model else 0
         with Progress[None](label="captioning again", total=stale, unit="scene") as progress:
@@ -103,12 +105,14 @@ class Indexer:
                 self._add_round(files[start : start + at_once], runtime)
         discard_parts(self._job.catalogue)
         self._add_missing_thumbnails()
+        add_hubness(self._database)
         settle(self._database)  # only now, since a missing file may have turned up elsewhere
         report.absent, report.deleted = count_gone(self._database, folders)
         return report
 
     def fill_part(self, files: Sequence[File], catalogue: Database) -> None:
         """Of a file whose content `catalogue` knows, only that content is noted."""
+        self._is_part = True
         with Progress[None](label="its share", total=len(files), unit="file") as self._progress:
             for start in range(0, len(files), FILES_AT_ONCE):
                 self._add(files[start : start + FILES_AT_ONCE], Parts(), [catalogue])
@@ -150,7 +154,7 @@ class Indexer:
         known = [each for each in copies if any(p.execute(ask, [each]).fetchone() for p in places)]
         self._write([(content, copies.pop(content), None) for content in known])
         self._take_from(parts, copies)
-        wholes: dict[str, Span | None] = {}
+        wholes: dict[str, Footage] = {}
         for content, (file, *_) in copies.items():
             try:
                 footage = read_footage(file.path)
@@ -158,13 +162,13 @@ class Indexer:
                 self._fail(error)
                 continue
             if footage.timeline.duration <= LONGEST_WHOLE:
-                wholes[content] = None if is_still(file.path) else (0, footage.timeline.length)
+                wholes[content] = footage
             elif isinstance(scenes := self._describer.of_film(footage), InputError):
                 self._fail(scenes)
             else:
                 self._write([(content, copies[content], scenes)])
         batch: list[Entry] = []
-        clips = {copies[content][0].path: span for content, span in wholes.items()}
+        clips = list(wholes.values())
         for content, scenes in zip(
             wholes, self._describer.of_wholes(clips) if clips else (), strict=True
         ):
@@ -201,6 +205,8 @@ class Indexer:
                     self._add_scenes(content, files[0].path, scenes)
                 for file in reversed(files):  # the last one placed is shown
                     place_file(self._database, file, content)
+                    if not self._is_part:
+                        set_details(self._database, file, content)
                 self.report.new += scenes is not None
                 self.report.known += len(files) - (scenes is not None)
                 self._progress.update(len(files))

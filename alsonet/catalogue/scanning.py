@@ -1,12 +1,14 @@
 """Where a catalogue's files are: compare an archive with the paths that it knows."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from alsonet.catalogue.database import AWAY, DELETED, Database, changing, hidden_scenes
+from alsonet.catalogue.xmp import sidecars_of
 from alsonet.common.errors import InputError, print_warning
 from alsonet.data.folders import Listing, OnError
 from alsonet.video.files import clip_hash
@@ -20,12 +22,21 @@ RETURN = f"is_absent = 0, came = {RUN}"  # so one that was only touched went and
 class File(NamedTuple):
     path: Path
     stamp: str  # its size and its times. Even a rename changes one of those.
+    depth: int = 2  # how many of its path's last names count as its owner's words
+    sidecars: tuple["File", ...] = ()
 
     @classmethod
-    def at(cls, path: Path) -> Self:
-        stats = [each.stat() for each in numbered_frames(path) or [path]]
+    def at(cls, path: Path, depth: int = 2, sidecars: Sequence[Path] = ()) -> "File":
+        stats = [path.stat()]
+        if stat.S_ISDIR(stats[0].st_mode):
+            stats = [each.stat() for each in numbered_frames(path)] or stats
         parts = zip(*((s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in stats), strict=True)
-        return cls(path, " ".join(str(sum(each)) for each in parts))
+        stamp = " ".join(str(sum(each)) for each in parts)
+        return cls(path, stamp, depth, tuple(map(cls.at, sidecars)))
+
+    @property
+    def sidecar_stamps(self) -> str:
+        return ", ".join(each.stamp for each in self.sidecars)
 
     @property
     def size(self) -> int:
@@ -39,21 +50,18 @@ class File(NamedTuple):
         return f"{self.stamp} ".startswith(f"{stamp} ")
 
 
-def scan(
-    database: Database,
-    folders: Sequence[Path],
-    videos_only: bool,
-    frame_folders: bool,
-    on_error: OnError,
-) -> tuple[list[File], int]:
-    """The files that are new or changed, and how many are unchanged.
+def list_files(
+    folders: Sequence[Path], videos_only: bool, frame_folders: bool, on_error: OnError
+) -> dict[bytes, File]:
+    return {
+        os.fsencode(file.path): file
+        for folder in folders
+        for file in _files(folder, videos_only, frame_folders, on_error)
+    }
 
-    Known files that have gone, or are back, are marked so.
-    """
-    found: dict[bytes, File] = {}
-    for folder in folders:
-        files = _files(folder, videos_only, frame_folders, on_error)
-        found |= {os.fsencode(file.path): file for file in files}
+
+def scan(database: Database, folders: Sequence[Path], found: Mapping[bytes, File]) -> list[File]:
+    """The files that are new or changed. Known ones that have gone, or are back, are marked so."""
     rows = database.execute("select rowid, path, stamp, is_absent from files").fetchall()
     unchanged = {path for _, path, stamp, _ in rows if path in found and found[path].is_as(stamp)}
     is_asked, gone, back = within(folders), list[list[int]](), list[list[int]]()
@@ -70,21 +78,22 @@ def scan(
         with changing(database):
             database.executemany(f"{LEAVE} where rowid = ?", gone)
             database.executemany(f"update files set {RETURN} where rowid = ?", back)
-    return [file for path, file in found.items() if path not in unchanged], len(unchanged)
+    return [file for path, file in found.items() if path not in unchanged]
 
 
 def _files(
     folder: Path, videos_only: bool, frame_folders: bool, on_error: OnError
 ) -> Iterator[File]:
-    clips = [folder]
+    clips, listed = [folder], None
     if os.path.isdir(folder):  # noqa: PTH112, which raises behind a locked folder
         listing = Listing(folder, videos_only, on_error)
-        clips = listing.clips(frame_folders)
+        clips, listed = listing.clips(frame_folders), set(map(str, listing.xmp_files()))
         if note := listing.passed_over(clips):
             print_warning(note)
     for clip in clips:
         try:
-            yield File.at(clip)
+            depth = max(2, len(clip.parts) - len(folder.parts) + 1)
+            yield File.at(clip, depth, sidecars_of(clip, listed))
         except OSError as error:
             on_error(InputError(f"{clip}: {error.strerror}"))
 
@@ -111,12 +120,14 @@ def count_gone(database: Database, folders: Sequence[Path]) -> tuple[int, int]:
     return len(states), list(states.values()).count(DELETED)
 
 
-def path_of(database: Database, content: str) -> tuple[Path, bool]:
-    """Of its copies, the last one indexed that is there now, if any is; and whether it is."""
+def path_of(
+    database: Database, content: str, liking: Callable[[bytes], float] = lambda _: 0
+) -> tuple[Path, bool]:
+    """Of its copies, the best liked or last indexed that is there now, if any; and if it is."""
     ask = (
         "select path, stamp, is_absent from files where content = ? order by is_absent, rowid desc"
     )
-    rows = database.execute(ask, [content]).fetchall()
+    rows = sorted(database.execute(ask, [content]), key=lambda row: -liking(row[0]))
     present = next((row for row in rows if _is_there(*row)), None)
     return Path(os.fsdecode((present or rows[0])[0])), present is not None
 

@@ -1,67 +1,93 @@
-"""How a search scores a catalogue's scenes, and which come first.
+"""How a search scores a catalogue's scenes.
 
-A scene's score is the cosine of its search vector with the query's, plus a little for the query's
-words in its caption; or a lot, if a person wrote them.
+A scene's fit is the cosine of its search vector with the query's, less a share of its hubness.
+Its score is that, mixed with its neighbours' fit, plus a little for the query's words in a model's
+caption; or a lot, if a person wrote them. The weights were chosen on validation clips.
 """
 
 import math
+import re
+import unicodedata
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from alsonet.captioning.results import as_utf8
 from alsonet.catalogue.database import Database
+from alsonet.catalogue.details import Details, spaced
 from alsonet.catalogue.search_vectors import SearchVectors
-from alsonet.data.tokens import UNFINISHED, tokenise
+from alsonet.data.tokens import UNFINISHED
 
-# What a caption that has all of a query's words adds to the picture's cosine with the query.
-MODEL_WORDS_WEIGHT, PERSON_WORDS_WEIGHT = 0.01, 0.2
 # Below these cosines, with words or with an example, a hit is called weak. They hide nothing,
 # since cosines compare the scenes of one search, and hardly one search with another.
 WEAK_FIT, WEAK_LIKENESS = 0.06, 0.7
+LIKENESS_WEIGHT = 0.35  # beside words: cosines with an example spread that much wider
 FILLERS = UNFINISHED | {"it", "some", "there", "this", "that", "s"}
+BETWEEN_WORDS = re.compile(r"(?:['\u2019]s\b|[\s!-&(-,./:-@[-`{-~\u3001\u3002])+", re.IGNORECASE)
+
+# Gives the query's, which is computed meanwhile; or None without a text tower, when words decide.
+Direction = Callable[[], np.ndarray | None]
+
+
+class Weights(NamedTuple):
+    hubness: float = 0.75
+    context: float = 0.25
+    # What a text that has all of a query's words adds.
+    models_words: float = 0.01
+    owners_words: float = 0.2
 
 
 class ScoreParts(NamedTuple):
-    """Each is [scenes]."""
+    """Each is [scenes]. Words are the share of the query's that it has; rare ones count more."""
 
     cosines: np.ndarray
-    words: np.ndarray  # the share of the query's words that the caption has; rare ones count more
-    is_corrected: np.ndarray
+    caption_words: np.ndarray
+    owners_words: np.ndarray  # in a corrected caption, or in a name, a description or a keyword
+    files_words: np.ndarray  # [files]: how many of them each of `Details` has
 
-    def scores(self, models_words: float = MODEL_WORDS_WEIGHT) -> np.ndarray:
-        """A person's words count far more, if most of them fit: no picture shows a name."""
-        persons = self.is_corrected * PERSON_WORDS_WEIGHT * self.words**2
-        return np.asarray(self.cosines + np.maximum(models_words * self.words, persons))
+    def scores(self, vectors: SearchVectors, weights: Weights = Weights()) -> np.ndarray:  # noqa: B008
+        """An owner's words count far more, if most of them fit: no picture shows a name."""
+        fit = self.cosines - weights.hubness * vectors.hubness
+        fit = (1 - weights.context) * fit + weights.context * vectors.context(fit)
+        owners = weights.owners_words * self.owners_words**2
+        return np.asarray(fit + np.maximum(weights.models_words * self.caption_words, owners))
 
     @property
     def is_weak(self) -> np.ndarray:
-        return np.asarray((self.cosines < WEAK_FIT) & (self.words < 0.5))
+        words = np.maximum(self.caption_words, self.owners_words)
+        return np.asarray((self.cosines < WEAK_FIT) & (words < 0.5))
 
 
 def score_parts(
-    database: Database, vectors: SearchVectors, query: str, unit: np.ndarray | None
+    database: Database, vectors: SearchVectors, details: Details, query: str, unit: Direction
 ) -> ScoreParts:
-    """`unit` is the query's direction. With none, its words alone count."""
+    words = query_words(query)
+    captions, owners = np.zeros((2, len(vectors.scenes)), np.float32)
+    files, total = np.zeros(len(details.ids), np.int32), 1e-9
+    is_corrected = vectors.among(database, "scenes where is_corrected")
+    for word in words:
+        in_caption = vectors.among(database, "words where words match ?", f'"{word}"')
+        is_owners = in_caption & is_corrected
+        # The 2 of "2 dogs" is not that of `IMG (2).jpg`.
+        if len(word) > 2 or not word.isascii() or len(words) == 1:
+            in_file = details.among(database, "own_words where words match ?", f'"{spaced(word)}"')
+            is_owners |= vectors.of_contents(details.contents[in_file])
+            files += in_file
+        rarity = math.log(1 + len(owners) / (1 + np.count_nonzero(in_caption | is_owners)))
+        captions += np.float32(rarity) * in_caption
+        owners += np.float32(rarity) * is_owners
+        total += rarity
+    captions, owners = captions / total, owners / total
+    cosines = 2 * WEAK_FIT * captions if (found := unit()) is None else vectors.cosines(found)
+    return ScoreParts(cosines, captions, owners, files)
 
-    def among(ask: str, *values: str) -> np.ndarray:
-        (ids,) = database.execute(f"select group_concat(rowid) from {ask}", values).fetchone()
-        found = np.zeros(len(vectors.scenes), bool)
-        found[np.searchsorted(vectors.scenes, np.fromstring(ids or "", np.int64, sep=","))] = True
-        return found
 
-    words, total = np.zeros(len(vectors.scenes), np.float32), 1e-9
-    for word in dict.fromkeys(word for word in tokenise(query) if word not in FILLERS):
-        has_it = among("words where words match ?", '"{}"'.format(word.removesuffix("'s")))
-        rarity = math.log(1 + len(words) / (1 + has_it.sum()))
-        words, total = words + rarity * has_it, total + rarity
-    words = words / total
-    cosines = 2 * WEAK_FIT * words if unit is None else vectors.cosines(unit)
-    return ScoreParts(cosines, words, among("scenes where is_corrected"))
+def query_words(query: str) -> list[str]:
+    """Split at spaces and marks alone: to Python, a vowel sign of Hindi would end a word."""
+    words = (word for word in BETWEEN_WORDS.split(as_utf8(query)) if re.search(r"\w", word))
+    return [word for word in dict.fromkeys(map(_lower, words)) if word not in FILLERS]
 
 
-def best_first(scores: np.ndarray, is_shown: np.ndarray, limit: int) -> np.ndarray:
-    """The places of the highest scores among those that may be shown."""
-    places = np.flatnonzero(is_shown)
-    if len(places) > limit > 0:
-        places = np.sort(places[np.argpartition(-scores[places], limit)[:limit]])
-    return places[np.argsort(-scores[places], kind="stable")][: max(0, limit)]
+def _lower(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).lower().replace('"', "").replace("\0", "")

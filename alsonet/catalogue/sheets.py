@@ -63,7 +63,7 @@ def sheet_rows(database: Database, folder: Path, added: Added) -> Iterator[Cells
     for (content,) in contents.fetchall():
         path, _ = path_of(database, content)
         name = path.relative_to(folder) if path.is_relative_to(folder) else path
-        for scene in scenes_where(database, "content = ? order by start", content):
+        for scene in scenes_where(database, "content = ? order by not is_whole, start", content):
             relatives = relatives_of(database, scene.id) if added.cells else ()
             cells = next((added.cells[each] for each in relatives if each in added.cells), None)
             if scene.id in replaced or (scene.id in hidden and not (scene.is_corrected or cells)):

@@ -8,6 +8,7 @@ So thumbnails decide. Scenes of format 1 have none, and are known only by the ve
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from math import inf
 from pathlib import Path
 from typing import NamedTuple
@@ -147,7 +148,7 @@ def follow_pictures(
         if all(best.get(each, ranks[pair]) == ranks[pair] for each in pair):
             best |= dict.fromkeys(pair, ranks[pair])
             matched.update(pair)
-            for old, new in zip(*(_scenes(database, each) for each in pair), strict=True):
+            for old, new in _counterparts(database, *pair):
                 _join(database, old, new)
     return matched
 
@@ -161,7 +162,7 @@ def follow_edit(database: Database, earlier: str, content: str, may_be_cut: bool
     if not (olds and news) or (olds[0].start is None) != (news[0].start is None):
         return False
     if olds[0].start is None:
-        before, after = _thumbnail(database, olds[0]), _thumbnail(database, news[0])
+        before, after = thumbnail_of(database, olds[0]), thumbnail_of(database, news[0])
         pairs = [(0, 0)] if _differ_in_exposure(before, after) else []
     else:
         pairs = _same_shots(database, olds, news) if may_be_cut else []
@@ -182,15 +183,16 @@ def _differ_in_exposure(before: np.ndarray | None, after: np.ndarray | None) -> 
 
 def _same_shots(database: Database, olds: list[Scene], news: list[Scene]) -> list[tuple[int, int]]:
     """The places of scenes that are alike, about as long, and each other's nearest."""
-    vectors = [np.stack([_search_vector(database, s) for s in each]) for each in (olds, news)]
+    vectors = [np.stack([search_vector_of(database, s) for s in each]) for each in (olds, news)]
     lengths = [np.array([(s.end or 0) - (s.start or 0) for s in each]) for each in (olds, news)]
     is_alike = vectors[0] @ vectors[1].T >= SAME_SHOT
     if not (olds[0].is_whole and news[0].is_whole):
         is_alike &= np.abs(np.log(lengths[0][:, None] / lengths[1])) < np.log(1.5)
     looks = vectors  # which hardly tell the spans of one shot apart, as thumbnails do
-    if _thumbnail(database, olds[0]) is not None:
+    if thumbnail_of(database, olds[0]) is not None:
         looks = [
-            np.stack([np.asarray(_thumbnail(database, s)).ravel() for s in e]) for e in (olds, news)
+            np.stack([np.asarray(thumbnail_of(database, s)).ravel() for s in e])
+            for e in (olds, news)
         ]
     old, new = (each.astype(np.float64) for each in looks)
     distances = (old**2).sum(1)[:, None] - 2 * old @ new.T + (new**2).sum(1)
@@ -210,7 +212,21 @@ def _join(database: Database, old: Scene, new: Scene) -> None:
 
 
 def _scenes(database: Database, content: str) -> list[Scene]:
-    return scenes_where(database, "content = ? order by start", content)
+    return scenes_where(database, "content = ? order by not is_whole, start", content)
+
+
+def _counterparts(database: Database, earlier: str, content: str) -> list[tuple[Scene, Scene]]:
+    """Their scenes in pairs, or none. Short clips are paired whole, and in the shots of both."""
+    olds, news = _scenes(database, earlier), _scenes(database, content)
+    if not (olds and news and olds[0].is_whole and news[0].is_whole):
+        return list(zip(olds, news, strict=True)) if len(olds) == len(news) else []
+    shots = product(olds[1:], news[1:])
+    return [(olds[0], news[0]), *(pair for pair in shots if _have_same_times(*pair))]
+
+
+def _have_same_times(old: Scene, new: Scene) -> bool:
+    gaps = abs((old.start or 0) - (new.start or 0)), abs((old.end or 0) - (new.end or 0))
+    return (old.end is None) == (new.end is None) and max(gaps) <= SAME_TIME
 
 
 def _candidates(
@@ -231,10 +247,12 @@ def _outlines(
     """A few numbers for each that has a scene, and if asked a thumbnail."""
     outlines = {}
     for content in contents:
-        for scene in scenes_where(database, "content = ? order by start limit 1", content):
+        for scene in scenes_where(
+            database, "content = ? order by not is_whole, start limit 1", content
+        ):
             if not by_thumbnail:
-                outlines[content] = _search_vector(database, scene)[:64].copy()
-            elif (pixels := _thumbnail(database, scene)) is not None:
+                outlines[content] = search_vector_of(database, scene)[:64].copy()
+            elif (pixels := thumbnail_of(database, scene)) is not None:
                 outlines[content] = RINGS @ pixels.ravel()
     return outlines
 
@@ -257,36 +275,33 @@ def _nearest(
 
 
 def _distance(database: Database, earlier: str, content: str) -> float:
-    """That of their least alike scenes."""
-    olds, news, worst = _scenes(database, earlier), _scenes(database, content), 0.0
-    if len(olds) != len(news):
-        return inf
-    for old, new in zip(olds, news, strict=True):
-        is_same_kind = (old.end is None) == (new.end is None)
-        if not is_same_kind or abs((old.end or 0) - (new.end or 0)) > SAME_TIME:
-            return inf
-        if (worst := max(worst, _pixels_apart(database, old, new))) > SAME_PIXELS:
+    """That of their least alike scenes; or of the whole, for a short clip."""
+    pairs, worst = _counterparts(database, earlier, content), 0.0
+    for old, new in pairs[:1] if pairs and pairs[0][0].is_whole else pairs:
+        if (worst := max(worst, pixels_apart(database, old, new))) > SAME_PIXELS:
             break
-    return worst
+    return worst if pairs else inf
 
 
-def _pixels_apart(database: Database, old: Scene, new: Scene) -> float:
+def pixels_apart(database: Database, old: Scene, new: Scene) -> float:
     """Where their thumbnails differ most, in the turn that fits best; if that may be noise."""
-    before, after = _thumbnail(database, old), _thumbnail(database, new)
+    if not _have_same_times(old, new):
+        return inf
+    before, after = thumbnail_of(database, old), thumbnail_of(database, new)
     if before is None or after is None:
-        cosine = _search_vector(database, old) @ _search_vector(database, new)
+        cosine = search_vector_of(database, old) @ search_vector_of(database, new)
         return 0 if cosine >= SAME_VECTORS else inf
     gaps = min((np.abs(np.rot90(after, turn) - before) for turn in range(4)), key=np.max)
     return float(gaps.max()) if gaps.max() <= ROUNDING + PEAK_TO_MEAN * gaps.mean() else inf
 
 
-def _thumbnail(database: Database, scene: Scene) -> np.ndarray | None:
+def thumbnail_of(database: Database, scene: Scene) -> np.ndarray | None:
     ask = "select vectors from streams where scene = ? and kind = ?"
     if (row := database.execute(ask, [scene.id, THUMBNAIL]).fetchone()) is None:
         return None
     return np.frombuffer(row[0], np.uint8).reshape(THUMBNAIL_SIDE, -1).astype(np.float32)
 
 
-def _search_vector(database: Database, scene: Scene) -> np.ndarray:
+def search_vector_of(database: Database, scene: Scene) -> np.ndarray:
     ask = "select vector from glances where scene = ?"
     return unpacked(database.execute(ask, [scene.id]).fetchone()[0])

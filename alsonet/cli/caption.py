@@ -30,7 +30,9 @@ def caption(
         Literal["text", "json", "csv", "tsv", "xlsx", "srt", "vtt"] | None,
         typer.Option("--format", help="By default from --output. srt and vtt split a long video."),
     ] = None,
-    output: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to this.")] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Or a folder, for subtitles.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an old output.")] = False,
     decoder: Annotated[DecoderName | None, typer.Option(help="By default the model's own.")] = None,
     verb: Annotated[
@@ -52,7 +54,7 @@ def caption(
     frame_folders: FrameFolders = False,
     videos_only: VideosOnly = False,
 ) -> None:
-    """Caption videos, one line each; or write subtitles for a long one."""
+    """Caption videos, one line each; or write subtitles for long ones."""
     from alsonet.captioning import outputs
     from alsonet.captioning.loaded_model import find_model
     from alsonet.data.folders import find_videos
@@ -66,34 +68,36 @@ def caption(
         chosen in SUBTITLE_WRITERS,
     )
     found, failures = find_videos(videos, frame_folders, videos_only)
-    if len(videos) == 1 and (explain or is_subtitles):  # a film, not its poster
+    if is_subtitles or (explain and len(videos) == 1):  # a film, not its poster
         found = [video for video in found if not is_picture(Path(video))] or found
     streams = dict(map(_stream_and_path, features or []))
-    if len(found) > 1 and (explain or is_subtitles):
-        what = "--explain" if explain else f"the format {chosen}"
-        raise InputError(f"{what} takes one video, not {len(found)}")
+    if len(found) > 1 and explain:
+        raise InputError(f"--explain takes one video, not {len(found)}")
     if is_subtitles and (explain or streams):
         raise InputError(f"--explain and --features are for whole clips, not the format {chosen}")
     if explain and explain == output:
         raise InputError(f"{output}: named by both --explain and --output")
     if chosen == "xlsx" and len(found) > MAX_WORKBOOK_VIDEOS:
         raise InputError(f"{output}: holds at most {MAX_WORKBOOK_VIDEOS} videos; take .csv")
+    targets = dict.fromkeys(found, target)
+    if is_subtitles and (len(found) > 1 or (output and output.is_dir())):
+        targets, output = target.for_each(found, failures), None
     for path in filter(None, [output, explain]):
         outputs.check_output(path, found, overwrite)
     if model == GENERAL:
         find_model(GENERAL)  # its absence is told before torch is imported
     for error in failures:
         print_error(error)
-    if not found:
-        raise typer.Exit(1)
+    if not targets:
+        raise typer.Exit(bool(failures))
 
     with sole_writer(output, wait=False) if output else nullcontext():
         with quick_start(model):
             captioner = alsonet.Captioner(model, device=device, int8=int8, precision=precision)
         choices: dict[str, Any] = {"verbs": verb or [], "decoder": decoder}
         if is_subtitles:
-            cues = captioner.describe(found[0], max_span=max_span, progress=True, **choices)
-            target.write_subtitles(found[0], cues)
+            describe = partial(captioner.describe, max_span=max_span, progress=True, **choices)
+            outputs.write_subtitles(targets, describe, failures)
         elif explain:
             result = captioner.explain(found[0], explain, features=streams, **choices)
             target.write_captions(videos, found, iter([result]), failures)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def index(
     folders: Annotated[
-        list[str] | None, typer.Argument(metavar="FOLDER...", help="They are only read.")
+        list[str] | None, typer.Argument(metavar="FOLDER...", help="Their media are only read.")
     ] = None,
     catalogue: CatalogueFile = CATALOGUE,
     model: Annotated[
@@ -38,6 +38,9 @@ def index(
         typer.Option(metavar="SHEET", help="Write the captions as .csv, .tsv or .xlsx."),
     ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an old sheet.")] = False,
+    xmp: Annotated[
+        bool, typer.Option("--xmp", help="Write the captions as XMP sidecars, beside the files.")
+    ] = False,
     device: Device = None,
     videos_only: VideosOnly = False,
     frame_folders: FrameFolders = False,
@@ -51,8 +54,10 @@ def index(
     from alsonet.catalogue.parts import parts_folder
 
     folders = folders or []
-    if not (folders or model or corrected or export or forget):
-        raise InputError("give a folder to index, or --model, --import, --export or --forget")
+    if not (folders or model or corrected or export or xmp or forget):
+        raise InputError(
+            "give a folder to index, or --model, --import, --export, --xmp or --forget"
+        )
     if export and export.exists() and not overwrite:
         raise InputError(f"{export}: exists; add --overwrite to replace it")
     if corrected and not corrected.is_file():
@@ -79,6 +84,12 @@ def index(
             print(f"{corrected}: {stored.import_(corrected)} caption(s) are corrected")
         if forget:
             print(f"{catalogue}: {stored.forget(folders):,} file(s) are forgotten")
+        if xmp:
+            errors: list[InputError] = []
+            print(f"{stored.write_xmp(folders, on_error=errors.append):,} sidecar(s) are written")
+            for error in errors:
+                print_error(error)
+            is_whole &= not errors
         if export:
             stored.export(export, overwrite=overwrite)
             print(f"{export}: written")

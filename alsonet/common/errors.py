@@ -11,6 +11,11 @@ class InputError(Exception):
     """A problem that the user can mend. The message names the file and the cause."""
 
 
+def stop(error: InputError) -> None:
+    """For a caller who wants no work to go on past an error."""
+    raise error
+
+
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to quote in a message."""
     return next(iter(str(error).strip().splitlines()), type(error).__name__)

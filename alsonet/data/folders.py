@@ -13,11 +13,19 @@ from pathlib import Path
 
 from alsonet.common.errors import InputError, print_warning
 from alsonet.data.clip_names import VIDEO_SUFFIXES, clip_name, composed
-from alsonet.video.pictures import PICTURE_SUFFIXES, is_picture, numbered_frames
+from alsonet.video.pictures import (
+    PICTURE_SUFFIXES,
+    RAW_SUFFIXES,
+    is_picture,
+    is_raw,
+    numbered_frames,
+)
 
 CLIP_SUFFIXES = VIDEO_SUFFIXES | PICTURE_SUFFIXES
 SUBTITLE_SUFFIXES = frozenset({".vtt", ".srt"})
 SIDECAR_SUFFIXES = SUBTITLE_SUFFIXES | {".txt"}  # of the captions that may lie beside a clip
+XMP = ".xmp"
+COMPANION_SUFFIXES = SIDECAR_SUFFIXES | RAW_SUFFIXES | {XMP}
 # The bins, snapshots and thumbnails of storage boxes, operating systems and cameras.
 HOUSEKEEPING = re.compile(
     r"@(eaDir|__thumb|Recycle|Recently-Snapshot|SynoResource|sharebin|sharesnap|tmp|Transcode)"
@@ -44,25 +52,35 @@ class Listing:
         self._files = [file for file in files if not (videos_only and is_picture(file))]
 
     def clips(self, frame_folders: bool = False) -> list[Path]:
-        """Its videos and pictures. With `frame_folders`, a folder's numbered pictures are one."""
+        """Its videos and pictures. With `frame_folders`, a folder's numbered pictures are one.
+
+        A RAW file counts only if no other picture beside it has its name.
+        """
         clips = []
         files = (file for file in self._files if file.suffix.lower() in CLIP_SUFFIXES)
         for parent, group in groupby(files, lambda file: file.parent):
             own = list(group)
+            if any(map(is_raw, own)):
+                developed = {file.stem for file in own if is_picture(file) and not is_raw(file)}
+                own = [file for file in own if not (is_raw(file) and file.stem in developed)]
             if frame_folders and any(map(is_picture, own)) and (frames := numbered_frames(parent)):
                 own = [parent, *sorted(set(own) - set(frames))]
             clips += own
         return clips
 
+    def xmp_files(self) -> list[Path]:
+        return [file for file in self._files if file.name.lower().endswith(XMP)]
+
     def passed_over(self, clips: Iterable[Path]) -> str | None:
         """A line about the files that are no part of any of these clips, if there are such."""
         folder, taken = self._folder, set(clips)
-        stems = set(map(_first_word, taken))
+        others = [path for path in self._files if path not in taken]
+        stems = set(map(_first_word, taken)) if others else set()
         others = [
             path
-            for path in self._files
-            if path not in taken and not (is_picture(path) and path.parent in taken)
-            if not (path.suffix.lower() in SIDECAR_SUFFIXES and _first_word(path) in stems)
+            for path in others
+            if not (is_picture(path) and path.parent in taken)
+            if not (path.suffix.lower() in COMPANION_SUFFIXES and _first_word(path) in stems)
             if path.stem.lower() not in OWN_FILES and not path.is_relative_to(folder / "sentences")
         ]
         if not others:
@@ -74,8 +92,8 @@ class Listing:
         )
 
 
-def _first_word(path: Path) -> Path:
-    return path.parent / composed(path.name).split(".")[0]
+def _first_word(path: Path) -> tuple[str, ...]:
+    return *path.parts[:-1], composed(path.name).split(".")[0]
 
 
 def find_videos(

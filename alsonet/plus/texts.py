@@ -13,7 +13,7 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import Field
 
-from alsonet.common.errors import InputError, first_line
+from alsonet.common.errors import InputError, first_line, reading
 from alsonet.common.files import write_buffered
 from alsonet.common.records import Record, check_version
 from alsonet.store import migrations
@@ -107,6 +107,12 @@ class Texts:
                 )
         except (BadZipFile, EOFError, KeyError, TypeError, ValueError, zlib.error) as error:
             raise InputError(f"{path}: damaged ({first_line(error)})") from None
+
+
+def text_vectors(model: Path) -> np.ndarray:
+    """Those of a model's `Texts`, without the time that its captions take to load."""
+    with reading(model / TEXTS), np.load(model / TEXTS) as stored:
+        return np.asarray(stored["vectors"])
 
 
 def learned_by(model: Path) -> Learned | None:

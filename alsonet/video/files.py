@@ -23,6 +23,7 @@ from alsonet.video.pictures import (
     check_size,
     frame_durations,
     holds_picture,
+    holds_video,
     is_animated,
     is_picture,
     numbered_frames,
@@ -116,7 +117,10 @@ class Footage:
 def read_footage(path: Path) -> Footage:
     """Of a video, a folder of numbered frames, or one picture, which may be animated."""
     with reading(path):
-        if path.is_dir() or is_picture(path) or (not path.suffix and holds_picture(path)):
+        is_one = (
+            not holds_video(path) if is_picture(path) else not path.suffix and holds_picture(path)
+        )
+        if is_one or path.is_dir():
             return _measure_pictures(path)
         return _measure_video(path)
 
@@ -236,7 +240,7 @@ def _open(path: Path) -> Iterator[InputContainer]:
         av.open(
             file,
             mode="r",
-            container_options={"format_whitelist": ",".join(CONTAINERS)},
+            container_options={"format_whitelist": ",".join(CONTAINERS), "export_xmp": "1"},
             options=_limits(),
             metadata_errors="ignore",
         ) as container,

@@ -51,7 +51,7 @@ def test_a_search_prints_files_times_and_captions_and_says_if_all_are_weak(archi
         "archive",
         "catalogue.sqlite",
     ]
-    line = f"{archive}/film.webm\t0:10-0:20\t{CAPTIONS['blue']}\n"
+    line = f"{archive}/film.webm\t0:10-0:20\t{CAPTIONS['blue']}\tno date\n"
     result = run("search", "a", "Woman", "sings")
     assert result.stdout.startswith(line) and not result.stderr
     hits = map(json.loads, run("search", "man", "--json").stdout.splitlines())
@@ -206,7 +206,7 @@ def test_a_bad_file_is_named_and_the_others_are_indexed(catalogue, archive, toy,
 @pytest.mark.parametrize("command", [["index", "archive", "--model", "none"], ["search", "dog"]])
 def test_another_file_is_never_taken_for_a_catalogue(catalogue, run, command):
     with sqlite3.connect(catalogue.path) as later, sqlite3.connect("other") as other:
-        later.execute("pragma user_version = 3"), other.execute("create table mine (a)")
+        later.execute("pragma user_version = 4"), other.execute("create table mine (a)")
     Path("text").write_text("mine" * 99)
     for name, cause in {
         "catalogue.sqlite": "upgrade",
@@ -247,9 +247,9 @@ def test_a_page_holds_no_whole_path_and_not_the_users_name(
         run("search", "--like", archive / "photo.png", "--html", page, "--overwrite").exit_code == 0
     )
     text = Path(page).read_text()
-    assert archive.parent.name not in text and text.count("<img") == 4
+    assert archive.parent.name not in text and text.count("<img") == 3
     links = [Path(page).parent / link for link in re.findall('href="([^"#]+)', text)]
-    assert len(links) == (0 if page.startswith("..") else 4) and all(map(Path.exists, links))
+    assert len(links) == (0 if page.startswith("..") else 3) and all(map(Path.exists, links))
 
 
 @pytest.mark.parametrize("missing", [1, 4000, 4096, 9000])

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from media import write_video
 from PIL import Image, ImageDraw, ImageEnhance
-from searching import captions, read_csv, save_shot, shot, type_into
+from searching import BACK_TO_VERSION_2, captions, read_csv, save_shot, shot, type_into
 
 from alsonet import Catalogue, InputError
 
@@ -214,6 +214,7 @@ def test_a_photo_that_seems_to_show_nothing_is_named_and_kept_without_a_caption(
 
 def as_format_1(path):
     with closing(sqlite3.connect(path)) as database:
+        database.executescript(BACK_TO_VERSION_2)
         database.executescript("""
         drop table relatives; drop table imports; drop table forgotten; drop table doubts;
         alter table files drop came; alter table files drop went;

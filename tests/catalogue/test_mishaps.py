@@ -87,7 +87,7 @@ def test_an_unplugged_disk(edited, archive, run, leaves_its_folder):
         archive.mkdir()
     assert "3 absent" in run("index", archive).stdout
     assert run("search", "bob", "--limit", 1, "--html", "page.html").stdout.endswith(
-        "Uncle Bob\t(absent)\n"
+        "Uncle Bob\tno date\t(absent)\n"
     )
     Path("away").rename(archive)
     assert (edited.index(archive).unchanged, edited.search("bob")[0].is_absent) == (3, False)

@@ -124,7 +124,7 @@ def test_verbs_features_and_an_explanation_go_together(caption, toy, tmp_path):
         ("--output x.tsv --format text", "contradicts the format text"),
         ("--format xlsx", "needs an --output"),
         ("--output .", "not a plain file"),
-        ("--format srt a.mp4", "takes one video"),
+        ("--explain why.png a.mp4", "takes one video"),
         ("--format vtt --max-span 0", "1 s or more"),
         ("--format vtt --max-span nan", "1 s or more"),
         ("--features motion", "STREAM=PATH"),

@@ -6,6 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
+BACK_TO_VERSION_2 = """drop table details; drop table own_words; drop table hubness;
+drop table handed_out; drop index absent_files; pragma user_version = 2;"""
+
 
 def strong(catalogue, query, **options):
     return [hit for hit in catalogue.search(query, **options) if not hit.is_weak]

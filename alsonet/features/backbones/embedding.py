@@ -23,7 +23,7 @@ BATCH_VECTORS = 16
 CLIPS_AHEAD = 6  # a batch of clips of three vectors
 
 Outcome = Streams | InputError
-Source = Path | Frames | Part
+Source = Path | Footage | Frames | Part
 Item = TypeVar("Item")
 
 
@@ -68,17 +68,18 @@ def embed_in_turn(
 
 
 def read_videos(
-    backbones: Mapping[str, Backbone], paths: Sequence[Path | Frames]
+    backbones: Mapping[str, Backbone], paths: Sequence[Path | Footage | Frames]
 ) -> Generator[Outcome, None, None]:
     """Each video's inputs. Several are read side by side, and a lone one gets all the threads."""
     readers = max(1, min(thread_count(), CLIPS_AHEAD, len(paths)))
     threads = decoder_threads(readers)
 
-    def read(path: Path | Frames) -> Outcome:
+    def read(path: Path | Footage | Frames) -> Outcome:
         try:
             if isinstance(path, Frames):
                 return read_frames(backbones, path)
-            (inputs,) = read_clips(backbones, read_footage(path), threads=threads)
+            footage = path if isinstance(path, Footage) else read_footage(path)
+            (inputs,) = read_clips(backbones, footage, threads=threads)
         except InputError as error:
             return error
         return inputs
