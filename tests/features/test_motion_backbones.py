@@ -148,7 +148,7 @@ def test_frames_are_prepared_as_the_models_own_processor_does(tmp_path):
     preparation = read_preparation(str(tmp_path))
     ours = preparation.normalise(torch.tensor(preparation.fit(frame)))
     theirs = np.asarray(processor([frame], return_tensors="np")["pixel_values"])[0, 0]
-    np.testing.assert_allclose(ours.permute(2, 0, 1), theirs, atol=1e-5)
+    np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_an_image_model_is_refused_as_the_motion_stream(image_model):

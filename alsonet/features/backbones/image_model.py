@@ -14,6 +14,7 @@ from PIL import Image
 from torch import Tensor, nn
 
 from alsonet.common.errors import InputError, first_line
+from alsonet.features.backbones.attention import attend
 from alsonet.features.backbones.precision import Compute
 from alsonet.features.backbones.pretrained import (
     check_repeatable,
@@ -121,7 +122,10 @@ class MergingSiglip(nn.Module):
         x = self.tower.embeddings(pixels, interpolate_pos_encoding=self.resized)
         layers, sizes = self.tower.encoder.layers, torch.ones_like(x[..., :1])
         for number, layer in enumerate(layers):
-            attended, keys = _attend(layer.self_attn, layer.layer_norm1(x), sizes)
+            has_merged = number > len(layers) // 2
+            attended, keys = attend(
+                layer.self_attn, layer.layer_norm1(x), sizes if has_merged else None
+            )
             x = x + attended
             if number >= len(layers) // 2:
                 x, sizes = merge(x, sizes, keys, int(self.share * int(x.shape[1])))
@@ -148,13 +152,3 @@ def merge(x: Tensor, sizes: Tensor, keys: Tensor, count: int) -> tuple[Tensor, T
     odd = totals[:, 1::2].scatter_add(1, targets, even[:, :count])
     totals = torch.cat([even[:, count:], odd], dim=1)
     return totals[..., :-1] / totals[..., -1:], totals[..., -1:]
-
-
-def _attend(attention: Any, x: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
-    """A layer's self-attention, and its keys."""
-    keys, heads = attention.k_proj(x), (*x.shape[:2], attention.num_heads, attention.head_dim)
-    q, k, v = (
-        t.view(heads).transpose(1, 2) for t in (attention.q_proj(x), keys, attention.v_proj(x))
-    )
-    mixed = F.scaled_dot_product_attention(q, k, v, sizes.log().transpose(1, 2)[:, None])
-    return attention.out_proj(mixed.transpose(1, 2).flatten(2)), keys

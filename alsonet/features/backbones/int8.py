@@ -25,7 +25,7 @@ from alsonet.store.recipes import Arithmetic, Recipe
 from alsonet.video.files import Timeline
 from alsonet.video.reading import Wanted
 
-VERSION = 1  # raise it whenever a change to our code changes a converted graph
+VERSION = 2  # raise it whenever a change to our code changes a converted graph
 
 Notes = TypeVar("Notes", bound=StoredRecord)
 Network = TypeVar("Network")

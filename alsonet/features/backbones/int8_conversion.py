@@ -12,6 +12,7 @@ from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers.utils.hub import cached_file
 
+from alsonet.features.backbones.attention import attend
 from alsonet.features.backbones.image_model import ImageBackbone
 from alsonet.features.backbones.onnx_export import quantised
 from alsonet.features.backbones.precision import Compute
@@ -57,7 +58,7 @@ class _FromBytes(nn.Module):
         self.network, self.preparation = network, preparation
 
     def forward(self, frames: Tensor) -> Any:
-        return self.network(self.preparation.normalise(frames).permute(0, 3, 1, 2))
+        return self.network(self.preparation.normalise(frames))
 
 
 def _preparation(backbone: ImageBackbone, pictures: list[Image.Image]) -> Preparation | None:
@@ -65,7 +66,7 @@ def _preparation(backbone: ImageBackbone, pictures: list[Image.Image]) -> Prepar
     try:
         preparation = Preparation.of(backbone.processor.to_dict() | backbone.sizes)
         for picture in pictures:
-            ours = preparation.normalise(torch.tensor(preparation.fit(picture))).permute(2, 0, 1)
+            ours = preparation.normalise(torch.tensor(preparation.fit(picture)))
             torch.testing.assert_close(ours.numpy(), backbone.prepare(picture), atol=1e-4, rtol=0)
     except (AssertionError, KeyError, TypeError):
         return None
@@ -122,5 +123,7 @@ class _Pooled(nn.Module):
     def forward(self, tokens: Tensor) -> Any:
         x = F.embedding(tokens, self.words).float() + self.places
         for layer in self.layers:
-            x = layer(x, None)
-        return self.head(self.norm(x[:, -1]))
+            x = x + attend(layer.self_attn, layer.layer_norm1(x))[0]
+            x = x[:, -1:] if layer is self.layers[-1] else x  # no other place is read
+            x = x + layer.mlp(layer.layer_norm2(x))
+        return self.head(self.norm(x[:, 0]))

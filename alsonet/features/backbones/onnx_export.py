@@ -1,14 +1,16 @@
 """Export a torch module for ONNX Runtime, and make a transformer's linear layers compute in int8.
 
 Plain int8 loses too much, because a few channels and tokens are far larger than the rest. So each
-channel's range is shared with its weights (SmoothQuant; Xiao et al., 2023), and each token gets a
-scale of its own. The ranges come from made-up inputs, so nothing is fitted on a user's clips.
+channel's range is shared with its weights (SmoothQuant; Xiao et al., 2023), and in the layers where
+a token stands out, each gets a scale of its own. The ranges come from made-up inputs, so nothing is
+fitted on a user's clips.
 """
 
 import io
 import sys
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +19,13 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.common.errors import first_line
+from alsonet.features.backbones.attention import operator
 from alsonet.features.backbones.int8 import ConversionError, Int8Graph
 from alsonet.features.backbones.precision import cpu_has_vnni
 
 MIN_COSINE = 0.99  # with float32, as the mean over the trial inputs
 MIN_LINEAR_SHARE = 0.5  # of the weights; a convolutional network would gain nothing
+STANDS_OUT = 2  # times the size of the median token
 MAX_WEIGHTS = 1.5e9  # an ONNX file holds 2 GB
 
 
@@ -62,8 +66,8 @@ def quantised(
 
     print(f"Converting {Path(name).name} to int8, which is done once", file=sys.stderr)
     expected = network(for_trial := torch.tensor(trial))
-    for layer, ranges in _input_ranges(linears, exercise).items():
-        network.set_submodule(layer, Int8Linear(linears.pop(layer), ranges))
+    _into_int8(network, linears, exercise)
+    linears.clear()  # which frees their floats
     try:
         graph = export(network, {"input": for_trial[:1]}, True)
         found = Int8Graph(graph, cpu_has_vnni())(trial)
@@ -74,15 +78,15 @@ def quantised(
 
 
 class Int8Linear(nn.Module):
-    """`ranges` holds the largest size that each input channel was seen to have."""
+    """`seen` holds the sizes of inputs that it has had, [tokens, channels]."""
 
     weight_bytes: Tensor
     scales: Tensor
     smoothing: Tensor
 
-    def __init__(self, linear: nn.Linear, ranges: Tensor) -> None:
+    def __init__(self, linear: nn.Linear, seen: Tensor) -> None:
         super().__init__()
-        weight = linear.weight.detach()
+        weight, ranges = linear.weight.detach(), seen.amax(0)
         ranges = ranges.clamp(min=max(float(ranges.median()) / 2, 1e-6))
         smoothing = (weight.abs().amax(0).clamp(min=1e-5) / ranges).sqrt()
         weight = weight / smoothing
@@ -92,40 +96,31 @@ class Int8Linear(nn.Module):
         )
         self.register_buffer("scales", scales)
         self.register_buffer("smoothing", smoothing)
-        self.bias = linear.bias
+        self.bias = torch.zeros_like(scales) if linear.bias is None else linear.bias
+        sizes = (seen * smoothing).amax(1)
+        self.scales_tokens = bool(sizes.max() > STANDS_OUT * sizes.median())
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x * self.smoothing
+        x, width = x * self.smoothing, len(self.scales)
+        product = partial(operator, "DynamicQuantizeMatMul", (*x.shape[:-1], width))
+        if not self.scales_tokens:
+            return product(x, self.weight_bytes, self.scales, None, self.bias)
         sizes = x.abs().amax(-1, keepdim=True) + 1e-12
-        y: Tensor = _Int8Product.apply(x / sizes, self.weight_bytes, self.scales) * sizes  # type: ignore[no-untyped-call]
-        return y if self.bias is None else y + self.bias
+        return product(x / sizes, self.weight_bytes, self.scales) * sizes + self.bias
 
 
-class _Int8Product(torch.autograd.Function):
-    """Exported as ONNX Runtime's operator. Tracing needs only the result's shape."""
+def _into_int8(
+    network: nn.Module, linears: dict[str, nn.Linear], exercise: Callable[[], object]
+) -> None:
+    """Replaces the layers that are called. Some modules use a layer's weights without a call."""
+    names, converted = {linear: name for name, linear in linears.items()}, {}
 
-    @staticmethod
-    def forward(context: Any, x: Tensor, weight: Tensor, scales: Tensor) -> Tensor:
-        return x.new_zeros(*x.shape[:-1], len(scales))
+    def convert(linear: nn.Linear, arguments: tuple[Tensor, ...]) -> None:
+        converted[names[linear]] = Int8Linear(linear, arguments[0].abs().flatten(0, -2))
 
-    @staticmethod
-    def symbolic(graph: Any, x: Any, weight: Any, scales: Any) -> Any:
-        shape = [*x.type().varyingSizes()[:-1], *scales.type().sizes()]
-        product = graph.op("com.microsoft::DynamicQuantizeMatMul", x, weight, scales)
-        return product.setType(x.type().with_sizes(shape))
-
-
-def _input_ranges(
-    linears: dict[str, nn.Linear], exercise: Callable[[], object]
-) -> dict[str, Tensor]:
-    """Of the layers that are called. Some modules use a layer's weights without calling it."""
-    names, ranges = {linear: name for name, linear in linears.items()}, {}
-
-    def record(linear: nn.Linear, arguments: tuple[Tensor, ...]) -> None:
-        ranges[names[linear]] = arguments[0].abs().flatten(0, -2).amax(0)
-
-    hooks = [linear.register_forward_pre_hook(record) for linear in names]
+    hooks = [linear.register_forward_pre_hook(convert) for linear in names]
     exercise()
     for hook in hooks:
         hook.remove()
-    return ranges
+    for name, layer in converted.items():
+        network.set_submodule(name, layer)

@@ -51,9 +51,10 @@ class Preparation:
         return np.asarray(frame.resize(size, self.resample).crop(box))
 
     def normalise(self, frames: "Tensor") -> "Tensor":
-        """From bytes, [..., 3]."""
-        pixels = frames.float() * self.scale
-        return (pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.spread)
+        """From bytes, [..., height, width, 3], to [..., 3, height, width]."""
+        pixels = frames.transpose(-1, -2).transpose(-2, -3).float() * self.scale
+        mean, spread = (pixels.new_tensor(each)[:, None, None] for each in (self.mean, self.spread))
+        return (pixels - mean) / spread
 
 
 def _size(size: Any) -> int | tuple[int, int]:

@@ -75,7 +75,7 @@ class ResNeXtBackbone:
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
         pixels = PREPARATION.normalise(torch.from_numpy(inputs).to(self.compute.device))
-        return self.compute.run(self.name, lambda: self.network(pixels.permute(0, 4, 1, 2, 3)))
+        return self.compute.run(self.name, lambda: self.network(pixels.transpose(1, 2)))
 
 
 def load_resnext(path: Path) -> ResNeXt3D:

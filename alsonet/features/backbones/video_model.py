@@ -65,9 +65,7 @@ class VideoModelBackbone:
 
     def _pooled(self, windows: torch.Tensor) -> Any:
         pixels = self.preparation.normalise(windows.to(self.compute.device))
-        return self.model(
-            pixels.permute(0, 1, 4, 2, 3).contiguous(), **self.options
-        ).last_hidden_state.mean(1)
+        return self.model(pixels.contiguous(), **self.options).last_hidden_state.mean(1)
 
 
 def read_preparation(name: str, **options: Any) -> Preparation:
