@@ -121,7 +121,7 @@ def main() -> None:
         findings[name] = finding._asdict()
         if not finding.passed:
             print("FAILED", name, finding.measured or "", flush=True)
-    speed = run_benchmark(int8=False) | time_backbone()
+    speed = run_benchmark() | time_backbone()
     machine = {"card": device_name(default_device()), "gpus": usable_gpus()}
     write_json(REPORT, machine | {"torch": torch.__version__, "speed": speed, "checks": findings})
     failed = [name for name, finding in findings.items() if not finding["passed"]]

@@ -48,7 +48,7 @@ def main() -> None:
             sys.exit("error: the model that the wheel trained writes no sentence")
         if (found := output(alsonet, *caption, "--explain", "why.png")) != expected:
             sys.exit(f"error: the wheel writes {found!r}, and the checkout {expected!r}")
-        if "-->" not in output(alsonet, *caption, "--format", "vtt", "--int8"):
+        if "-->" not in output(alsonet, *caption, "--format", "vtt"):
             sys.exit("error: the wheel writes no subtitles")
         output(alsonet, "index", video, "--model", "model")
         if video.name not in output(alsonet, "search", "--like", video, "--html", "found.html"):

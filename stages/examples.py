@@ -8,7 +8,7 @@ from alsonet.common.devices import announce
 from alsonet.common.files import atomic
 from alsonet.common.threads import tune_cpu
 from alsonet.data.sampling import evenly_spaced
-from alsonet.decoding.generator import LoadedModel, attention_by_stream
+from alsonet.decoding.networks import LoadedModel, attention_by_stream
 from alsonet.pipeline.paths import Paths, run
 from alsonet.pipeline.report.examples import Example, Examples, Trace
 from alsonet.store.corpus import Corpus
@@ -67,7 +67,7 @@ def trace(model: LoadedModel, features: Features, clips: list[str]) -> list[Trac
     for clip in clips:
         streams = features.take([clip], model.config.architecture.network.frames)
         (caption,) = generator.generate(streams, "npd", record=True)
-        attention = attention_by_stream(generator, streams, caption.template)
+        attention = attention_by_stream(model, streams, caption.template)
         traces.append(
             Trace(
                 template=list(caption.template),

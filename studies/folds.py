@@ -13,7 +13,6 @@ from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
-import torch
 
 from alsonet.common.errors import InputError
 from alsonet.common.threads import tune_cpu
@@ -106,12 +105,12 @@ def by_text(clips: Sequence[Clip], stores: Stores, folds: int, texts: Texts) -> 
     vectors, scores = texts.vectors[: texts.own_clips].astype(np.float32), {}
     for name, features in stores.items():
         count, scores[name] = features.recipes["appearance"].rows, np.zeros(len(clips))
-        frames = torch.tensor(features.take([c.name for c in clips], count)["appearance"]).float()
+        frames = features.take([c.name for c in clips], count)["appearance"].astype(np.float32)
         for own in np.concatenate([held_out(clips, folds, seed) for seed in range(SPLITS)]):
             kept = ~np.isin(sources, [SPAN.sub("", clip.name) for clip in compress(clips, own)])
             centre = frames[~own].mean((0, 1))
-            match = TextMatch.fit(centre, torch.from_numpy(vectors[kept]), SHARPNESS, 0)
-            expected = match.clip_weights(frames[own]).numpy() @ agreements[kept[owners]][:, kept].T
+            match = TextMatch.fit(centre, vectors[kept], SHARPNESS, 0)
+            expected = match.clip_weights(frames[own]) @ agreements[kept[owners]][:, kept].T
             best, earned = (
                 np.argsort(-expected, axis=1)[:, :RETRIEVED],
                 ciders[kept[owners]][:, own],

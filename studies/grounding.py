@@ -13,7 +13,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image
 
 from alsonet.captioning.loaded_model import find_model
@@ -56,9 +55,9 @@ def fit_rules(corpus: Corpus, features: Features, model: Path) -> None:
     book, clips = PlusModel.load(model).phrasebook, evenly_spaced(list(corpus.train), CLIPS)
     assert book is not None and book.grounding is not None
     grounding = book.grounding
-    frames = torch.from_numpy(features.take(clips, 3)["appearance"]).float()
+    frames = features.take(clips, 3)["appearance"].astype(np.float32)
     evidence = grounding.evidence(frames, book.clip_weights([frames]), book.neighbours.table)
-    words, tried, right = grounding.words.numpy(), [], []
+    words, tried, right = grounding.words, [], []
     for clip, own, (agreement, among) in zip(clips, evidence, book.judges([frames]), strict=True):
         said = {w for c in corpus.train[clip].captions for w in corpus.vocabulary.decode(c)}
         right.append(np.isin(words, book.vocabulary.encode(said)))
@@ -66,7 +65,7 @@ def fit_rules(corpus: Corpus, features: Features, model: Path) -> None:
         tried.append(np.isin(words, book.recall(plain, SENTENCES, among)))
         tried[-1][np.argsort(-own[:, 0])[:BY_PICTURE]] = True
     for kind in ("noun", "verb"):
-        chosen = np.array(tried) & (grounding.rules == torch.tensor(RULES[kind])).all(1).numpy()
+        chosen = np.array(tried) & (grounding.rules == np.array(RULES[kind], np.float32)).all(1)
         print(kind, logistic_regression(evidence[chosen], np.array(right)[chosen]).round(2))
 
 

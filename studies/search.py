@@ -22,10 +22,11 @@ from alsonet.catalogue.describing import ONE_SHOT
 from alsonet.catalogue.hubness import add_hubness
 from alsonet.catalogue.rows import PICTURE, add_scene
 from alsonet.catalogue.search_scores import Weights, score_parts
-from alsonet.catalogue.search_vectors import direction, unit_vectors
+from alsonet.catalogue.search_vectors import direction
 from alsonet.catalogue.searching import Loaded
 from alsonet.common.files import write_json
 from alsonet.common.progress import Progress
+from alsonet.common.vectors import unit_vectors
 from alsonet.data.annotations import read_annotations
 from alsonet.data.tokens import tokenise
 from alsonet.features.backbones.text_tower import TextTower

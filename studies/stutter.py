@@ -22,7 +22,7 @@ from alsonet.common.records import merge
 from alsonet.common.team import start_accelerator
 from alsonet.common.threads import tune_cpu
 from alsonet.data.tokens import tokenise
-from alsonet.decoding.generator import Generator
+from alsonet.decoding.networks import plain_generator
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import Words, originality
@@ -117,7 +117,7 @@ def main(dataset: str = "", *trials: str) -> None:
         network, seconds = timed(partial(trained, trial, job, data, teacher))
         results[trial] = {"minutes": round(seconds / 60, 1)}
         for name, (decoder, decode) in DECODINGS.items():
-            generator = Generator(network, teacher, corpus.vocabulary, decode)
+            generator = plain_generator(network, teacher, corpus.vocabulary, decode)
             captions = [each.words for each in generator.generate_stored(features, clips, decoder)]
             results[trial][name] = measure(captions, references, is_still)
             print(trial, name, results[trial][name], *map(" ".join, captions[:4]), sep="\n  ")

@@ -11,7 +11,8 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import atomic, write_text
 from alsonet.common.team import announce_training
 from alsonet.evaluation.cider import mean_cider
-from alsonet.model.folder import ModelConfig, TrainedModel, read_config
+from alsonet.model.config import ModelConfig, read_config
+from alsonet.model.folder import TrainedModel
 from alsonet.model.network import Network
 from alsonet.model.weights import save_weights
 from alsonet.store.corpus import Corpus

@@ -29,7 +29,7 @@ from alsonet.data.sampling import evenly_spaced
 from alsonet.data.tagging import find_spacy_model
 from alsonet.evaluation.model_card import CHOSE_EPOCH, why_no_score
 from alsonet.features.backbones.loading import revision_of
-from alsonet.model.folder import read_config
+from alsonet.model.config import read_config
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 from alsonet.store.learned import Learned

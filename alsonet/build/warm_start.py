@@ -35,7 +35,7 @@ def find_starting_point(name: str | None, outputs: Iterable[Path]) -> StartingPo
     """`outputs` are the folders that this training replaces."""
     if not name or name.lower() == NONE:
         return StartingPoint()
-    from alsonet.model.folder import read_config  # torch is slow to import
+    from alsonet.model.config import read_config
 
     folder = find_model(name, whole=True)
     if any(folder.resolve().is_relative_to(own.resolve()) for own in outputs):

@@ -23,10 +23,11 @@ from alsonet.common.team import start_accelerator
 from alsonet.common.threads import thread_count
 from alsonet.common.workers import RuntimeSettings
 from alsonet.data.synthetic import DataShape, synthetic_dataset
-from alsonet.decoding.generator import Generator, LoadedModel
+from alsonet.decoding.generator import Generator
+from alsonet.decoding.networks import LoadedModel, plain_generator
 from alsonet.decoding.settings import DecoderName
 from alsonet.evaluation.timing import Call, median_seconds, peak_memory_mb, timed
-from alsonet.model.folder import ModelConfig
+from alsonet.model.config import ModelConfig
 from alsonet.model.layers import onednn_works, training_linear
 from alsonet.model.network import Network
 from alsonet.model.packing import pack, to_device
@@ -111,12 +112,11 @@ def run_benchmark(
     shape: DataShape | None = None,
     network: NetworkSettings | None = None,
     rounds: int = 5,
-    int8: bool = True,
 ) -> dict[str, object]:
     """Medians over `rounds`, after one more to warm up. The tasks take turns in each round."""
     shape, network = shape or DataShape(), network or NetworkSettings()
     job = Job(network=network, objective=ObjectiveSettings(weights=paper_weights(0.8, 1, 1)))
-    tasks = benchmark_tasks(job, shape, int8)
+    tasks = benchmark_tasks(job, shape)
     times = median_seconds({name: task.calls for name, task in tasks.items()}, rounds)
     seconds = {name: float(np.median(each)) for name, each in times.items()}
     rates = {name: task.operations / seconds[name] for name, task in tasks.items()}
@@ -141,7 +141,7 @@ def run_benchmark(
     }
 
 
-def benchmark_tasks(job: Job, shape: DataShape, int8: bool = True) -> dict[str, Task]:
+def benchmark_tasks(job: Job, shape: DataShape) -> dict[str, Task]:
     corpus, features = synthetic_dataset(shape)
     trainer = Trainer(job, corpus, features, start_accelerator(RuntimeSettings()))
     steps: Iterator[object] = chain.from_iterable(map(trainer.run_epoch, count()))
@@ -155,20 +155,14 @@ def benchmark_tasks(job: Job, shape: DataShape, int8: bool = True) -> dict[str, 
         names = list(corpus.test)[: SINGLE_CLIPS if clips == 1 else None]
         starts = range(0, len(names), clips)
         batches = [features.take(names[n : n + clips], job.network.frames) for n in starts]
-        plain = Generator(model.network, model.teacher, corpus.vocabulary, model.decode)
+        plain = plain_generator(model.network, model.teacher, corpus.vocabulary, model.decode)
         operations = _operations([partial(plain.generate, b, decoder) for b in batches[:4]])
         calls: list[Call] = [partial(generator.generate, b, decoder) for b in batches]
         return Task(calls, min(clips, len(names)), operations)
 
-    for prefix, place in ({"": device} | ({"int8_": torch.device("cpu")} if int8 else {})).items():
-        model, passes = lifelike_model(job, corpus, features, place), None
-        if prefix:
-            from alsonet.captioning.int8 import int8_passes  # a bare GPU machine lacks ONNX
-
-            passes = int8_passes(model.network, model.teacher)
-        generator = model.generator(passes=passes)
-        tasks[f"{prefix}latency_ms"] = decoding(model, 1, "npd", generator)
-        tasks[f"{prefix}decode_clips_per_s"] = decoding(model, BATCH_CLIPS, "npd", generator)
+    model = lifelike_model(job, corpus, features, device)
+    tasks["latency_ms"] = decoding(model, 1, "npd", generator := model.generator())
+    tasks["decode_clips_per_s"] = decoding(model, BATCH_CLIPS, "npd", generator)
     # A random teacher never ends a caption, so this one is stopped at the average length.
     model = lifelike_model(job, corpus, features, device)
     architecture = model.teacher.architecture

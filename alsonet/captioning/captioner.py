@@ -1,14 +1,15 @@
 """Caption videos or features with a model folder."""
 
 import math
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from itertools import groupby, islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, get_args, overload
 
 import numpy as np
-import torch
 
 from alsonet.captioning.inputs import (
     Given,
@@ -22,9 +23,10 @@ from alsonet.captioning.loaded_model import find_model, load_model
 from alsonet.captioning.results import Cue, Result
 from alsonet.common.devices import usable_device
 from alsonet.common.errors import InputError
-from alsonet.decoding.generator import Caption, attention_by_stream
+from alsonet.decoding.generator import Caption
 from alsonet.decoding.settings import OWN_DECODERS, DecoderName
-from alsonet.decoding.verbs import ChosenVerb, choose_verbs
+from alsonet.decoding.verbs import ChosenVerb, choose_verbs, numbers_of
+from alsonet.model.config import read_config
 from alsonet.store.features import BATCH_CLIPS
 from alsonet.store.model_folder import GENERAL
 from alsonet.store.recipes import Precision, Recipe
@@ -40,8 +42,8 @@ class Captioner:
     """A trained model, from its folder or its Hugging Face repository; or the general model.
 
     The backbones that made its features load when a video first needs them. They run in the
-    fastest arithmetic that the device has, unless the model or `precision` says `float32`. `int8`
-    concerns the decoder alone. Bad input raises `InputError`.
+    fastest arithmetic that the device has, unless the model or `precision` says `float32`. Bad
+    input raises `InputError`.
     """
 
     def __init__(
@@ -49,21 +51,28 @@ class Captioner:
         folder: str | Path = GENERAL,
         *,
         device: str | None = None,
-        int8: bool = False,
         precision: Precision | None = None,
     ) -> None:
         if precision not in (None, *get_args(Precision)):
             raise InputError(f"no precision '{precision}', only {', '.join(get_args(Precision))}")
         place = usable_device(device)
         self.folder = find_model(folder)  # for a repository, the commit's copy on this machine
-        model = load_model(self.folder, torch.device("cpu") if int8 else place)
-        passes = None
-        if int8:
-            from alsonet.captioning.int8 import int8_passes  # ONNX Runtime is slow to import
+        self._config, self._model = (
+            read_config(self.folder),
+            cache(partial(load_model, self.folder, place)),
+        )
+        exported = None
+        # Where torch is there already, its networks are as quick, and need no export.
+        if (
+            place == "cpu"
+            and "torch" not in sys.modules
+            and not self._config.architecture.autoregressive
+        ):
+            from alsonet.captioning.exported import exported_generator
 
-            passes = int8_passes(model.network, model.teacher, model.config.has_neighbours)
-        self._config, self._generator = model.config, model.generator(passes=passes)
-        self._inputs = Inputs(str(folder), model.config, str(place), precision)
+            exported = exported_generator(self.folder, self._config, self._model)
+        self._generator = exported or self._model().generator()
+        self._inputs = Inputs(str(folder), self._config, place, precision)
 
     @property
     def verbs(self) -> list[str]:
@@ -224,6 +233,7 @@ class Captioner:
     ) -> Result:
         """Caption one video, and draw its frames, passes, verbs and attention as a PNG."""
         from alsonet.captioning.explanation import draw_explanation
+        from alsonet.decoding.networks import attention_by_stream
 
         chosen, decoder = self._choices(verbs, decoder)
         if decoder == "beam":
@@ -239,7 +249,9 @@ class Captioner:
                 raise InputError(f"{path}: {reason}, so there is no caption to explain")
             ((result, caption),) = self._decode([vectors], chosen, decoder)
             batch = self._inputs.batch([vectors])
-            attention = attention_by_stream(self._generator, batch, result.template, chosen)
+            attention = attention_by_stream(
+                self._model(), batch, result.template, numbers_of(chosen)
+            )
             draw_explanation(Path(picture), path, result, caption, attention)
         return result
 
@@ -263,12 +275,9 @@ class Captioner:
     def _decode(
         self, clips: Sequence[Streams], verbs: Sequence[ChosenVerb], decoder: DecoderName
     ) -> list[tuple[Result, Caption]]:
-        batch = self._inputs.batch(clips)
+        batch = self._generator.clips(self._inputs.batch(clips), verbs)
         captions = self._generator.generate(batch, decoder, record=True, verbs=verbs)
-        logits = self._generator.encode(batch).verb_logits
-        likelihoods = (
-            np.zeros((len(clips), 0)) if logits is None else logits.sigmoid().cpu().numpy()
-        )
+        likelihoods = np.exp(-np.logaddexp(0, -batch.encoded.verb_logits))
         return [
             (self._result(caption, own, has_template=decoder != "beam"), caption)
             for caption, own in zip(captions, likelihoods, strict=True)

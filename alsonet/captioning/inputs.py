@@ -17,8 +17,7 @@ from alsonet.common.errors import InputError
 from alsonet.data.clip_names import clip_name
 from alsonet.features.backbones.embedding import Outcome, Source, embed_videos
 from alsonet.features.backbones.loading import load_backbone
-from alsonet.features.imported import ImportedStream, read_vectors
-from alsonet.model.folder import ModelConfig
+from alsonet.model.config import ModelConfig
 from alsonet.store.features import Stream
 from alsonet.store.recipes import CATEGORY, Precision
 from alsonet.video.emptiness import Verdicts, why_empty
@@ -196,6 +195,8 @@ class Inputs:
             return iter([{stream: self._one_clip(stream, given)} for _ in videos])
         if not Path(given).exists():
             raise InputError(f"{given}: no such file or folder")
+        from alsonet.features.imported import ImportedStream  # h5py is slow to import
+
         imported = ImportedStream(Path(given), self._recipes[stream].rows, closing)
         paths = {video.resolve(): video for video in videos if isinstance(video, Path)}.values()
         namesakes = Counter(clip_name(path.name) for path in paths)
@@ -219,6 +220,8 @@ class Inputs:
         return map(read, videos)
 
     def _one_clip(self, stream: str, given: Any) -> np.ndarray:
+        from alsonet.features.imported import read_vectors
+
         is_file = isinstance(given, str | Path)
         source = str(given) if is_file else f"features of {stream}"
         array = Path(given) if is_file else given

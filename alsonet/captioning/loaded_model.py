@@ -15,7 +15,7 @@ from alsonet.store.model_folder import GENERAL, general_folder, has_general
 if TYPE_CHECKING:
     import torch
 
-    from alsonet.decoding.generator import LoadedModel
+    from alsonet.decoding.networks import LoadedModel
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 FOR_CAPTIONING = [files.WEIGHTS, files.TEACHER_WEIGHTS, files.NEIGHBOURS, files.PHRASEBOOK]
@@ -55,14 +55,16 @@ def find_model(name: str | Path, whole: bool = False) -> Path:
     return Path(folder)
 
 
-def load_model(folder: Path, device: "torch.device | None" = None) -> "LoadedModel":
+def load_model(folder: Path, device: "torch.device | str | None" = None) -> "LoadedModel":
     """The imports stand here because finding a model must not wait for torch."""
-    from alsonet.decoding.generator import LoadedModel
-    from alsonet.distilled.decoder import DistilledModel
-    from alsonet.model.folder import read_config
+    import torch
+
+    from alsonet.decoding.networks import LoadedModel
+    from alsonet.distilled.network import DistilledModel
+    from alsonet.model.config import read_config
     from alsonet.plus.model import PlusModel
 
-    config = read_config(folder)
+    config, place = read_config(folder), torch.device(device) if device else None
     if config.architecture.distilled:
-        return DistilledModel.load(folder, device)
-    return (PlusModel if config.has_neighbours else LoadedModel).load(folder, device)
+        return DistilledModel.load(folder, place)
+    return (PlusModel if config.has_neighbours else LoadedModel).load(folder, place)

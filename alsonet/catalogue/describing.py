@@ -14,21 +14,22 @@ from alsonet.captioning.captioner import Captioner
 from alsonet.captioning.films import embed_film
 from alsonet.captioning.inputs import reason_for_no_caption, with_verdicts
 from alsonet.catalogue.rows import PICTURE, THUMBNAIL, THUMBNAIL_SIDE, kind_of
-from alsonet.catalogue.search_vectors import unit_vectors
 from alsonet.common.devices import usable_device
 from alsonet.common.errors import InputError, reading
+from alsonet.common.vectors import unit_vectors
 from alsonet.features.backbones.embedding import Outcome, embed_spans, embed_videos
 from alsonet.features.backbones.loading import load_backbone, pin_revision
-from alsonet.features.extract import computed_recipe
-from alsonet.features.settings import ExtractSettings
+from alsonet.features.settings import ExtractSettings, computed_recipe
 from alsonet.store.recipes import Recipe
-from alsonet.video.files import Footage, Timeline
+from alsonet.video.files import LARGE_FRAME, Footage, Timeline
 from alsonet.video.pictures import is_still
 from alsonet.video.reading import Backbone, Part, Span, Streams, Wanted
 from alsonet.video.scenes import SHORTEST_SPAN, find_cuts, split_into_spans
 
 LONGEST_SPAN = 10.0  # seconds
-ONE_SHOT = 0.85  # a cosine, which frames of different shots seldom reach
+# Cosines, which frames of different shots seldom reach. A large clip is slow to decode, and most
+# are a phone's, which pans; so its frames must be as unlike as those of different subjects.
+ONE_SHOT, ONE_LARGE_SHOT = 0.85, 0.7
 
 
 class Described(NamedTuple):
@@ -68,10 +69,10 @@ def may_have_cuts(footage: Footage, vectors: np.ndarray) -> bool:
     if footage.timeline.duration < 2 * SHORTEST_SPAN:
         return False
     units = unit_vectors(vectors)
-    gaps = np.diff(footage.keys[:, 2])
-    last = footage.timeline.frames - footage.keys[-1, 2] if gaps.size else 0
-    is_uneven = gaps.size > 0 and max(gaps.max(), last) > 1.1 * gaps.min() + 1
-    return bool(is_uneven or (units @ units.T).min() < ONE_SHOT)
+    gaps = np.diff([*footage.keys[:, 0], footage.stamps[-1]])
+    is_uneven = gaps.size > 1 and gaps.max() > 1.2 * gaps[:-1].min()
+    least = ONE_LARGE_SHOT if footage.pixels >= LARGE_FRAME else ONE_SHOT
+    return bool(is_uneven or (units @ units.T).min() < least)
 
 
 def thumbnails(paths: Sequence[Path]) -> Iterator[Outcome]:
@@ -83,7 +84,7 @@ class Describer:
 
     def __init__(self, model: Path | None, picture: Recipe | None, device: str | None) -> None:
         """`picture` is how the catalogue's vectors were made, if it has any."""
-        self._device = str(usable_device(device))
+        self._device = usable_device(device)
         self.captioner = Captioner(model, device=device) if model else None
         if self.captioner:
             recipes = self.captioner.recipes

@@ -11,9 +11,10 @@ import numpy as np
 
 from alsonet.catalogue.database import Database, changing, rowids
 from alsonet.catalogue.rows import picture_recipe
-from alsonet.catalogue.search_vectors import HUBNESS_UNIT, unit_vectors, unpacked
+from alsonet.catalogue.search_vectors import HUBNESS_UNIT, unpacked
 from alsonet.common.errors import reading
 from alsonet.common.progress import Progress
+from alsonet.common.vectors import unit_vectors
 from alsonet.plus.texts import text_vectors
 from alsonet.store.model_folder import CONFIG, TEXTS, general_folder
 from alsonet.store.recipes import Recipe

@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote_to_bytes
@@ -133,7 +134,7 @@ class Indexer:
 
     @cached_property
     def _describer(self) -> "Describer":
-        from alsonet.catalogue.describing import Describer  # torch is slow to import
+        from alsonet.catalogue.describing import Describer  # which is slow to import
 
         return Describer(self._model, picture_recipe(self._database), self._job.device)
 
@@ -154,38 +155,41 @@ class Indexer:
         known = [each for each in copies if any(p.execute(ask, [each]).fetchone() for p in places)]
         self._write([(content, copies.pop(content), None) for content in known])
         self._take_from(parts, copies)
-        wholes: dict[str, Footage] = {}
-        for content, (file, *_) in copies.items():
-            try:
-                footage = read_footage(file.path)
-            except InputError as error:
-                self._fail(error)
-                continue
-            if footage.timeline.duration <= LONGEST_WHOLE:
-                wholes[content] = footage
-            elif isinstance(scenes := self._describer.of_film(footage), InputError):
-                self._fail(scenes)
-            else:
-                self._write([(content, copies[content], scenes)])
         batch: list[Entry] = []
-        clips = list(wholes.values())
-        for content, scenes in zip(
-            wholes, self._describer.of_wholes(clips) if clips else (), strict=True
-        ):
+        for content, scenes in self._described(copies):
             if isinstance(scenes, InputError):
                 self._fail(scenes)
-            else:
-                batch.append((content, copies[content], scenes))
-            if len(batch) == BATCH:
+                self._progress.update(len(copies[content]))
+                continue
+            batch.append((content, copies[content], scenes))
+            if len(batch) == BATCH or not scenes[0].is_whole:
                 self._write(batch)
                 batch = []
         self._write(batch)
 
+    def _described(
+        self, copies: Mapping[str, list[File]]
+    ) -> Iterator[tuple[str, "list[Described] | InputError"]]:
+        """In their order, so that the time that is left can be told from the time so far."""
+        readable: dict[str, Footage] = {}
+        for content, (file, *_) in copies.items():
+            try:
+                readable[content] = read_footage(file.path)
+            except InputError as error:
+                yield content, error
+        for is_film, run in groupby(
+            readable, lambda c: readable[c].timeline.duration > LONGEST_WHOLE
+        ):
+            contents = list(run)
+            clips = [readable[content] for content in contents]
+            found = (
+                map(self._describer.of_film, clips) if is_film else self._describer.of_wholes(clips)
+            )
+            yield from zip(contents, found, strict=True)
+
     def _take_from(self, parts: Parts, copies: dict[str, list[File]]) -> None:
-        """Films come first, as they do without parts. What is taken leaves `copies`."""
+        """What is taken leaves `copies`."""
         ready = [(c, part) for c in copies if (part := parts.holder(c, self._database))]
-        whole = "content = ? and is_whole"
-        ready.sort(key=lambda each: bool(scenes_where(each[1], whole, each[0])))
         # The first scene decides the kind of a new catalogue's vectors.
         while ready and not picture_recipe(self._database):
             content, part = ready.pop(0)

@@ -11,16 +11,12 @@ from typing import Self
 import numpy as np
 
 from alsonet.catalogue.database import Database, numbers, rowids
+from alsonet.common.vectors import unit_vectors
 
 AT_ONCE = 256  # scenes; their floats then stay in the processor's cache
 THREADS = 2  # more would wait for the memory
 HUBNESS_UNIT = 1e-4
 NEIGHBOURS = 3  # on each side of a scene, that are its context
-
-
-def unit_vectors(vectors: np.ndarray) -> np.ndarray:
-    floats = vectors.astype(np.float32)
-    return np.asarray(floats / (np.linalg.norm(floats, axis=-1, keepdims=True) + 1e-9))
 
 
 def direction(vectors: np.ndarray) -> np.ndarray:

@@ -3,6 +3,10 @@
 Those files import what is slow only when they run, so that `--help` is quick.
 """
 
+import atexit
+import gc
+import sys
+
 import typer
 
 from alsonet.cli import (
@@ -35,6 +39,9 @@ app = typer.Typer(
 @app.callback()
 def start() -> None:
     share_the_cores()
+    if "torch" not in sys.modules:  # what is imported lasts, so collecting it only costs time
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
 
 
 plainly = one_line_errors()

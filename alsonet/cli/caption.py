@@ -1,10 +1,8 @@
 """`alsonet caption`. Mistakes in its options are found before any slow work."""
 
-import gc
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,6 +16,7 @@ from alsonet.common.errors import InputError, print_error
 from alsonet.common.files import sole_writer
 from alsonet.decoding.settings import DecoderName
 from alsonet.store.model_folder import CONFIG, GENERAL, general_folder
+from alsonet.store.recipes import Precision, Recipe
 
 
 def caption(
@@ -49,12 +48,12 @@ def caption(
         Path | None, typer.Option(metavar="PNG", help="Draw how one clip got its caption.")
     ] = None,
     device: Device = None,
-    int8: Annotated[bool, typer.Option("--int8", help="Decode in int8 on the CPU.")] = False,
     precision: BackbonePrecision = None,
     frame_folders: FrameFolders = False,
     videos_only: VideosOnly = False,
 ) -> None:
     """Caption videos, one line each; or write subtitles for long ones."""
+    quick_start(model, device, precision)
     from alsonet.captioning import outputs
     from alsonet.captioning.loaded_model import find_model
     from alsonet.data.folders import find_videos
@@ -85,15 +84,14 @@ def caption(
     for path in filter(None, [output, explain]):
         outputs.check_output(path, found, overwrite)
     if model == GENERAL:
-        find_model(GENERAL)  # its absence is told before torch is imported
+        find_model(GENERAL)  # its absence is told before the videos' faults
     for error in failures:
         print_error(error)
     if not targets:
         raise typer.Exit(bool(failures))
 
     with sole_writer(output, wait=False) if output else nullcontext():
-        with quick_start(model):
-            captioner = alsonet.Captioner(model, device=device, int8=int8, precision=precision)
+        captioner = alsonet.Captioner(model, device=device, precision=precision)
         choices: dict[str, Any] = {"verbs": verb or [], "decoder": decoder}
         if is_subtitles:
             describe = partial(captioner.describe, max_span=max_span, progress=True, **choices)
@@ -102,7 +100,7 @@ def caption(
             result = captioner.explain(found[0], explain, features=streams, **choices)
             target.write_captions(videos, found, iter([result]), failures)
         else:
-            settings = repr((model, choices, streams, device, int8, precision))
+            settings = repr((model, choices, streams, device, precision))
             each = partial(captioner.caption_each, features=streams, **choices)
             with target.resuming(
                 found, each, settings, [captioner.folder, *streams.values()]
@@ -118,25 +116,11 @@ def _stream_and_path(text: str) -> tuple[str, Path]:
     return stream, Path(path).expanduser()
 
 
-@contextmanager
-def quick_start(model: str) -> Iterator[None]:
-    """Shorten the wait while `model` loads, most of which is the import of torch."""
-    if "torch" in sys.modules:
-        yield
+def quick_start(model: str, device: str | None, precision: Precision | None) -> None:
+    """Begin to open the backbone, on another core. A fault of the model is told when it loads."""
+    if "torch" in sys.modules or device not in (None, "cpu") or precision == "float32":
         return
-    gc.disable()  # what is imported lasts, so collecting only costs time, now and at the exit
-    try:
-        _open_backbone(model)
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-def _open_backbone(model: str) -> None:
-    """On another core. Whatever is wrong with the model is told when it is loaded."""
     from alsonet.features.backbones.int8 import open_int8_early
-    from alsonet.store.recipes import Recipe
 
     folder = general_folder() if model == GENERAL else Path(model)
     with suppress(OSError, ValueError, LookupError, TypeError):

@@ -31,6 +31,7 @@ class Progress(Bar[Item]):
         self.is_bar = sys.stderr.isatty()
         if not self.is_bar:
             options |= {"mininterval": LINE_SECONDS, "miniters": 1, "bar_format": LINE}
+        options["smoothing"] = 0  # the mean rate so far foretells more than the latest does
         delay = 1 if self.is_bar else LINE_SECONDS
         super().__init__(items, label, total, False, delay=delay, **options)  # type: ignore[arg-type]
 

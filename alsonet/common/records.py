@@ -15,7 +15,7 @@ from alsonet.common.files import write_json
 class Record(BaseModel):
     """Frozen and strict about names: an unknown key is an error."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

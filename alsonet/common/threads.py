@@ -1,6 +1,8 @@
 """How a program of ours uses the CPU: its threads, how they wait, and how they round."""
 
 import os
+import sys
+from functools import cache
 
 WAIT_SETTINGS = ("OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "KMP_BLOCKTIME")
 SPINS = 3000  # tens of microseconds: long enough to bridge the gap between two operators
@@ -12,10 +14,20 @@ PORTABLE_KERNELS = {
 
 
 def thread_count() -> int:
-    """Torch's, which follows `OMP_NUM_THREADS` and a host program's `torch.set_num_threads`."""
-    import torch
+    """It follows `OMP_NUM_THREADS`, and a host program's `torch.set_num_threads`."""
+    if asks := getattr(sys.modules.get("torch"), "get_num_threads", None):
+        return int(asks())
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdecimal() and int(asked) else _cores()
 
-    return torch.get_num_threads()
+
+@cache
+def _cores() -> int:
+    """Those that this process may use. As in torch, a core's second thread does not count."""
+    import psutil
+
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(min(filter(None, [allowed, psutil.cpu_count(logical=False)]), default=1))
 
 
 def share_the_cores() -> None:
@@ -27,6 +39,7 @@ def share_the_cores() -> None:
     """
     if not any(name in os.environ for name in WAIT_SETTINGS):
         os.environ |= {"OMP_WAIT_POLICY": "PASSIVE", "GOMP_SPINCOUNT": str(SPINS)}
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")  # NumPy's: 2 to this power, in cycles
 
 
 def round_alike() -> None:

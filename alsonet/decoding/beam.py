@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from alsonet.model.decoder import Memory
 from alsonet.model.network import Network
@@ -12,14 +11,15 @@ from alsonet.model.packing import to_device
 from alsonet.store.corpus import BOS, EOS, FIRST_WORD
 
 
+@torch.inference_mode()
 def beam_search(
-    teacher: Network, features: Mapping[str, Tensor], beam_size: int, alpha: float
+    teacher: Network, features: Mapping[str, np.ndarray], beam_size: int, alpha: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each clip's best caption and its words' log-probabilities, both [clips, max length].
 
     A clip leaves the batch once `beam_size` captions have ended.
     """
-    memory, device = teacher.encode(features).memory, teacher.device
+    memory, device = teacher.encode(teacher.on_device(features)).memory, teacher.device
     clip_count, width = memory.summary.shape
     max_length = teacher.architecture.max_length
     beams = min(beam_size, teacher.architecture.vocabulary_size - FIRST_WORD)

@@ -8,10 +8,9 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
-from alsonet.decoding.passes import Draft, Encode, Passes, predict_at, teacher_log_probs
-from alsonet.decoding.verbs import Steering
+from alsonet.decoding.passes import Clips, Draft, predict_at, teacher_log_probs
+from alsonet.decoding.verbs import ChosenVerb, pin_verbs
 from alsonet.store.corpus import MASK, PAD, VIS
 
 
@@ -26,22 +25,19 @@ def fill_once(draft: Draft) -> Iterator[Step]:
 
 
 def npd(
-    passes: Passes,
-    streams: Sequence[Tensor],
-    min_length: int,
+    clips: Clips,
     candidates: int,
     alpha: float,
     policy: Callable[[Draft], Iterator[Step]] = fill_once,
-    steering: Steering | None = None,
+    verbs: Sequence[ChosenVerb] = (),
     record: bool = False,
 ) -> list[Draft]:
     """Each clip's best candidate: finished, or with `record`, as it stood after each pass.
 
     Another `policy` finishes the template in several passes, as the other rows of Table 6 do.
     """
-    memory, lengths = encode_clips(passes, streams, min_length, candidates, steering)
-    draft, _ = write_template(passes, memory, lengths)
-    pinned = steering.pin(memory, draft) if steering else np.False_
+    draft, _ = write_template(clips, likeliest_lengths(clips, candidates, len(verbs)))
+    pinned = pin_verbs(clips, draft, verbs)
     history = []
     for step in policy(draft):
         places = step.places & ~pinned
@@ -50,45 +46,35 @@ def npd(
         if record:
             history.append(deepcopy(draft))
         draft.tokens[places] = MASK
-        words, log_probs, _ = predict_at(passes, memory, draft.tokens, places)
+        words, log_probs, _ = predict_at(clips, draft.tokens, places)
         written = places if step.keep is None else lowest(-log_probs, places, step.keep)
         draft.tokens[written], draft.log_probs[written] = words[written], log_probs[written]
-    best = best_candidates(passes, streams, draft, alpha)
+    best = best_candidates(clips, draft, alpha)
     return [Draft(state.tokens[best], state.log_probs[best]) for state in [*history, draft]]
 
 
-def encode_clips(
-    passes: Passes,
-    streams: Sequence[Tensor],
-    min_length: int,
-    candidates: int,
-    steering: Steering | None,
-) -> tuple[list[Tensor], np.ndarray]:
-    """The clips' `Memory`, and their [clips, candidates] lengths, the likeliest first."""
-    encode = Encode(steering.network, steering.raised) if steering else passes.encode
-    *memory, length_logits = encode(*streams)
-    allowed = length_logits.cpu().numpy()[:, min_length - 1 :]
-    return memory, np.argsort(-allowed, axis=-1, kind="stable")[:, :candidates] + min_length
+def likeliest_lengths(clips: Clips, candidates: int, verb_count: int) -> np.ndarray:
+    """[clips, candidates], the likeliest first. Each has room for the chosen verbs."""
+    least = max(clips.passes.architecture.min_length, verb_count)
+    allowed = clips.encoded.length_logits[:, least - 1 :]
+    return np.argsort(-allowed, axis=-1, kind="stable")[:, :candidates] + least
 
 
-def write_template(
-    passes: Passes, memory: Sequence[Tensor], lengths: np.ndarray, ranked: bool = False
-) -> tuple[Draft, Draft]:
+def write_template(clips: Clips, lengths: np.ndarray, ranked: bool = False) -> tuple[Draft, Draft]:
     """All `<vis>` in; visual words and `<mask>` out. Also each place's likeliest real words."""
     inside = np.arange(lengths.max()) < lengths[..., None]
-    words, log_probs, masks = predict_at(passes, memory, np.where(inside, VIS, PAD), inside, ranked)
+    words, log_probs, asked = predict_at(clips, np.where(inside, VIS, PAD), inside, ranked)
+    masks = asked[..., 0]
     word, best = (words[..., 0], log_probs[..., 0]) if ranked else (words, log_probs)
     tokens = np.where(masks > best, MASK, word).astype(np.int64)
     return Draft(tokens, np.maximum(best, masks)), Draft(words, log_probs)
 
 
-def best_candidates(
-    passes: Passes, streams: Sequence[Tensor], draft: Draft, alpha: float
-) -> tuple[np.ndarray, np.ndarray]:
+def best_candidates(clips: Clips, draft: Draft, alpha: float) -> tuple[np.ndarray, np.ndarray]:
     """The index of each clip's candidate that the network and its teacher together like best."""
     winners = np.zeros(len(draft.tokens), np.int64)
     if draft.tokens.shape[1] > 1:
-        totals = (draft.log_probs + teacher_log_probs(passes, streams, draft.tokens)).sum(-1)
+        totals = (draft.log_probs + teacher_log_probs(clips, draft.tokens)).sum(-1)
         winners = (totals / draft.lengths**alpha).argmax(-1)
     return np.arange(len(winners)), winners
 

@@ -1,90 +1,57 @@
-"""The network's share of parallel decoding, as functions from tensors to tensors.
+"""The network's share of parallel decoding, as functions from arrays to arrays.
 
-Keeping them free of control flow lets `captioning/int8.py` hand them to ONNX Runtime.
+`networks.py` makes them of torch's modules, and `captioning/exported.py` of ONNX Runtime's graphs.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from torch import Tensor, nn
 
-from alsonet.model.decoder import Memory
-from alsonet.model.network import Encoding, Network
-from alsonet.model.packing import Packed, pack, to_device
-from alsonet.model.settings import MAX_ALTERNATIVES
-from alsonet.store.corpus import BOS, FIRST_WORD, MASK, PAD
+from alsonet.model.packing import pack_arrays
+from alsonet.model.settings import Architecture
+from alsonet.store.corpus import BOS, MASK, PAD
 
-Pass = Callable[..., tuple[Tensor, ...]]
-
-
-class NetworkPass(nn.Module):
-    """Takes records field by field, because an exported graph knows only tensors."""
-
-    def __init__(self, network: Network, raised_verbs: Sequence[int] = ()) -> None:
-        super().__init__()
-        self.network, self.raised_verbs = network, raised_verbs
-
-    def encode(self, streams: Sequence[Tensor]) -> Encoding:
-        names = self.network.architecture.input_widths
-        return self.network.encode(dict(zip(names, streams, strict=True)), self.raised_verbs)
-
-    def log_probs(self, memory: Memory, packed: Sequence[Tensor]) -> Tensor:
-        decoder = self.network.decoder
-        logits: Tensor = decoder.to_logits(decoder(memory, Packed(*packed)))
-        return logits.log_softmax(-1)
-
-
-class Encode(NetworkPass):
-    def forward(self, *streams: Tensor) -> tuple[Tensor, ...]:
-        """The clips' `Memory`, then their length logits."""
-        encoding = self.encode(streams)
-        assert encoding.length_logits is not None
-        return (*encoding.memory, encoding.length_logits)
-
-
-class Predict(NetworkPass):
-    def forward(
-        self, keys: Tensor, values: Tensor, summary: Tensor, *packed: Tensor
-    ) -> tuple[Tensor, ...]:
-        """At each query: the likeliest real word, its log-probability, and that of `<mask>`."""
-        log_probs = self.log_probs(Memory(keys, values, summary), packed)
-        best, word = log_probs[:, FIRST_WORD:].max(-1)
-        return word + FIRST_WORD, best, log_probs[:, MASK]
-
-
-class Rank(NetworkPass):
-    def forward(
-        self, keys: Tensor, values: Tensor, summary: Tensor, *packed: Tensor
-    ) -> tuple[Tensor, ...]:
-        """As `Predict`, with several words at each query, the likeliest first."""
-        log_probs = self.log_probs(Memory(keys, values, summary), packed)
-        count = min(MAX_ALTERNATIVES, self.network.architecture.vocabulary_size - FIRST_WORD)
-        best, words = log_probs[:, FIRST_WORD:].topk(count)
-        return words + FIRST_WORD, best, log_probs[:, MASK]
-
-
-class Rescore(NetworkPass):
-    def forward(self, queries: Tensor, words: Tensor, *inputs: Tensor) -> tuple[Tensor, ...]:
-        """The log-probability of each word at its query, from the streams and a `Packed`."""
-        split = len(self.network.architecture.input_widths)
-        log_probs = self.log_probs(self.encode(inputs[:split]).memory, inputs[split:])
-        return (log_probs.flatten()[queries * log_probs.shape[1] + words],)
+Pass = Callable[..., Sequence[Any]]
 
 
 @dataclass(frozen=True)
 class Passes:
+    """`networks.py` says what each takes and gives."""
+
+    architecture: Architecture
     encode: Pass
     predict: Pass
-    rescore: Pass
     rank: Pass
-    layers: int  # of both networks' decoders, which decides how tokens are packed
+    rescore: Pass
 
-    @classmethod
-    def of(cls, network: Network, teacher: Network) -> Self:
-        layers = network.architecture.network.layers
-        return cls(Encode(network), Predict(network), Rescore(teacher), Rank(network), layers)
+
+class Encoded(NamedTuple):
+    memory: Sequence[Any]  # which stays on the device
+    length_logits: np.ndarray  # [clips, max length]
+    verb_logits: np.ndarray  # [clips, verbs]. This and the next are [clips, 0] if it has none.
+    expected_ciders: np.ndarray  # [clips, 1]
+
+
+class Clips:
+    """A batch, from each stream's [clips, K, width]. It is encoded once, when that is needed."""
+
+    def __init__(
+        self, passes: Passes, features: Mapping[str, np.ndarray], raised_verbs: Sequence[int] = ()
+    ) -> None:
+        self.passes, architecture = passes, passes.architecture
+        self.streams = {
+            name: features[name].astype(np.float32) for name in architecture.input_widths
+        }
+        self.layers = architecture.network.layers  # of both networks, which decides the packing
+        self._raised = np.isin(np.arange(architecture.verb_count), raised_verbs)
+
+    @cached_property
+    def encoded(self) -> Encoded:
+        *memory, lengths, verbs, ciders = self.passes.encode(self._raised, *self.streams.values())
+        return Encoded(memory, lengths, verbs, ciders)
 
 
 @dataclass
@@ -103,9 +70,9 @@ class Draft:
         return np.asarray((self.tokens != PAD).sum(-1))
 
 
-def teacher_log_probs(passes: Passes, streams: Sequence[Tensor], tokens: np.ndarray) -> np.ndarray:
+def teacher_log_probs(clips: Clips, tokens: np.ndarray) -> np.ndarray:
     """The teacher's log-probability of each word. A shared beginning is computed once."""
-    inside, device = tokens != PAD, streams[0].device
+    inside = tokens != PAD
     inputs = np.concatenate([np.full_like(tokens[..., :1], BOS), tokens[..., :-1]], axis=-1)
     inputs[~inside] = PAD
     same_beginning = np.logical_and.accumulate(inputs[:, :, None] == inputs[:, None], axis=-1)
@@ -113,31 +80,31 @@ def teacher_log_probs(passes: Passes, streams: Sequence[Tensor], tokens: np.ndar
     wanted = inside & (first_alike == np.arange(tokens.shape[1])[:, None])
     query_numbers = wanted.cumsum().reshape(wanted.shape) - 1
     queries = np.take_along_axis(query_numbers, first_alike, axis=1)
-    (scores,) = passes.rescore(
-        to_device(queries[inside], device),
-        to_device(tokens[inside], device),
-        *streams,
-        *pack(inputs, wanted, passes.layers, device, causal=True),
+    (scores,) = clips.passes.rescore(
+        queries[inside],
+        tokens[inside],
+        *clips.streams.values(),
+        *pack_arrays(inputs, wanted, clips.layers, causal=True),
     )
     return _spread(scores, inside)
 
 
 def predict_at(
-    passes: Passes,
-    memory: Sequence[Tensor],
+    clips: Clips,
     tokens: np.ndarray,
     places: np.ndarray,
     ranked: bool = False,
+    asked: Sequence[int] = (MASK,),
 ) -> list[np.ndarray]:
     """The outputs of the pass `predict`, or of `rank`, each in the shape of `places`."""
-    predict = passes.rank if ranked else passes.predict
-    outputs = predict(*memory, *pack(tokens, places, passes.layers, memory[0].device))
+    predict = clips.passes.rank if ranked else clips.passes.predict
+    packed = pack_arrays(tokens, places, clips.layers)
+    outputs = predict(np.array(asked, np.int64), *clips.encoded.memory, *packed)
     return [_spread(output, places) for output in outputs]
 
 
-def _spread(values: Tensor, places: np.ndarray) -> np.ndarray:
+def _spread(packed: np.ndarray, places: np.ndarray) -> np.ndarray:
     """Put packed values back in their places, with zeros (`<pad>`) elsewhere."""
-    packed = values.cpu().numpy()
     spread = np.zeros(places.shape + packed.shape[1:], packed.dtype)
     spread[places] = packed
     return spread

@@ -5,13 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
 from alsonet.common.errors import InputError
-from alsonet.decoding.passes import Draft
-from alsonet.model.decoder import Memory
-from alsonet.model.folder import ModelConfig
-from alsonet.model.network import Network
+from alsonet.decoding.passes import Clips, Draft, predict_at
+from alsonet.model.config import ModelConfig
 from alsonet.store.corpus import MASK, PAD, VIS, Vocabulary
 
 
@@ -21,32 +18,24 @@ class ChosenVerb:
     forms: tuple[int, ...]  # the tokens of its inflections
 
 
-@dataclass(frozen=True)
-class Steering:
-    network: Network
-    verbs: Sequence[ChosenVerb]
+def numbers_of(verbs: Sequence[ChosenVerb]) -> list[int]:
+    return [verb.number for verb in verbs if verb.number is not None]
 
-    @property
-    def raised(self) -> list[int]:
-        return [verb.number for verb in self.verbs if verb.number is not None]
 
-    def pin(self, memory: Sequence[Tensor], template: Draft) -> np.ndarray:
-        """Write each verb's likeliest form in its best slot of each candidate. Marks the slots."""
-        inside = template.tokens != PAD
-        log_probs = self.network.log_probs(Memory(*memory), np.where(inside, VIS, PAD), inside)
-        pinned = np.zeros(inside.shape, bool)
-        clips, candidates = np.indices(inside.shape[:2])
-        for verb in self.verbs:
-            scores = np.full((*inside.shape, len(verb.forms)), -np.inf, np.float32)
-            scores[inside] = log_probs[:, list(verb.forms)].cpu().numpy()
-            scores[pinned] = -np.inf
-            slots = clips, candidates, scores.max(-1).argmax(-1)
-            # Clear any other copy of the verb: a template often has its likeliest word twice.
-            template.tokens[np.isin(template.tokens, verb.forms) & ~pinned] = MASK
-            template.tokens[slots] = np.array(verb.forms)[scores[slots].argmax(-1)]
-            template.log_probs[slots] = scores[slots].max(-1)
-            pinned[slots] = True
-        return pinned
+def pin_verbs(clips: Clips, template: Draft, verbs: Sequence[ChosenVerb]) -> np.ndarray:
+    """Write each verb's likeliest form in its best slot of each candidate. Marks the slots."""
+    inside = template.tokens != PAD
+    pinned, candidates = np.zeros(inside.shape, bool), np.indices(inside.shape[:2])
+    for verb in verbs:
+        *_, scores = predict_at(clips, np.where(inside, VIS, PAD), inside, asked=verb.forms)
+        scores[pinned | ~inside] = -np.inf
+        slots = *candidates, scores.max(-1).argmax(-1)
+        # Clear any other copy of the verb: a template often has its likeliest word twice.
+        template.tokens[np.isin(template.tokens, verb.forms) & ~pinned] = MASK
+        template.tokens[slots] = np.array(verb.forms)[scores[slots].argmax(-1)]
+        template.log_probs[slots] = scores[slots].max(-1)
+        pinned[slots] = True
+    return pinned
 
 
 def choose_verbs(config: ModelConfig, verbs: str | Iterable[str]) -> list[ChosenVerb]:

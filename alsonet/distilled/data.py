@@ -23,7 +23,7 @@ from alsonet.distilled.inputs import NO_OWNER, Sources, Uncaptioned, read_uncapt
 from alsonet.distilled.lessons import NO_VERB, Answers, Contents, Inputs, Language, Lessons
 from alsonet.distilled.paths import triples_of
 from alsonet.distilled.settings import LessonSettings
-from alsonet.model.folder import ModelConfig, read_config
+from alsonet.model.config import ModelConfig, read_config
 from alsonet.plus.fitting import make_plus
 from alsonet.plus.model import PlusModel
 from alsonet.plus.ngrams import padded
@@ -99,10 +99,10 @@ def make_lessons(
     own = features.take(with_video, settings.frames)
     clips = {s: np.concatenate([own[s], *uncaptioned.take(s, settings.frames)]) for s in streams}
     width = next(iter(streams.values()))
-    directions, centre = book.text_vectors, book.neighbours.centre.numpy()
+    directions, centre = book.text_vectors, book.neighbours.centre
     directions = np.zeros((0, width), np.float32) if directions is None else directions
     if book.borrowed and not book.match:
-        centre = book.borrowed.match.frame_centre.numpy()
+        centre = book.borrowed.match.frame_centre
     borrowed = len(texts.clips) - texts.own_clips
     sources = replace(
         Sources.of(clips, len(with_video), centre, directions, rng), borrowed=borrowed
@@ -146,7 +146,7 @@ def _answers(
     ciders, found = torch.from_numpy(table.by_clip(tokens)), []
     for numbers in batches(len(inputs.parts), INPUTS_AT_ONCE, "ranking its sentences, in batches"):
         batch = inputs.take(numbers, dict(streams)).values()
-        means = [torch.from_numpy(each).mean(1, keepdim=True) for each in batch]
+        means = [each.mean(1, keepdims=True) for each in batch]
         agreements = torch.from_numpy(book.clip_weights(means)).float() @ ciders.T
         verbs = np.full(len(numbers), NO_VERB, np.int32)
         for line in np.flatnonzero(

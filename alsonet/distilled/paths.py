@@ -2,18 +2,14 @@
 
 import heapq
 import math
-from collections.abc import Collection, Container, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Collection, Container, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from alsonet.decoding.passes import Passes
-from alsonet.distilled.network import DistilledNetwork
-from alsonet.model.packing import Packed, pack
-from alsonet.store.corpus import BOS, EOS, VIS
+from alsonet.decoding.passes import Clips, predict_at
+from alsonet.model.settings import MAX_ALTERNATIVES
+from alsonet.store.corpus import BOS, EOS, MASK, VIS
 
 # What each costs a path, beside its words' negative log-probabilities.
 UNKNOWN_WORDS, UNKNOWN_CLASSES, STUTTER = 1.0, 8.0, 1000.0
@@ -38,9 +34,12 @@ class WordOrder(NamedTuple):
     classes: Sequence[int]  # each token's; a word such as "a" or "is" is a class of its own
 
     @classmethod
-    def of(cls, network: DistilledNetwork) -> "WordOrder":
-        words, classes = network.word_triples.tolist(), network.class_triples.tolist()
-        return cls(set(map(tuple, words)), set(map(tuple, classes)), network.word_classes.tolist())
+    def of(cls, weights: Mapping[str, Any]) -> "WordOrder":
+        """From a distilled network's, as arrays or tensors."""
+        words, classes = (weights[f"{kind}_triples"].tolist() for kind in ("word", "class"))
+        return cls(
+            set(map(tuple, words)), set(map(tuple, classes)), weights["word_classes"].tolist()
+        )
 
     def cost(self, first: int, second: int, third: int) -> float:
         if (first, second, third) in self.word_triples:
@@ -55,26 +54,20 @@ def triples_of(sentence: Sequence[int]) -> list[Triple]:
     return [edged[place : place + 3] for place in range(len(sentence) + 1)]
 
 
-@lru_cache(maxsize=16)
-def empty_places(clips: int, places: int, layers: int, device: torch.device) -> Packed:
-    """What the one pass reads, which is the same for any clips and any length of caption."""
-    tokens = np.full((clips, 1, places), VIS)
-    with torch.inference_mode(False):  # training reads them too
-        return pack(tokens, tokens == VIS, layers, device)
-
-
-def rank_places(passes: Passes, streams: Sequence[Tensor]) -> tuple[list[Ranking], Tensor]:
-    """Each clip's ranking, and the clips' summaries."""
-    *memory, length_logits = passes.encode(*streams)
-    places = empty_places(*length_logits.shape, passes.layers, length_logits.device)
-    words, log_probs, _ = passes.rank(*memory, *places)
-    return rankings(words, log_probs, length_logits), memory[-1]
-
-
-def rankings(words: Tensor, log_probs: Tensor, length_logits: Tensor) -> list[Ranking]:
-    """From the packed [places of all clips, ranks]."""
-    by_clip = (each.view(*length_logits.shape, -1).tolist() for each in (words, log_probs))
-    return list(map(Ranking, *by_clip, length_logits.log_softmax(-1).tolist()))
+def rank_places(
+    clips: Clips, count: int = MAX_ALTERNATIVES, also: Sequence[int] = ()
+) -> list[Ranking]:
+    """Each clip's ranking. Every place offers its `count` likeliest words, and these `also`."""
+    logits = clips.encoded.length_logits
+    tokens = np.full(logits.shape, VIS)[:, None]
+    outputs = predict_at(clips, tokens, tokens == VIS, True, also or [MASK])
+    words, log_probs, asked = (each[:, 0] for each in outputs)
+    words, log_probs = words[..., :count], log_probs[..., :count]
+    if also:
+        words = np.dstack([words, np.broadcast_to(also, asked.shape)])
+        log_probs = np.dstack([log_probs, asked])
+    ends = logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True, dtype=float)
+    return list(map(Ranking, words.tolist(), log_probs.tolist(), ends.tolist()))
 
 
 def best_path(

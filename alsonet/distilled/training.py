@@ -1,7 +1,7 @@
 """The training of `alsonet-distilled`: ALSO-Net, with lessons in place of people's captions."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -14,26 +14,26 @@ from torch import Tensor
 from alsonet.common.files import atomic, write_text
 from alsonet.common.team import announce_training
 from alsonet.data.sampling import evenly_spaced
-from alsonet.decoding.passes import Passes
+from alsonet.decoding.networks import passes_of
+from alsonet.decoding.passes import Clips
 from alsonet.distilled.lessons import NO_VERB, Contents, Lessons
 from alsonet.distilled.network import DistilledNetwork, TopicEncoder
 from alsonet.distilled.objective import LessonBatch, StudentObjective
 from alsonet.distilled.paths import (
-    Ranking,
     WordOrder,
     best_path,
-    empty_places,
     rank_places,
     triples_of,
 )
 from alsonet.distilled.settings import StudentJob
 from alsonet.evaluation.cider import mean_cider
 from alsonet.evaluation.model_card import source_notes, write_model_card
-from alsonet.model.folder import ModelConfig, TrainedModel, load_network, read_config
+from alsonet.model.config import ModelConfig, read_config
+from alsonet.model.folder import TrainedModel, load_network
 from alsonet.model.network import Network
-from alsonet.model.packing import group_by_owner, to_device
+from alsonet.model.packing import Packed, group_by_owner, pack, to_device
 from alsonet.model.settings import Architecture, Distilled, NetworkSettings
-from alsonet.store.corpus import PAD, Corpus, Vocabulary
+from alsonet.store.corpus import PAD, VIS, Corpus, Vocabulary
 from alsonet.store.features import Features
 from alsonet.store.learned import Learned
 from alsonet.store.model_folder import LEARNED, SKIPPED, VALIDATION, WEIGHTS, ValidationScore
@@ -267,28 +267,29 @@ def fit_student(
     return TrainedModel(config, network, network), history, score
 
 
-@torch.inference_mode()
+@lru_cache(maxsize=16)
+def empty_places(clips: int, places: int, layers: int, device: torch.device) -> Packed[Tensor]:
+    """What the one pass reads, which is the same for any clips and any length of caption."""
+    tokens = np.full((clips, 1, places), VIS)
+    return pack(tokens, tokens == VIS, layers, device)
+
+
 def caption_by_paths(
     network: DistilledNetwork, clips: Sequence[str], features: Features, vocabulary: Vocabulary
 ) -> list[str]:
-    order, found = WordOrder.of(network), _ranked(network, clips, features)
-    paths = (best_path(ranking, order) for rankings, _ in found for ranking in rankings)
+    order, batches = WordOrder.of(network.state_dict()), _batches(network, clips, features)
+    paths = (best_path(ranking, order) for batch in batches for ranking in rank_places(batch))
     return [" ".join(vocabulary.decode(path)) for path in paths]
 
 
-@torch.inference_mode()
-def expected_ciders(
-    network: DistilledNetwork, clips: Sequence[str], features: Features
-) -> list[float]:
-    found = _ranked(network, clips, features)
-    return [cider for _, summaries in found for cider in network.expected_ciders(summaries)]
+def expected_ciders(network: Network, clips: Sequence[str], features: Features) -> list[float]:
+    batches = _batches(network, clips, features)
+    return [cider for batch in batches for (cider,) in batch.encoded.expected_ciders.tolist()]
 
 
-def _ranked(
-    network: Network, clips: Sequence[str], features: Features
-) -> Iterator[tuple[list[Ranking], Tensor]]:
+def _batches(network: Network, clips: Sequence[str], features: Features) -> Iterator[Clips]:
     for batch in features.batches(clips, network.architecture.network.frames):
-        yield rank_places(Passes.of(network, network), [*network.on_device(batch).values()])
+        yield Clips(passes_of(network, network), batch)
 
 
 def _reason_to_skip(job: StudentJob, lessons: Path) -> str | None:

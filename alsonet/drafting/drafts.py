@@ -45,7 +45,7 @@ def add_drafts(
     from alsonet.video.emptiness import judge, why_empty
     from alsonet.video.frames import even_frames
 
-    device = str(usable_device(device))
+    device = usable_device(device)
     drafter = Drafter(model, prompt, Compute.choose(device, precision))
     progress, failures = Progress(varied(videos, done, wanted, device), "drafting", unit="clip"), 0
     for video in progress:

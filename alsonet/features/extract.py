@@ -18,12 +18,10 @@ from alsonet.data.copies import separate
 from alsonet.data.folders import Listing, find_import, videos_folder
 from alsonet.data.name_matching import clip_sources, dataset_sources, match_clips, without_captions
 from alsonet.data.sentences import SENTENCES
-from alsonet.features.backbones.frame_skipping import FRAMES
-from alsonet.features.backbones.loading import FLOW
 from alsonet.features.computed import compute_streams
 from alsonet.features.identity import clip_prints
 from alsonet.features.imported import ImportedStream, check_claim
-from alsonet.features.settings import AUTO, ExtractSettings
+from alsonet.features.settings import AUTO, ExtractSettings, computed_recipe
 from alsonet.store.features import write_features
 from alsonet.store.recipes import CATEGORY, NONE, Recipe
 from alsonet.store.workspace import NO_CAPTIONS, Inventory, StartingPoint, Workspace
@@ -183,20 +181,6 @@ def choose_recipes(
             " or else the setting extract.from_text"
         )
     return recipes
-
-
-def computed_recipe(stream: str, backbone: str, settings: ExtractSettings) -> Recipe:
-    if backbone != FLOW and Path(backbone).expanduser().exists():
-        backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
-    is_siglip = "siglip" in Path(backbone).name.lower()  # other models' cosines mean other things
-    return Recipe(
-        backbone=backbone,
-        rows=max(settings.rows, settings.min_flow_rows if backbone == FLOW else 1),
-        image_size=settings.image_size if stream == "appearance" else None,
-        merge_tokens=settings.merge_tokens if stream == "appearance" else 0,
-        precision=settings.precision,
-        alike_frames=settings.alike_frames if is_siglip and settings.rows == FRAMES else 1,
-    )
 
 
 def check_failures(failures: Mapping[str, InputError], skip_unreadable: bool) -> None:

@@ -1,9 +1,11 @@
 """Where each stream comes from."""
 
+from pathlib import Path
+
 from pydantic import Field
 
 from alsonet.common.records import Record
-from alsonet.store.recipes import Precision
+from alsonet.store.recipes import FLOW, FRAMES, Precision, Recipe
 
 AUTO = "auto"
 
@@ -34,3 +36,17 @@ class ExtractSettings(Record):
             "appearance": (self.appearance, self.auto_appearance),
             "motion": (self.motion, self.auto_motion),
         }
+
+
+def computed_recipe(stream: str, backbone: str, settings: ExtractSettings) -> Recipe:
+    if backbone != FLOW and Path(backbone).expanduser().exists():
+        backbone = str(Path(backbone).expanduser().resolve())  # a model finds it anywhere
+    is_siglip = "siglip" in Path(backbone).name.lower()  # other models' cosines mean other things
+    return Recipe(
+        backbone=backbone,
+        rows=max(settings.rows, settings.min_flow_rows if backbone == FLOW else 1),
+        image_size=settings.image_size if stream == "appearance" else None,
+        merge_tokens=settings.merge_tokens if stream == "appearance" else 0,
+        precision=settings.precision,
+        alike_frames=settings.alike_frames if is_siglip and settings.rows == FRAMES else 1,
+    )

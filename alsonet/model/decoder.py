@@ -38,7 +38,7 @@ class Decoder(nn.Module):
         keys, values = torch.stack(projected, dim=1).chunk(2, dim=-1)
         return Memory(keys, values, summary)
 
-    def forward(self, memory: Memory, packed: Packed) -> Tensor:
+    def forward(self, memory: Memory, packed: Packed[Tensor]) -> Tensor:
         """The state at each wanted place, [places, width], ready for `to_logits`."""
         x = self._embed(memory, packed)
         for layer, keys, values in self._layers_with(memory):
@@ -59,7 +59,7 @@ class Decoder(nn.Module):
             caches.append(longer)
         return x, torch.stack(caches, dim=1)
 
-    def cross_attention(self, memory: Memory, packed: Packed) -> Tensor:
+    def cross_attention(self, memory: Memory, packed: Packed[Tensor]) -> Tensor:
         """The last layer's attention on the clip's vectors, averaged over heads: [places, 2K]."""
         x = self._embed(memory, packed)
         *earlier, (last, last_keys, _) = self._layers_with(memory)
@@ -67,7 +67,7 @@ class Decoder(nn.Module):
             x = layer(x, keys, values, packed)
         return self._wanted(last.cross_attention(x, last_keys, packed), packed)
 
-    def _embed(self, memory: Memory, packed: Packed) -> Tensor:
+    def _embed(self, memory: Memory, packed: Packed[Tensor]) -> Tensor:
         x = self.words(packed.words) + self.positions(packed.positions)
         embedded: Tensor = self.dropout(self.norm(x + memory.summary.index_select(0, packed.clips)))
         return embedded
@@ -76,7 +76,7 @@ class Decoder(nn.Module):
         for number, layer in enumerate(self.layers):
             yield cast(Layer, layer), memory.keys[:, number], memory.values[:, number]
 
-    def _wanted(self, queries: Tensor, packed: Packed) -> Tensor:
+    def _wanted(self, queries: Tensor, packed: Packed[Tensor]) -> Tensor:
         return queries if len(self.layers) == 1 else queries.index_select(0, packed.wanted)
 
 
@@ -96,7 +96,9 @@ class Layer(nn.Module):
         self.contract = Linear(settings.feed_forward, width)
         self.dropout = Dropout(settings.dropout)
 
-    def forward(self, inputs: Tensor, keys: Tensor, values: Tensor, packed: Packed) -> Tensor:
+    def forward(
+        self, inputs: Tensor, keys: Tensor, values: Tensor, packed: Packed[Tensor]
+    ) -> Tensor:
         """[inputs, width] -> [queries, width]."""
         x = self._attend_to_words(inputs, packed)
         queries = take_vectors(self.cross_query(x), packed.query_slots)
@@ -112,13 +114,13 @@ class Layer(nn.Module):
         seen = self._attend(self.cross_query(x).view(len(keys), -1, width), keys, values)
         return self._feed_forward(x + self.cross_output(seen.flatten(0, 1))), cache
 
-    def cross_attention(self, inputs: Tensor, keys: Tensor, packed: Packed) -> Tensor:
+    def cross_attention(self, inputs: Tensor, keys: Tensor, packed: Packed[Tensor]) -> Tensor:
         x = self._attend_to_words(inputs, packed)
         queries = self._split_heads(take_vectors(self.cross_query(x), packed.query_slots))
         weights = torch.softmax(queries @ self._split_heads(keys).mT / self.head_width**0.5, dim=-1)
         return weights.mean(1).flatten(0, 1)[packed.query_places]
 
-    def _attend_to_words(self, inputs: Tensor, packed: Packed) -> Tensor:
+    def _attend_to_words(self, inputs: Tensor, packed: Packed[Tensor]) -> Tensor:
         queries, keys, values = self.self_query_key_value(inputs).chunk(3, dim=-1)
         seen = self._attend(
             take_vectors(queries, packed.query_inputs[packed.query_slots]),

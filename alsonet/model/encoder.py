@@ -1,13 +1,9 @@
 """The encoder, and the two predictors that read it: of verbs, and of a caption's length."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 
 from alsonet.model.layers import Dropout, Linear
-
-Raised = Sequence[int] | Tensor  # verbs' numbers, for all clips; or booleans [clips, verbs]
 
 
 class StreamEncoder(nn.Module):
@@ -43,17 +39,15 @@ class ActionPredictor(nn.Module):
         self.classify = nn.Linear(width, verb_count)
         self.project = nn.Linear(verb_count, width, bias=False)
 
-    def forward(self, pooled: Tensor, raised: Raised = ()) -> tuple[Tensor, Tensor]:
+    def forward(self, pooled: Tensor, raised: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Verb logits [clips, verbs], and their probabilities projected to [clips, width].
 
-        The `raised` verbs get the probability `raised_to`.
+        The verbs that `raised` marks, [verbs] or [clips, verbs], get the probability `raised_to`.
         """
         logits = self.classify(torch.relu(self.hidden(pooled)))
         probabilities = torch.sigmoid(logits)
-        if isinstance(raised, Tensor):
+        if raised is not None:
             probabilities = probabilities.masked_fill(raised, self.raised_to)
-        elif raised:
-            probabilities[:, list(raised)] = self.raised_to
         return logits, self.project(probabilities)
 
     @torch.no_grad()

@@ -32,7 +32,7 @@ import torch
 from torch import Tensor, nn
 
 from alsonet.model.decoder import Decoder, Memory
-from alsonet.model.encoder import ActionPredictor, Raised, StreamEncoder, length_predictor
+from alsonet.model.encoder import ActionPredictor, StreamEncoder, length_predictor
 from alsonet.model.packing import pack, to_device
 from alsonet.model.settings import Architecture
 from alsonet.store.recipes import CATEGORY
@@ -78,7 +78,9 @@ class Network(nn.Module):
         names = self.architecture.input_widths
         return {name: to_device(batch[name].astype(np.float32), self.device) for name in names}
 
-    def encode(self, features: Mapping[str, Tensor], raised_verbs: Raised = ()) -> Encoding:
+    def encode(
+        self, features: Mapping[str, Tensor], raised_verbs: Tensor | None = None
+    ) -> Encoding:
         """Encode each stream's [clips, K, feature width], and add the actions (Eq. 5-6)."""
         streams = {name: encoder(features[name]) for name, encoder in self.encoders.items()}
         vectors = torch.cat(list(streams.values()), dim=1)
@@ -103,6 +105,10 @@ class Network(nn.Module):
         states = self.decoder(memory, pack(tokens, wanted, layers, self.device, causal))
         logits: Tensor = self.decoder.to_logits(states)
         return logits.log_softmax(-1)
+
+    def expected_ciders(self, summaries: Tensor) -> Tensor:
+        """[clips, 1] if it predicts them, or else [clips, 0]. From each `Memory.summary`."""
+        return summaries[:, :0]
 
     def places_read(self, length: int) -> int:
         """How many places the decoder reads for a caption of that length."""

@@ -6,32 +6,49 @@ so every token is both an input and a query. Only attention sees padding, clip b
 Index arrays are built on the host, which spares a GPU from synchronising.
 """
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from alsonet.store.corpus import PAD
 
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
-class Packed(NamedTuple):
+Array = TypeVar("Array")
+
+
+class Packed(NamedTuple, Generic[Array]):
     """Inputs are the tokens that a layer reads. Queries are the places where it gives a state."""
 
-    words: Tensor  # [inputs]
-    positions: Tensor  # [inputs]
-    clips: Tensor  # [inputs]
-    input_slots: Tensor  # [clips, most inputs]: each clip's inputs
-    query_inputs: Tensor  # [queries]: the input that stands at each query
-    query_slots: Tensor  # [clips, most queries]: each clip's queries
-    query_places: Tensor  # [queries]: where each lies in the flattened `query_slots`
-    visible: Tensor  # [clips, 1, most queries, most inputs]
-    wanted: Tensor  # [wanted places]: their queries
+    words: Array  # [inputs]
+    positions: Array  # [inputs]
+    clips: Array  # [inputs]
+    input_slots: Array  # [clips, most inputs]: each clip's inputs
+    query_inputs: Array  # [queries]: the input that stands at each query
+    query_slots: Array  # [clips, most queries]: each clip's queries
+    query_places: Array  # [queries]: where each lies in the flattened `query_slots`
+    visible: Array  # [clips, 1, most queries, most inputs]
+    wanted: Array  # [wanted places]: their queries
 
 
 def pack(
-    tokens: np.ndarray, wanted: np.ndarray, layers: int, device: torch.device, causal: bool = False
-) -> Packed:
+    tokens: np.ndarray,
+    wanted: np.ndarray,
+    layers: int,
+    device: "torch.device",
+    causal: bool = False,
+) -> "Packed[Tensor]":
+    """As `pack_arrays`, on a device."""
+    return Packed(
+        *(to_device(each, device) for each in pack_arrays(tokens, wanted, layers, causal))
+    )
+
+
+def pack_arrays(
+    tokens: np.ndarray, wanted: np.ndarray, layers: int, causal: bool = False
+) -> Packed[np.ndarray]:
     """Pack `tokens` [clips, captions, positions]. States come in the order of `tokens[wanted]`."""
     clip_count, caption_count, length = tokens.shape
     clip, caption, position = np.nonzero(tokens != PAD)
@@ -55,7 +72,7 @@ def pack(
     visible = np.ones((clip_count, 1, query_slots.shape[1], input_slots.shape[1]), bool)
     visible[query_clip, 0, query_column] = seen
 
-    arrays = (
+    return Packed(
         word[first].astype(np.int64),
         position[first],
         clip[first],
@@ -66,7 +83,6 @@ def pack(
         visible,
         np.flatnonzero(is_wanted[is_query]),
     )
-    return Packed(*(to_device(array, device) for array in arrays))
 
 
 def group_by_owner(
@@ -80,15 +96,17 @@ def group_by_owner(
     return table, columns
 
 
-def take_vectors(vectors: Tensor, table: Tensor) -> Tensor:
+def take_vectors(vectors: "Tensor", table: "Tensor") -> "Tensor":
     """`vectors[table]`, with a backward pass that is quicker and repeatable on a CPU."""
     return vectors.index_select(0, table.flatten()).view(
         table.shape[0], table.shape[1], vectors.shape[1]
     )
 
 
-def to_device(array: np.ndarray, device: torch.device) -> Tensor:
+def to_device(array: np.ndarray, device: "torch.device") -> "Tensor":
     """Only CUDA copies without waiting: on MPS, the array could be freed before it is read."""
+    import torch  # an exported network does without it
+
     tensor = torch.from_numpy(array)
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)

@@ -5,14 +5,15 @@ With a phrasebook, the candidates are whole sentences, recalled or newly written
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from torch import Tensor
 
-from alsonet.decoding.generator import Caption, Generator, Streams
-from alsonet.decoding.npd import encode_clips, write_template
-from alsonet.decoding.passes import Draft, predict_at, teacher_log_probs
-from alsonet.decoding.verbs import ChosenVerb
+from alsonet.decoding.generator import Caption, Decoders, Generator
+from alsonet.decoding.npd import likeliest_lengths, write_template
+from alsonet.decoding.passes import Clips, Draft, predict_at, teacher_log_probs
+from alsonet.decoding.settings import DecodeSettings
+from alsonet.decoding.verbs import ChosenVerb, pin_verbs
 from alsonet.plus.grammar import DETERMINER, VERB
 from alsonet.plus.grounding import is_doubtful
 from alsonet.plus.neighbours import Neighbours
@@ -28,24 +29,30 @@ UNKNOWN_LOG_PROB = -5.0  # of a word that the teacher has never seen
 Forms = Sequence[Sequence[int]]  # each chosen verb's
 
 
+def plus_decoders(neighbours: Neighbours, book: Phrasebook | None) -> Decoders:
+    if book:
+        return {"consensus": partial(consensus_with_phrasebook, book)}
+    return {"consensus": partial(consensus_with_neighbours, neighbours)}
+
+
 def consensus_with_phrasebook(
     book: Phrasebook,
     generator: Generator,
-    streams: Streams,
+    clips: Clips,
     verbs: Sequence[ChosenVerb],
     record: bool,
 ) -> list[Caption]:
     """Each clip's caption, with the teacher's probabilities. Its template is the likeliest one."""
-    settings, inputs = generator.settings, [*streams.values()]
-    template, by_clip = write_ranked(generator, inputs, verbs)
+    settings = generator.settings
+    template, by_clip = write_ranked(clips, settings, verbs)
     forms = [verb.forms for verb in verbs]
-    shortlists, judges = [], list(book.judges(_pictures(streams)))
+    shortlists, judges = [], list(book.judges(_pictures(clips)))
     for own, (agreement, among) in zip(by_clip, judges, strict=True):
         written = without_repeats(one_word_swaps(own)[0]).tokens
         among = None if forms else among
         shortlists.append(_shortlist(book, agreement, written, forms, among, settings.candidates))
     sentences, agreements = map(np.stack, zip(*shortlists, strict=True))
-    log_probs, fluency = _read_by_teacher(generator, inputs, sentences)
+    log_probs, fluency = _read_by_teacher(clips, sentences)
     trust = book.borrowed.trust_in_teacher if book.borrowed else 1
     order = np.argsort(-agreements - trust * settings.teacher_weight * fluency, kind="stable")
     best = np.arange(len(sentences)), order[:, 0]
@@ -66,15 +73,15 @@ def consensus_with_phrasebook(
 def consensus_with_neighbours(
     neighbours: Neighbours,
     generator: Generator,
-    streams: Streams,
+    clips: Clips,
     verbs: Sequence[ChosenVerb],
     record: bool,
 ) -> list[Caption]:
     """Without a phrasebook, the network's own captions are the only candidates."""
-    settings, inputs = generator.settings, [*streams.values()]
-    template, by_clip = write_ranked(generator, inputs, verbs)
+    settings = generator.settings
+    template, by_clip = write_ranked(clips, settings, verbs)
     shortlists, sources, scores = [], [], []
-    for own, clip_weights in zip(by_clip, neighbours.clip_weights(_pictures(streams)), strict=True):
+    for own, clip_weights in zip(by_clip, neighbours.clip_weights(_pictures(clips)), strict=True):
         variants, source = one_word_swaps(own)
         score = settings.fluency * variants.log_probs.sum(-1) / variants.lengths
         variants = without_repeats(variants)
@@ -84,7 +91,7 @@ def consensus_with_neighbours(
         sources.append(source[best])
         scores.append(score[best])
     tokens, log_probs = map(np.stack, zip(*shortlists, strict=True))
-    _, fluency = _read_by_teacher(generator, inputs, tokens)
+    _, fluency = _read_by_teacher(clips, tokens)
     winners = np.arange(len(tokens)), (scores + settings.fluency * fluency).argmax(-1)
     origins = winners[0], np.stack(sources)[winners]
     drafts = [Draft(template.tokens[origins], template.log_probs[origins])] if record else []
@@ -92,27 +99,25 @@ def consensus_with_neighbours(
 
 
 def write_ranked(
-    generator: Generator, streams: Sequence[Tensor], verbs: Sequence[ChosenVerb]
+    clips: Clips, settings: DecodeSettings, verbs: Sequence[ChosenVerb]
 ) -> tuple[Draft, list[Draft]]:
     """`npd`'s templates; and for each clip, a place's likeliest words in the pass that fills it."""
-    passes, settings = generator.passes, generator.settings
-    min_length, steering = generator.steered(verbs)
-    memory, lengths = encode_clips(passes, streams, min_length, settings.candidates, steering)
-    template, words = write_template(passes, memory, lengths, ranked=True)
-    if steering:
-        pinned = steering.pin(memory, template)
+    lengths = likeliest_lengths(clips, settings.candidates, len(verbs))
+    template, words = write_template(clips, lengths, ranked=True)
+    if verbs:
+        pinned = pin_verbs(clips, template, verbs)
         words.tokens[pinned] = PAD
         words.tokens[pinned, 0] = template.tokens[pinned]
         words.log_probs[pinned, 0] = template.log_probs[pinned]
     if (gaps := template.masked).any():
-        found, log_probs, _ = predict_at(passes, memory, template.tokens, gaps, ranked=True)
+        found, log_probs, _ = predict_at(clips, template.tokens, gaps, ranked=True)
         words.tokens[gaps], words.log_probs[gaps] = found[gaps], log_probs[gaps]
     kept = (part[..., : settings.alternatives] for part in (words.tokens, words.log_probs))
     return template, list(map(Draft, *kept))
 
 
-def _pictures(streams: Streams) -> list[Tensor]:
-    return [each for name, each in streams.items() if name != CATEGORY]
+def _pictures(clips: Clips) -> list[np.ndarray]:
+    return [each for name, each in clips.streams.items() if name != CATEGORY]
 
 
 def _shortlist(
@@ -179,15 +184,13 @@ def _with_verb(book: Phrasebook, sentences: np.ndarray, forms: Sequence[int]) ->
     return changed
 
 
-def _read_by_teacher(
-    generator: Generator, streams: Sequence[Tensor], sentences: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _read_by_teacher(clips: Clips, sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each word's log-probability, and their mean, in which the caption's end counts too."""
     lengths = (sentences != PAD).sum(-1)
     ended = np.pad(sentences, ((0, 0), (0, 0), (0, 1)))[..., : lengths.max() + 1]
     np.put_along_axis(ended, lengths[..., None], EOS, axis=-1)
-    unknown = ended >= generator.network.architecture.vocabulary_size
-    log_probs = teacher_log_probs(generator.passes, streams, np.where(unknown, UNK, ended))
+    unknown = ended >= clips.passes.architecture.vocabulary_size
+    log_probs = teacher_log_probs(clips, np.where(unknown, UNK, ended))
     log_probs[unknown] = UNKNOWN_LOG_PROB
     return log_probs, log_probs.sum(-1) / (lengths + 1)
 

@@ -147,11 +147,11 @@ def with_best_share(book: Phrasebook, texts: Texts, features: Features, frames: 
     if len(hidden := evenly_spaced(known, CLIPS)) < FEWEST_CLIPS:
         return _with_share(book, texts, max(SHARES))
     batch = features.take([texts.clips[number].name for number in hidden], frames)
-    streams = [torch.from_numpy(batch[stream]).float() for stream in sorted(features.widths)]
+    streams = [batch[stream].astype(np.float32) for stream in sorted(features.widths)]
 
     def cider(tried: Phrasebook) -> float:
         captions = []
-        for agreement, among in tried.judges(streams, torch.tensor(hidden)):
+        for agreement, among in tried.judges(streams, np.array(hidden)):
             (best,) = tried.recall(agreement, 1, among)
             captions.append(" ".join(tried.vocabulary.decode(best.tolist())))
         return float(cider_by_clip(captions, [texts.clips[n].captions for n in hidden]).mean())
@@ -172,5 +172,5 @@ def _with_share(book: Phrasebook, texts: Texts, share: float) -> Phrasebook:
         for clips in (texts.clips[: texts.own_clips], texts.clips[texts.own_clips :])
     )
     table = replace(table, length_factors=(1 - share) * own + share * lent)
-    borrowed = replace(book.borrowed, share=torch.tensor(share))
+    borrowed = replace(book.borrowed, share=np.array(share, np.float32))
     return replace(book, neighbours=replace(book.neighbours, table=table), borrowed=borrowed)

@@ -9,16 +9,14 @@ from dataclasses import dataclass, fields
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
 
+from alsonet.common.vectors import unit_vectors
 from alsonet.data.tokens import PEOPLE, UNFINISHED
-from alsonet.plus.ngrams import NGramTable, sparse_product
+from alsonet.plus.ngrams import NGramTable, sparse_product, sparse_sums
 from alsonet.plus.texts import Texts
 from alsonet.store.corpus import Vocabulary
 
-PREFIX = "grounding."  # of its tensors' names
+PREFIX = "grounding."  # of its arrays' names
 FEWEST_LIKE, FEWEST = 3e-3, 1e-4  # added to a word's share of the like clips, and of all
 
 
@@ -48,11 +46,11 @@ OWN_STAKES, TEXT_STAKES = 0.2, 0.5
 
 @dataclass(frozen=True)
 class Grounding:
-    frame_centre: Tensor  # [width]
-    artefacts: Tensor  # [width]: the direction in which coarse JPEG moves a frame; 0 if unknown
-    words: Tensor  # [checked words]: their tokens
-    vectors: Tensor  # [checked words, width]: centred, and of length 1
-    rules: Tensor  # [checked words, the fields of Rule]
+    frame_centre: np.ndarray  # [width]
+    artefacts: np.ndarray  # [width]: the direction in which coarse JPEG moves a frame; 0 if unknown
+    words: np.ndarray  # [checked words]: their tokens
+    vectors: np.ndarray  # [checked words, width]: centred, and of length 1
+    rules: np.ndarray  # [checked words, the fields of Rule]
 
     @classmethod
     def fit(cls, texts: Texts, vocabulary: Vocabulary, table: NGramTable) -> Self | None:
@@ -64,56 +62,57 @@ class Grounding:
         for source in set(sources):
             clips[sources == source] -= clips[sources == source].mean(0)
         starts, entries = _entries(table, words)
-        clips = F.normalize(torch.from_numpy(clips)).numpy()
+        clips = unit_vectors(clips)
         vectors = sparse_product(starts, table.clips[entries], table.weights[entries], clips)
-        nouns = F.normalize(torch.from_numpy(np.stack(list(texts.nouns.values()))).float())
-        own = dict(zip(texts.nouns, (nouns - nouns.mean(0)).numpy(), strict=True))
+        nouns = unit_vectors(np.stack(list(texts.nouns.values())))
+        own = dict(zip(texts.nouns, (nouns - nouns.mean(0)), strict=True))
         for place, (word, kind) in enumerate(kinds.items()):
             vectors[place] = own[word] if kind == "noun" else vectors[place]
         artefacts = 0 * texts.frame_centre if texts.artefacts is None else texts.artefacts
         return cls(
-            torch.tensor(texts.frame_centre, dtype=torch.float32),
-            F.normalize(torch.tensor(artefacts, dtype=torch.float32), dim=0),
-            torch.from_numpy(words),
-            F.normalize(torch.from_numpy(vectors)).half().float(),  # as stored
-            torch.tensor([RULES[kind] for kind in kinds.values()]),
+            texts.frame_centre.astype(np.float32),
+            unit_vectors(artefacts),
+            words,
+            unit_vectors(vectors).astype(np.float16).astype(np.float32),  # as stored
+            np.array([RULES[kind] for kind in kinds.values()], np.float32),
         )
 
-    def cleaned(self, frames: Tensor) -> Tensor:
+    def cleaned(self, frames: np.ndarray) -> np.ndarray:
         """As if they were compressed like a usual frame, since that says nothing of a subject."""
-        return frames - ((frames - self.frame_centre) @ self.artefacts)[..., None] * self.artefacts
+        amounts = (frames - self.frame_centre) @ self.artefacts
+        return np.asarray(frames - amounts[..., None] * self.artefacts)
 
-    def evidence(self, frames: Tensor, weights: np.ndarray, table: NGramTable) -> np.ndarray:
+    def evidence(self, frames: np.ndarray, weights: np.ndarray, table: NGramTable) -> np.ndarray:
         """[clips, checked words, 3]: what `Rule` weighs. `weights` are the training clips'."""
-        cosines = F.normalize(self.cleaned(frames).mean(1) - self.frame_centre) @ self.vectors.T
-        starts, entries = _entries(table, self.words.numpy())
-        like = sparse_product(starts, table.clips[entries], None, weights.T.copy()).T
+        cosines = unit_vectors(self.cleaned(frames).mean(1) - self.frame_centre) @ self.vectors.T
+        starts, entries = _entries(table, self.words)
+        like = np.stack([sparse_sums(starts, table.clips[entries], None, own) for own in weights])
         overall = np.diff(starts, append=len(entries)) / weights.shape[1]
         shares = np.maximum(like, 0) + FEWEST_LIKE, np.broadcast_to(overall + FEWEST, like.shape)
-        return np.stack([cosines.numpy(), *np.log(shares)], -1)
+        return np.stack([cosines, *np.log(shares)], -1)
 
     def judge(self, evidence: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
         """For one clip, each of `size` tokens' chance to be right, and what it adds to a score."""
-        rule = Rule(*self.rules.numpy().T)
-        odds = rule.bias + (evidence * self.rules.numpy()[:, 1:4]).sum(-1)
-        chances, gains, words = np.ones(size), np.zeros(size), self.words.numpy()
+        rule = Rule(*self.rules.T)
+        odds = rule.bias + (evidence * self.rules[:, 1:4]).sum(-1)
+        chances, gains, words = np.ones(size), np.zeros(size), self.words
         chances[words] = 1 / (1 + np.exp(-odds))
         gains[words] = rule.stake * (chances[words] - rule.bar)
         gains[words] += rule.detail * (evidence[:, 0] - PLAIN)
         return chances, gains
 
-    def tensors(self) -> dict[str, Tensor]:
-        own = vars(self) | {"vectors": self.vectors.half()}
+    def arrays(self) -> dict[str, np.ndarray]:
+        own = vars(self) | {"vectors": self.vectors.astype(np.float16)}
         return {PREFIX + name: each for name, each in own.items()}
 
     @classmethod
-    def of_tensors(cls, stored: Mapping[str, Tensor]) -> Self | None:
+    def of_arrays(cls, stored: Mapping[str, np.ndarray]) -> Self | None:
         if not all(PREFIX + field.name in stored for field in fields(cls)):
             return None
         centre, artefacts, words, vectors, rules = (
             stored[PREFIX + field.name] for field in fields(cls)
         )
-        return cls(centre, artefacts, words, vectors.float(), rules)
+        return cls(centre, artefacts, words, vectors.astype(np.float32), rules)
 
 
 def is_doubtful(chances: np.ndarray | None, tokens: np.ndarray) -> bool:

@@ -1,18 +1,18 @@
 """A model folder of `alsonet-plus`: ALSO-Net with its neighbours and its phrasebook."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
 import torch
 
-from alsonet.decoding.generator import Decoder, LoadedModel
-from alsonet.decoding.settings import DecoderName
-from alsonet.plus.consensus import consensus_with_neighbours, consensus_with_phrasebook
+from alsonet.decoding.generator import Decoders
+from alsonet.decoding.networks import LoadedModel
+from alsonet.plus.consensus import (
+    plus_decoders,
+)
 from alsonet.plus.neighbours import Neighbours
-from alsonet.plus.phrasebook import Phrasebook
-from alsonet.store import migrations
+from alsonet.plus.phrasebook import Phrasebook, load_parts
 from alsonet.store.corpus import Vocabulary
 from alsonet.store.model_folder import NEIGHBOURS, PHRASEBOOK
 
@@ -27,14 +27,8 @@ class PlusModel(LoadedModel):
         model = super().load(folder, device)
         if not model.config.has_neighbours:
             return model
-        neighbours = Neighbours.load(folder / NEIGHBOURS, model.config.architecture)
-        if model.config.phrasebook_words is None:
-            return model.with_neighbours(neighbours)
-        vocabulary = Vocabulary([*model.config.words, *model.config.phrasebook_words])
-        book = Phrasebook.load(folder / PHRASEBOOK, vocabulary, neighbours)
-        is_from_text = any(recipe.from_text for recipe in model.config.features.values())
-        scale = migrations.cider_scale(book.cider_scale, is_from_text and not book.grounding)
-        return model.with_phrasebook(replace(book, cider_scale=scale))
+        neighbours, book = load_parts(folder, model.config)
+        return replace(model, neighbours=neighbours, phrasebook=book)
 
     @property
     def vocabulary(self) -> Vocabulary:
@@ -51,18 +45,8 @@ class PlusModel(LoadedModel):
         )
         return replace(self, config=config, neighbours=book.neighbours, phrasebook=book)
 
-    def _decoders(self) -> dict[DecoderName, Decoder]:
-        if self.phrasebook:
-            return {
-                "consensus": partial(consensus_with_phrasebook, self.phrasebook),
-                **super()._decoders(),
-            }
-        if self.neighbours:
-            return {
-                "consensus": partial(consensus_with_neighbours, self.neighbours),
-                **super()._decoders(),
-            }
-        return super()._decoders()
+    def _own_decoders(self) -> Decoders:
+        return plus_decoders(self.neighbours, self.phrasebook) if self.neighbours else {}
 
     def _write(self, folder: Path) -> None:
         super()._write(folder)

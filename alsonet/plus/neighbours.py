@@ -6,14 +6,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import torch
-import torch.nn.functional as F
-from torch import Tensor
 
 from alsonet.common.errors import InputError
+from alsonet.common.vectors import unit_vectors
 from alsonet.model.settings import Architecture
-from alsonet.model.weights import load_tensors, save_tensors
 from alsonet.plus.ngrams import NGramTable, padded
+from alsonet.store.arrays import load_arrays, save_arrays
 from alsonet.store.corpus import Corpus
 from alsonet.store.features import Features
 
@@ -25,9 +23,9 @@ CLIPS_AT_ONCE = 256
 @dataclass(frozen=True)
 class Neighbours:
     table: NGramTable
-    centre: Tensor  # [the streams' widths together]
-    axes: Tensor  # [rank, the same]: the training clips' principal axes
-    loadings: Tensor  # [training clips, rank]
+    centre: np.ndarray  # [the streams' widths together]
+    axes: np.ndarray  # [rank, the same]: the training clips' principal axes
+    loadings: np.ndarray  # [training clips, rank]
 
     @classmethod
     def fit(cls, corpus: Corpus, features: Features, frames: int) -> Self:
@@ -48,63 +46,66 @@ class Neighbours:
     ) -> Self:
         """`owners` number each caption's clip. Clips beyond `names` have no features."""
         pooled = pooled_streams(names, features, frames)
-        centre = torch.cat(pooled, dim=1).mean(0)
-        left, values, axes = torch.linalg.svd(directions_of(pooled, centre), full_matrices=False)
+        centre = np.concatenate(pooled, axis=1).mean(0)
+        left, values, axes = np.linalg.svd(directions_of(pooled, centre), full_matrices=False)
         loadings = (left * values / (values**2 + RIDGE))[:, :rank]
-        loadings = F.pad(loadings, (0, 0, 0, int(owners[-1]) + 1 - len(names))).contiguous()
-        axes = axes[:rank].contiguous()
+        loadings = np.pad(loadings, ((0, int(owners[-1]) + 1 - len(names)), (0, 0)))
+        axes = axes[:rank].copy()
         return cls(NGramTable.of(tokens, owners), centre, axes, loadings)
 
     def clip_weights(
-        self, streams: Sequence[Tensor], count: int | None = None, hidden: Tensor | None = None
+        self,
+        streams: Sequence[np.ndarray],
+        count: int | None = None,
+        hidden: np.ndarray | None = None,
     ) -> np.ndarray:
         """[clips, training clips], each row adding up to 1. An unlike clip's may be negative.
 
         `streams` are [clips, K, width], in order of name. Only the first `count` training clips are
         weighed. `hidden` says which of them each clip is, to be weighed as if it were unknown.
         """
-        directions = directions_of([stream.mean(1).cpu() for stream in streams], self.centre)
-        weights = (directions @ self.axes.T @ self.loadings[:count].T).numpy()
+        directions = directions_of([stream.mean(1) for stream in streams], self.centre)
+        weights = directions @ self.axes.T @ self.loadings[:count].T
         if hidden is None:
             return np.asarray(weights + (1 - weights.sum(-1, keepdims=True)) / weights.shape[-1])
-        is_other = np.arange(weights.shape[-1]) != hidden.numpy()[:, None]
+        is_other = np.arange(weights.shape[-1]) != hidden[:, None]
         weights = weights * is_other / (1 - weights[~is_other][:, None])
         rest = (1 - weights.sum(-1, keepdims=True)) / (weights.shape[-1] - 1)
         return np.asarray(weights + rest * is_other)
 
     def save(self, path: Path) -> None:
-        table = {f.name: torch.from_numpy(getattr(self.table, f.name)) for f in fields(self.table)}
+        table = {f.name: getattr(self.table, f.name) for f in fields(self.table)}
         own = {"centre": self.centre, "axes": self.axes, "loadings": self.loadings}
-        save_tensors(table | own, path)
+        save_arrays(table | own, path)
 
     @classmethod
     def load(cls, path: Path, architecture: Architecture) -> Self:
-        stored = load_tensors(path)
+        stored = load_arrays(path)
         if not _fits(stored, architecture):
             raise InputError(f"{path}: does not fit the model's architecture")
-        table = NGramTable(*(stored[field.name].numpy() for field in fields(NGramTable)))
+        table = NGramTable(*(stored[field.name] for field in fields(NGramTable)))
         return cls(table, stored["centre"], stored["axes"], stored["loadings"])
 
 
-def pooled_streams(names: Sequence[str], features: Features, frames: int) -> list[Tensor]:
+def pooled_streams(names: Sequence[str], features: Features, frames: int) -> list[np.ndarray]:
     """Each stream's [clips, width], in order of name."""
     streams = sorted(features.widths)
     batches = (
         features.take(names[start : start + CLIPS_AT_ONCE], frames)
         for start in range(0, len(names), CLIPS_AT_ONCE)
     )
-    means = [[torch.from_numpy(b[name]).float().mean(1) for name in streams] for b in batches]
-    return [torch.cat(parts) for parts in zip(*means, strict=True)]
+    means = [[b[name].astype(np.float32).mean(1) for name in streams] for b in batches]
+    return [np.concatenate(parts) for parts in zip(*means, strict=True)]
 
 
-def directions_of(pooled: Sequence[Tensor], centre: Tensor) -> Tensor:
+def directions_of(pooled: Sequence[np.ndarray], centre: np.ndarray) -> np.ndarray:
     """Each clip as a vector of length 1, in which every stream counts alike."""
-    centres = torch.split(centre, [stream.shape[1] for stream in pooled])
-    parts = [F.normalize(stream - own) for stream, own in zip(pooled, centres, strict=True)]
-    return F.normalize(torch.cat(parts, dim=1))
+    centres = np.split(centre, np.cumsum([stream.shape[1] for stream in pooled])[:-1])
+    parts = [unit_vectors(stream - own) for stream, own in zip(pooled, centres, strict=True)]
+    return unit_vectors(np.concatenate(parts, axis=1))
 
 
-def _fits(stored: Mapping[str, Tensor], architecture: Architecture) -> bool:
+def _fits(stored: Mapping[str, np.ndarray], architecture: Architecture) -> bool:
     width = sum(architecture.streams.values())
     try:
         (clips, rank), entries = stored["loadings"].shape, int(stored["clip_counts"].sum())

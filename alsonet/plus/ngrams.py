@@ -6,8 +6,6 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-import torch.nn.functional as F
 
 from alsonet.store.corpus import PAD
 
@@ -33,21 +31,32 @@ def trimmed(tokens: np.ndarray) -> np.ndarray:
     return tokens[:, : max(1, (tokens != PAD).any(0).sum())]
 
 
+def sparse_sums(
+    starts: np.ndarray, columns: np.ndarray, values: np.ndarray | None, vector: np.ndarray
+) -> np.ndarray:
+    """A sparse matrix, none of whose lines is empty, times a vector.
+
+    Line i holds `columns` and `values` from `starts[i]`; None is ones.
+    """
+    terms = vector.astype(np.float32).take(columns)
+    if values is not None:
+        terms *= values
+    return np.asarray(np.add.reduceat(terms, starts))
+
+
 def sparse_product(
     starts: np.ndarray, columns: np.ndarray, values: np.ndarray | None, dense: np.ndarray
 ) -> np.ndarray:
-    """Line i of the sparse matrix holds `columns` and `values` from `starts[i]`; None is ones."""
-    return (
-        F.embedding_bag(
-            torch.from_numpy(columns),
-            torch.from_numpy(dense).float().reshape(len(dense), -1),
-            torch.from_numpy(starts.astype(columns.dtype)),
-            mode="sum",
-            per_sample_weights=None if values is None else torch.from_numpy(values).float(),
-        )
-        .numpy()
-        .reshape(-1, *dense.shape[1:])
-    )
+    """The same times a matrix, for which torch is many times as quick. No captioning needs it."""
+    import torch
+
+    return torch.nn.functional.embedding_bag(
+        torch.from_numpy(columns),
+        torch.from_numpy(dense).float(),
+        torch.from_numpy(starts.astype(columns.dtype)),
+        mode="sum",
+        per_sample_weights=None if values is None else torch.from_numpy(values).float(),
+    ).numpy()
 
 
 def length_factors(lengths: np.ndarray, longest: int) -> np.ndarray:
@@ -120,11 +129,12 @@ class NGramTable:
 
     @cached_property
     def common(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The common n-grams' columns, and their entries as `sparse_product` takes them."""
+        """The common n-grams' columns, and their entries as `sparse_sums` takes them."""
         is_common = self.clip_counts >= COMMON
         counts, entries = self.clip_counts[is_common], np.repeat(is_common, self.clip_counts)
         starts = counts.cumsum() - counts
-        return np.flatnonzero(is_common), starts, self.clips[entries], self.weights[entries]
+        clips = self.clips[entries].astype(np.intp)  # or each use would convert them
+        return np.flatnonzero(is_common), starts, clips, self.weights[entries]
 
     def agreement(self, tokens: np.ndarray, clip_weights: np.ndarray) -> np.ndarray:
         return Agreement(self, clip_weights)(tokens)
@@ -203,7 +213,7 @@ class RepeatedAgreement(Agreement):
 
     @cached_property
     def _common_sums(self) -> np.ndarray:
-        return sparse_product(*self.table.common[1:], self.clip_weights)
+        return sparse_sums(*self.table.common[1:], self.clip_weights)
 
     def expected(self, columns: np.ndarray) -> np.ndarray:
         found, rare = np.zeros(len(columns)), self.table.clip_counts[columns] < COMMON

@@ -7,12 +7,10 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from alsonet.common.errors import InputError
 from alsonet.data.tokens import PEOPLE
-from alsonet.model.weights import load_tensors, save_tensors
+from alsonet.model.config import ModelConfig
 from alsonet.plus.clip_weights import (
     BORROWED_PREFIX,
     SHARPNESS,
@@ -25,10 +23,13 @@ from alsonet.plus.clip_weights import (
 from alsonet.plus.grammar import Grammar
 from alsonet.plus.grounding import OWN_STAKES, TEXT_STAKES, Grounding
 from alsonet.plus.neighbours import MAX_RANK, Neighbours, directions_of, pooled_streams
-from alsonet.plus.ngrams import Agreement, RepeatedAgreement, padded, sparse_product
+from alsonet.plus.ngrams import Agreement, RepeatedAgreement, padded, sparse_sums
 from alsonet.plus.texts import Texts
+from alsonet.store import migrations
+from alsonet.store.arrays import load_arrays, save_arrays
 from alsonet.store.corpus import PAD, UNK, Vocabulary
 from alsonet.store.features import Features
+from alsonet.store.model_folder import NEIGHBOURS, PHRASEBOOK
 
 LONG_LIST = 256  # sentences that are chosen by their words, and then scored by all n-grams
 WORDS_TO_ALL = 400  # from the agreement of a sentence's words, roughly to that of all its n-grams
@@ -76,11 +77,11 @@ class Phrasebook:
         grammar = Grammar.of(whole, " ".join(filter(None, tags)).split(), len(vocabulary), trusted)
         whole, match, own = np.unique(whole, axis=0), None, texts.own_clips
         if own and (width := texts.vectors.shape[1]):  # of the appearance stream, which comes first
-            centre, vectors = neighbours.centre[:width].clone(), texts.vectors[:own]
+            centre, vectors = neighbours.centre[:width].copy(), texts.vectors[:own]
             settings = SHARPNESS, VIDEO_WEIGHT
             if features.is_from_text:
                 settings = SHARPNESS_WITHOUT_VIDEO, 0.0
-            match = TextMatch.fit(centre, torch.from_numpy(vectors).float(), *settings)
+            match = TextMatch.fit(centre, vectors.astype(np.float32), *settings)
         borrowed, known_clips = Borrowed.fit(texts) if texts.sources else None, None
         if not features.is_from_text and any(c.trusted for c in texts.clips if c.has_input):
             pooled = pooled_streams(with_input, features, frames)
@@ -103,16 +104,16 @@ class Phrasebook:
     def text_vectors(self) -> np.ndarray | None:
         """Of all its clips, centred. None without a text tower."""
         matches = filter(None, [self.match, self.borrowed.match if self.borrowed else None])
-        parts = [match.text_vectors.numpy() for match in matches]
+        parts = [match.text_vectors for match in matches]
         return np.concatenate(parts) if parts else None
 
-    def clip_weights(self, streams: Sequence[Tensor]) -> np.ndarray:
+    def clip_weights(self, streams: Sequence[np.ndarray]) -> np.ndarray:
         """As `Neighbours.clip_weights`."""
         return self.weigh(streams).weights
 
-    def weigh(self, streams: Sequence[Tensor], hidden: Tensor | None = None) -> Weighing:
+    def weigh(self, streams: Sequence[np.ndarray], hidden: np.ndarray | None = None) -> Weighing:
         """`hidden` says which training clip each is, to be weighed as if it were unknown."""
-        frames, lengths = streams[0].cpu(), np.zeros(len(streams[0]), int)
+        frames, lengths = streams[0], np.zeros(len(streams[0]), int)
         has_own, is_deserted = self.match or not self.borrowed, lengths > 0
         if self.grounding:
             frames = self.grounding.cleaned(frames)
@@ -120,20 +121,20 @@ class Phrasebook:
             streams = [frames, *streams[1:]]
         weights = self._own_weights(streams, hidden) if has_own else np.zeros((len(frames), 0))
         if self.borrowed:
-            both = self.borrowed.weigh(frames, torch.tensor(weights).float(), bool(self.grounding))
-            weights, is_deserted = (each.numpy() for each in both)
+            both = self.borrowed.weigh(frames, weights.astype(np.float32), bool(self.grounding))
+            weights, is_deserted = both
         if self.known_clips:
-            directions = directions_of([s.mean(1).cpu() for s in streams], self.neighbours.centre)
+            directions = directions_of([s.mean(1) for s in streams], self.neighbours.centre)
             weights, lengths = self.known_clips.add_to(weights, directions, hidden)
         return Weighing(weights, is_deserted & (lengths == 0), lengths)
 
     def judges(
-        self, streams: Sequence[Tensor], hidden: Tensor | None = None
+        self, streams: Sequence[np.ndarray], hidden: np.ndarray | None = None
     ) -> Iterator[tuple[Agreement, np.ndarray | None]]:
         """For each clip, its measure of agreement; and its sentences, if not all will do."""
         table, weighing = self.neighbours.table, self.weigh(streams, hidden)
         if grounding := self.grounding:
-            evidence = grounding.evidence(streams[0].cpu(), weighing.weights, table)
+            evidence = grounding.evidence(streams[0], weighing.weights, table)
         for clip, (weights, is_deserted, length) in enumerate(zip(*weighing, strict=True)):
             agreement = RepeatedAgreement(table, weights, length)
             if grounding and not length:  # a familiar clip's words are its owner's
@@ -148,15 +149,13 @@ class Phrasebook:
             return OWN_STAKES + (1 - OWN_STAKES) * float(self.borrowed.share)
         return OWN_STAKES if self.match and self.match.video_weight else TEXT_STAKES
 
-    def _own_weights(self, streams: Sequence[Tensor], hidden: Tensor | None) -> np.ndarray:
+    def _own_weights(self, streams: Sequence[np.ndarray], hidden: np.ndarray | None) -> np.ndarray:
         if self.match is None:
             return self.neighbours.clip_weights(streams)
         count, weight = len(self.match.text_vectors), float(self.match.video_weight)
-        is_hidden = (
-            torch.tensor([[False]]) if hidden is None else torch.arange(count) == hidden[:, None]
-        )
-        priors = torch.where(is_hidden, -torch.inf, 0)[:, None]
-        by_text = (self.match.clip_weights(streams[0].cpu(), priors) * ~is_hidden).numpy()
+        is_hidden = np.array([[False]]) if hidden is None else np.arange(count) == hidden[:, None]
+        priors = np.where(is_hidden, -np.inf, 0).astype(np.float32)[:, None]
+        by_text = self.match.clip_weights(streams[0], priors) * ~is_hidden
         by_video = self.neighbours.clip_weights(streams, count, hidden) if weight else 0
         return np.asarray((by_text + weight * by_video) / (1 + weight))
 
@@ -179,10 +178,10 @@ class Phrasebook:
         table, worth = self.neighbours.table, np.zeros(len(self.vocabulary))
         words, columns = self._words
         worth[words] = agreement.expected(columns) * self._rarities[words]
-        rough = sparse_product(self._starts, self.tokens, None, worth)
+        rough = sparse_sums(self._starts, self._indexes, None, worth)
         rough = rough * agreement.length_factors[self.sizes] / self._norms
         if agreement.gains is not None:
-            rough += sparse_product(self._starts, self.tokens, None, agreement.gains) / WORDS_TO_ALL
+            rough += sparse_sums(self._starts, self._indexes, None, agreement.gains) / WORDS_TO_ALL
         numbers = np.arange(len(self.sizes)) if among is None else np.flatnonzero(among)
         if len(numbers) > LONG_LIST:
             numbers = numbers[np.argpartition(-rough[numbers], LONG_LIST)[:LONG_LIST]]
@@ -198,6 +197,11 @@ class Phrasebook:
         """[sentences]: whether each holds a form of every verb."""
         found = [np.logical_or.reduceat(np.isin(self.tokens, list(v)), self._starts) for v in verbs]
         return np.asarray(np.all(found, axis=0))
+
+    @cached_property
+    def _indexes(self) -> np.ndarray:
+        """The tokens, which each use would else convert."""
+        return self.tokens.astype(np.intp)
 
     @cached_property
     def _starts(self) -> np.ndarray:
@@ -225,21 +229,21 @@ class Phrasebook:
     def save(self, path: Path) -> None:
         """All but the vocabulary and the neighbours."""
         arrays = vars(self.grammar) | {"tokens": self.tokens, "sizes": self.sizes}
-        tensors = {name: torch.from_numpy(array) for name, array in arrays.items() if array.size}
-        tensors["extra_clips"] = torch.tensor(self.extra_clips)
-        tensors["cider_scale"] = torch.tensor(self.cider_scale, dtype=torch.float64)
+        arrays = {name: array for name, array in arrays.items() if array.size}
+        arrays["extra_clips"] = np.array(self.extra_clips, np.int64)
+        arrays["cider_scale"] = np.array(self.cider_scale, np.float64)
         for part in filter(None, [self.match, self.borrowed, self.known_clips, self.grounding]):
-            tensors |= part.tensors()
-        save_tensors(tensors, path)
+            arrays |= part.arrays()
+        save_arrays(arrays, path)
 
     @classmethod
     def load(cls, path: Path, vocabulary: Vocabulary, neighbours: Neighbours) -> Self:
-        stored = {"trusted": torch.zeros(0, dtype=torch.int64)} | load_tensors(path)
+        stored = {"trusted": np.zeros(0, np.int64)} | load_arrays(path)
         if not _fits(stored, len(vocabulary), neighbours):
             raise InputError(f"{path}: does not fit the model's other files")
-        grammar = Grammar(*(stored[field.name].numpy() for field in fields(Grammar)))
-        match, borrowed = TextMatch.of_tensors(stored), Borrowed.of_tensors(stored)
-        sentences = stored["tokens"].numpy(), stored["sizes"].numpy()
+        grammar = Grammar(*(stored[field.name] for field in fields(Grammar)))
+        match, borrowed = TextMatch.of_arrays(stored), Borrowed.of_arrays(stored)
+        sentences = stored["tokens"], stored["sizes"]
         numbers = int(stored["extra_clips"]), float(stored["cider_scale"])
         return cls(
             vocabulary,
@@ -249,12 +253,24 @@ class Phrasebook:
             *sentences,
             *numbers,
             borrowed,
-            KnownClips.of_tensors(stored),
-            Grounding.of_tensors(stored),
+            KnownClips.of_arrays(stored),
+            Grounding.of_arrays(stored),
         )
 
 
-def _fits(stored: Mapping[str, Tensor], vocabulary_size: int, neighbours: Neighbours) -> bool:
+def load_parts(folder: Path, config: ModelConfig) -> tuple[Neighbours, Phrasebook | None]:
+    """What a model folder of `alsonet-plus` holds besides its networks."""
+    neighbours = Neighbours.load(folder / NEIGHBOURS, config.architecture)
+    if config.phrasebook_words is None:
+        return neighbours, None
+    vocabulary = Vocabulary([*config.words, *config.phrasebook_words])
+    book = Phrasebook.load(folder / PHRASEBOOK, vocabulary, neighbours)
+    is_from_text = any(recipe.from_text for recipe in config.features.values())
+    scale = migrations.cider_scale(book.cider_scale, is_from_text and not book.grounding)
+    return neighbours, replace(book, cider_scale=scale)
+
+
+def _fits(stored: Mapping[str, np.ndarray], vocabulary_size: int, neighbours: Neighbours) -> bool:
     needed = {"tokens", "sizes", "extra_clips", "cider_scale", *(f.name for f in fields(Grammar))}
     matched = [len(stored[name]) for name in stored if name.endswith("text_vectors")]
     if "text_vectors" in stored:

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import h5py
 import numpy as np
 
 from alsonet.common.errors import InputError, reading
@@ -56,6 +55,8 @@ class Features:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        import h5py  # which captioning does without
+
         with reading(path), h5py.File(path, "r") as file:
             version = file.attrs.get("format_version")
             check_version(path, None if version is None else int(version), FORMAT_VERSION)
@@ -114,6 +115,8 @@ def write_features(
 
     A clip may have no vectors. Tokens, given as int32, stay so.
     """
+    import h5py
+
     progress = partial(Progress, clips, unit="clip")
     # Measured first, because only a dataset of a fixed size can be mapped.
     layouts = {
@@ -156,7 +159,7 @@ def _measure(
     return np.cumsum([0, *sizes]), width, np.dtype(np.int32 if is_tokens else FEATURE_TYPE)
 
 
-def _mapped(path: Path, vectors: h5py.Dataset) -> np.ndarray:
+def _mapped(path: Path, vectors: Any) -> np.ndarray:
     offset = vectors.id.get_offset()  # None if another program has compressed the file
     return np.asarray(
         vectors[:] if offset is None else np.memmap(path, vectors.dtype, "r", offset, vectors.shape)

@@ -10,6 +10,8 @@ from alsonet.common.records import Record
 Precision = Literal["auto", "float32"]  # `auto`: the fastest arithmetic that the machine has
 
 NONE = "none"  # in place of a backbone: the stream is switched off
+FLOW = "flow"  # the backbone that has no weights
+FRAMES = 3  # of a clip, of which `alike_frames` may spare the middle one
 MAX_WIDTH = 65536
 CATEGORY = "category"  # stored like a stream of one vector, which holds each category's share
 

@@ -23,7 +23,7 @@ class Batch:
 
     share: Share
     features: dict[str, Tensor]  # [captions, K, feature width]
-    packed: Packed
+    packed: Packed[Tensor]
     targets: Tensor  # [queries]
     in_template: Tensor  # [queries]: of Eq. 12, not of Eq. 10
     length_histograms: Tensor  # [captions, max length]

@@ -8,8 +8,9 @@ from accelerate import Accelerator
 
 from alsonet.common.errors import InputError
 from alsonet.decoding.beam import beam_search
+from alsonet.decoding.networks import passes_of
 from alsonet.decoding.npd import npd
-from alsonet.decoding.passes import Passes
+from alsonet.decoding.passes import Clips
 from alsonet.model.network import Network
 from alsonet.model.settings import SHAPE, Architecture
 from alsonet.store.corpus import Corpus, Vocabulary
@@ -99,7 +100,6 @@ class Trainer(BaseTrainer[Network]):
         self.optimizer.step()
 
 
-@torch.inference_mode()
 def caption_clips(
     network: Network,
     clips: Sequence[str],
@@ -109,11 +109,10 @@ def caption_clips(
 ) -> list[str]:
     """By `npd`. Without a teacher, the network is one, and searches with a beam."""
     architecture, captions = network.architecture, []
-    for streams in map(network.on_device, features.batches(clips, architecture.network.frames)):
+    for streams in features.batches(clips, architecture.network.frames):
         if teacher is None:
             tokens, _ = beam_search(network, streams, BEAM_SIZE, ALPHA)
         else:
-            passes, inputs = Passes.of(network, teacher), [*streams.values()]
-            tokens = npd(passes, inputs, architecture.min_length, CANDIDATES, ALPHA)[-1].tokens
+            tokens = npd(Clips(passes_of(network, teacher), streams), CANDIDATES, ALPHA)[-1].tokens
         captions += [" ".join(vocabulary.decode(each)) for each in tokens.tolist()]
     return captions

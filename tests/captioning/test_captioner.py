@@ -29,11 +29,10 @@ DECODERS = [name for name in get_args(DecoderName) if name not in ("path", "like
 PARALLEL = [name for name in DECODERS if name not in ("beam", "consensus")]
 CORPUS, FEATURES = synthetic_dataset(SHAPE)
 NEIGHBOURS = Neighbours.fit(CORPUS, FEATURES, 3)
-RANDOM = (
-    as_plus(lifelike_model(job_with(), CORPUS, FEATURES, CPU))
-    .with_neighbours(NEIGHBOURS)
-    .generator()
+RANDOM_MODEL = as_plus(lifelike_model(job_with(), CORPUS, FEATURES, CPU)).with_neighbours(
+    NEIGHBOURS
 )
+RANDOM = RANDOM_MODEL.generator()
 BATCH = FEATURES.take(list(CORPUS.test), 3)
 
 
@@ -136,10 +135,9 @@ def test_bad_features_name_the_cause(captioner, toy, change, cause):
         captioner.caption_features(features)
 
 
-@pytest.mark.parametrize("int8", [False, True])
 @pytest.mark.parametrize("asked", ["swim", "Swimming", ["swim", "swimming"]])
-def test_a_chosen_verb_takes_the_place_of_the_usual_one(toy, asked, int8):
-    result = Captioner(toy.model, int8=int8).caption_features(toy.rows["red"], verbs=asked)
+def test_a_chosen_verb_takes_the_place_of_the_usual_one(toy, asked):
+    result = Captioner(toy.model).caption_features(toy.rows["red"], verbs=asked)
     assert result.words.count("swimming") == result.template.count("swimming") == 1
     assert next(iter(result.verbs)) == "run"  # what the clip shows, not what was asked for
 
@@ -165,11 +163,11 @@ def test_chosen_verbs_stay_in_their_slots_in_every_pass(decoder, tokens, count):
 
 
 def test_a_chosen_verb_is_raised_among_the_predicted_ones():
-    plain, raised = RANDOM.encode(BATCH), RANDOM.encode(BATCH, [ChosenVerb(2, (6,))])
+    plain, raised = (RANDOM.clips(BATCH, verbs).encoded for verbs in ([], [ChosenVerb(2, (6,))]))
     with torch.no_grad():
-        column = RANDOM.network.action_predictor.project(torch.eye(SHAPE.verbs))[2]
-    expected = (1 - plain.verb_logits[:, 2:3].sigmoid()) * column
-    torch.testing.assert_close(raised.memory.summary - plain.memory.summary, expected)
+        column = RANDOM_MODEL.network.action_predictor.project(torch.eye(SHAPE.verbs))[2]
+    expected = (1 - torch.tensor(plain.verb_logits[:, 2:3]).sigmoid()) * column
+    torch.testing.assert_close(raised.memory[-1] - plain.memory[-1], expected)
 
 
 def test_wrong_choices_are_refused_before_any_video_is_read(captioner, toy):

@@ -23,7 +23,8 @@ from alsonet.catalogue.database import changing, opened
 from alsonet.catalogue.details import Filters
 from alsonet.catalogue.rows import add_scene, correct
 from alsonet.catalogue.scanning import File, place_file
-from alsonet.catalogue.search_vectors import SearchVectors, unit_vectors
+from alsonet.catalogue.search_vectors import SearchVectors
+from alsonet.common.vectors import unit_vectors
 from alsonet.store.recipes import Recipe
 
 TAGS = ExifTags.Base

@@ -40,7 +40,7 @@ def settings():
 torch.set_num_threads(3)
 logging.disable(logging.DEBUG)
 before = settings()
-captioner = Captioner(sys.argv[1], int8=True, precision="auto")
+captioner = Captioner(sys.argv[1], precision="auto")
 captioner.caption(sys.argv[2])
 captioner.describe(sys.argv[2])
 from alsonet.store.features import Recipe

@@ -1,5 +1,6 @@
 """The decoders against the plain reference, and their invariants."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -7,14 +8,14 @@ import numpy as np
 import pytest
 import reference
 import torch
-from tiny import CPU, NETWORK, SHAPE, TEACHER_JOB, job_with
+from tiny import CPU, NETWORK, SHAPE, TEACHER_JOB, exported, job_with
 
 from alsonet.captioning.benchmark import lifelike_model
-from alsonet.captioning.int8 import int8_passes
 from alsonet.data.synthetic import synthetic_dataset
-from alsonet.decoding.generator import Generator, attention_by_stream
+from alsonet.decoding.networks import attention_by_stream, plain_generator
 from alsonet.decoding.passes import teacher_log_probs
 from alsonet.decoding.settings import DecodeSettings
+from alsonet.decoding.verbs import ChosenVerb
 from alsonet.model.packing import pack
 from alsonet.store.corpus import BOS, EOS, FIRST_WORD, PAD, SPECIAL_TOKENS, UNK
 from alsonet.training.trainer import build_network, caption_clips
@@ -119,7 +120,8 @@ def test_one_mask_a_pass_and_then_the_templates_words_once(decoder):
 def test_only_the_npd_forms_ask_the_teacher(decoder):
     model, clips = model_and_clips()
     generator, calls = model.generator(), []
-    generator.passes.rescore.register_forward_hook(lambda *_: calls.append(1))
+    rescore = generator.passes.rescore
+    generator.passes = replace(generator.passes, rescore=lambda *x: calls.append(1) or rescore(*x))
     generator.generate(clips, decoder)
     assert len(calls) == decoder.endswith("npd")
 
@@ -147,7 +149,7 @@ def test_rescoring_shared_beginnings_changes_no_probability(seed):
     rng, clip = np.random.default_rng(seed), tensors(one_clip(clips, seed))
     tokens = rng.integers(FIRST_WORD, FIRST_WORD + 2, (1, 6, 7))
     tokens[np.arange(7) >= rng.integers(1, 8, (1, 6, 1))] = PAD
-    found = teacher_log_probs(model.generator().passes, list(clip.values()), tokens)
+    found = teacher_log_probs(model.generator().clips(one_clip(clips, seed)), tokens)
     for candidate, scores in zip(tokens[0], found[0], strict=True):
         words = candidate[candidate != PAD].tolist()
         expected = reference.clip_scorer(model.teacher, clip)([BOS, *words[:-1]])
@@ -171,27 +173,27 @@ def test_validation_writes_what_npd_and_beam_write(seed, layers):
 def test_attention_is_shared_out_among_the_streams(layers):
     model, clips = model_and_clips(0, layers)
     template = [model.config.words[0], "<mask>", model.config.words[1]]
-    found = attention_by_stream(model.generator(), one_clip(clips, 0), template)
+    found = attention_by_stream(model, one_clip(clips, 0), template)
     assert sum(each.sum(-1) for each in found.values()) == pytest.approx([1, 1, 1])
-
-
-@pytest.mark.parametrize("layers", [1, 2])
-def test_int8_stays_close_to_float32_at_any_batch_size(layers):
-    model, clips = model_and_clips(0, layers)
-    exact = model.generator().generate(clips)
-    generator = model.generator(passes=int8_passes(model.network, model.teacher))
-    alone = [generator.generate(one_clip(clips, n))[0] for n in range(len(exact))]
-    for found in (generator.generate(clips), alone):
-        same = [(a, b) for a, b in zip(exact, found, strict=True) if a.words == b.words]
-        assert len(same) >= 0.6 * len(exact)
-        errors = np.concatenate([np.subtract(a.probabilities, b.probabilities) for a, b in same])
-        assert np.abs(errors).mean() < 0.02 and np.abs(errors).max() < 0.08 * layers
-        assert any(a.probabilities != b.probabilities for a, b in same)
 
 
 def test_prepacking_leaves_the_model_trainable_and_the_captions_alone():
     model, clips = model_and_clips()
     tuned = model.generator()
-    plain = Generator(model.network, model.teacher, tuned.vocabulary, tuned.settings)
+    plain = plain_generator(model.network, model.teacher, tuned.vocabulary, tuned.settings)
     assert [c.words for c in tuned.generate(clips)] == [c.words for c in plain.generate(clips)]
     assert isinstance(model.network.decoder.layers[0].expand, torch.nn.Linear)
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_the_exported_passes_write_the_same_at_any_batch_size(layers, tmp_path):
+    model, clips = model_and_clips(0, layers)
+    model.save(tmp_path / "model")
+    own, other = model.generator(), exported(tmp_path / "model")
+    chosen = [ChosenVerb(1, (FIRST_WORD, FIRST_WORD + 3))]
+    for batch in (clips, one_clip(clips, 1)):
+        for decoder, verbs in [("beam", []), ("npd", chosen), *((each, []) for each in PARALLEL)]:
+            found = (each.generate(batch, decoder, verbs=verbs) for each in (own, other))
+            for expected, caption in zip(*found, strict=True):
+                assert caption.words == expected.words
+                assert caption.probabilities == pytest.approx(expected.probabilities, abs=1e-4)

@@ -7,9 +7,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-import torch
 from accelerate import Accelerator
-from tiny import TEACHER_JOB, job_with
+from tiny import TEACHER_JOB, exported, job_with
 
 from alsonet import Captioner, InputError
 from alsonet.build.networks import fit
@@ -19,8 +18,8 @@ from alsonet.data.clips import Clip
 from alsonet.data.corpus import build_corpus
 from alsonet.data.settings import CorpusSettings
 from alsonet.distilled.data import make_lessons, shared_triples
-from alsonet.distilled.decoder import DistilledModel
 from alsonet.distilled.lessons import NO_VERB, Lessons
+from alsonet.distilled.network import DistilledModel
 from alsonet.distilled.settings import LessonSettings
 from alsonet.distilled.training import fit_student
 from alsonet.plus.fitting import make_plus
@@ -93,13 +92,12 @@ def world(tmp_path_factory):
 def captions_of(world, split, **options):
     clips = getattr(world.corpus, split)
     vectors = [{"appearance": world.features.vectors("appearance", clip)} for clip in clips]
-    captioner = Captioner(world.folder, int8=options.pop("int8", False))
+    captioner = Captioner(world.folder)
     return captioner.caption_features(vectors, **options), [c.references[0] for c in clips.values()]
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_it_captions_new_clips_also_of_a_subject_that_only_the_text_had(world, int8, capfd):
-    results, references = captions_of(world, "test", int8=int8)
+def test_it_captions_new_clips_also_of_a_subject_that_only_the_text_had(world, capfd):
+    results, references = captions_of(world, "test")
     assert capfd.readouterr().err == ""
     pairs = list(zip(results, references, strict=True))
     assert all(result.words[:2] == tuple(text.split()[:2]) for result, text in pairs)
@@ -147,10 +145,13 @@ def test_another_model_refuses_its_decoder(world):
 
 
 def test_a_caption_takes_one_pass_and_no_other_network(world):
-    generator, calls = load_model(world.folder).generator(), []
-    generator.network.decoder.register_forward_hook(lambda *_: calls.append(1))
-    generator.generate(world.features.take(list(world.corpus.val), 2))
-    assert calls == [1] and generator.teacher is generator.network
+    model, calls = load_model(world.folder), []
+    model.network.decoder.register_forward_hook(lambda *_: calls.append(1))
+    captions = model.generator().generate(batch := world.features.take(list(world.corpus.val), 2))
+    assert calls == [1] and model.teacher is model.network
+    for ours, theirs in zip(exported(world.folder).generate(batch), captions, strict=True):
+        assert ours.words == theirs.words
+        assert ours.expected_cider == pytest.approx(theirs.expected_cider, abs=0.01)
     assert {file.name for file in world.folder.iterdir()} == {"model.json", "model.safetensors"}
     assert " is " not in json.dumps(json.loads((world.folder / "model.json").read_text()))
 
@@ -210,10 +211,10 @@ def test_a_lesson_ranks_sentences_as_the_teacher_does_and_has_its_chosen_verb(wo
     lessons, book, numbers = world.lessons, world.plus.phrasebook, np.arange(0, 3000, 30)
     words = map(Vocabulary(lessons.contents.words).decode, lessons.language.sentences)
     tokens = padded([book.vocabulary.encode(each) for each in words], 10)
-    frames = torch.from_numpy(lessons.inputs.take(numbers, lessons.contents.streams)["appearance"])
+    frames = lessons.inputs.take(numbers, lessons.contents.streams)["appearance"]
     verbs = lessons.answers.chosen_verbs[numbers]
     assert 0 < np.mean(verbs != NO_VERB) < 0.5
-    weights = book.clip_weights([frames.mean(1, keepdim=True)])
+    weights = book.clip_weights([frames.mean(1, keepdims=True)])
     for number, verb, own in zip(numbers, verbs, weights, strict=True):
         agreements = book.neighbours.table.agreement(tokens, own)
         allowed = lessons.language.has_verb[:, verb] | (verb == NO_VERB)

@@ -35,7 +35,7 @@ def test_the_losses_are_those_of_each_sentence_taken_alone():
         verb, features = LESSONS.answers.chosen_verbs[item], batch.features
         with torch.no_grad():
             one = {name: each[item, None] for name, each in features.items()}
-            encoding = network.encode(one, [verb] if verb >= 0 else [])
+            encoding = network.encode(one, torch.arange(network.architecture.verb_count) == verb)
             tokens = np.full((1, 1, network.architecture.max_length), VIS)
             log_probs = network.log_probs(encoding.memory, tokens, tokens == VIS).numpy()
         ends = encoding.length_logits[0].log_softmax(-1).numpy()

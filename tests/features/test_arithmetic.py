@@ -174,16 +174,25 @@ def test_the_text_tower_is_never_built(siglip_model, monkeypatch):
     assert load(siglip_model, precision="float32").arithmetic == "float32"
 
 
-@pytest.mark.parametrize("capability", ["avx2", "avx512_vnni", "avx_vnni"])
-def test_only_a_cpu_without_vnni_gets_the_slower_int8_kernel(monkeypatch, siglip_model, capability):
+@pytest.mark.parametrize("saturates", [True, False])
+def test_only_a_cpu_whose_sums_saturate_gets_the_slower_kernel(
+    monkeypatch, siglip_model, saturates
+):
     load(siglip_model)  # converted for the real CPU
     entries = []
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {capability: True})
+    monkeypatch.setattr(int8, "sums_saturate", lambda: saturates)
     monkeypatch.setattr(
         "onnxruntime.SessionOptions.add_session_config_entry", lambda _, *pair: entries.append(pair)
     )
     assert load(siglip_model).arithmetic == "int8"
-    assert (("session.x64quantprecision", "1") in entries) == (capability == "avx2")
+    assert (("session.x64quantprecision", "1") in entries) == saturates
+
+
+def test_sums_saturate_on_an_x86_cpu_just_if_it_lacks_vnni():
+    flags = torch.cpu.get_capabilities()
+    if not flags.get("avx2"):
+        pytest.skip("needs a CPU with AVX2")
+    assert int8.sums_saturate() != bool(flags.get("avx512_vnni") or flags.get("avx_vnni"))
 
 
 def test_a_hubs_backbone_keeps_its_revision_and_then_needs_no_network(siglip_model, tmp_path, warm):
@@ -219,17 +228,8 @@ print(recipe.revision, "transformers" in sys.modules)
         assert {path.split("/")[4] for path in requests if "/resolve/" in path} == {first}
 
 
-@pytest.mark.parametrize("is_same_cpu", [True, False])
-def test_a_graph_that_was_opened_early_serves_only_its_kind_of_cpu(
-    siglip_model, cache, monkeypatch, is_same_cpu
-):
-    recipe = Recipe(backbone=str(siglip_model), rows=2)
-    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx2": True})
-    load_backbone("appearance", recipe := pin_revision(recipe))
+def test_a_graph_that_was_opened_early_is_not_opened_again(siglip_model, cache, monkeypatch):
+    load_backbone("appearance", recipe := pin_revision(Recipe(backbone=str(siglip_model), rows=2)))
     monkeypatch.setattr(int8, "open_session", opener := Mock(wraps=int8.open_session))
     open_int8_early(recipe)
-    if not is_same_cpu:
-        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx_vnni": True})
-    load_backbone("appearance", recipe)
-    expected = [True] if is_same_cpu else [False, True]
-    assert sorted(call.kwargs["may_saturate"] for call in opener.call_args_list) == expected
+    assert load_backbone("appearance", recipe).arithmetic == "int8" and opener.call_count == 1

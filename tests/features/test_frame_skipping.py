@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from alsonet.features.backbones.embedding import embed_together
 from alsonet.features.backbones.frame_skipping import FrameSkipper
 from alsonet.features.backbones.loading import load_backbone
-from alsonet.features.extract import computed_recipe
-from alsonet.features.settings import ExtractSettings
+from alsonet.features.settings import ExtractSettings, computed_recipe
 from alsonet.store.recipes import Recipe
 
 

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from accelerate import Accelerator
-from tiny import NETWORK, SHAPE, TEACHER_JOB, job_with
+from tiny import NETWORK, SHAPE, TEACHER_JOB, exported, job_with
 
 from alsonet.build.networks import fit
-from alsonet.captioning.int8 import int8_passes
 from alsonet.captioning.loaded_model import load_model
 from alsonet.data.synthetic import synthetic_dataset
 from alsonet.store.corpus import HeldOutClip, TrainingClip
@@ -58,7 +57,7 @@ def test_the_category_decides_the_caption(trained, decoder):
     assert [caption.text for caption in model.generator().generate(batch, decoder)] == expected
 
 
-def test_it_does_in_int8_too(trained):
+def test_it_does_when_exported_too(trained, tmp_path):
     model, batch, expected = trained
-    generator = model.generator(passes=int8_passes(model.network, model.teacher))
-    assert [caption.text for caption in generator.generate(batch)] == expected
+    model.save(tmp_path / "model")
+    assert [caption.text for caption in exported(tmp_path / "model").generate(batch)] == expected

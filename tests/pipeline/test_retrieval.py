@@ -1,7 +1,6 @@
 from collections import Counter
 
 import numpy as np
-import torch
 from tiny import SHAPE
 
 from alsonet.data.synthetic import synthetic_dataset
@@ -17,7 +16,7 @@ CLIPS = list(CORPUS.test)
 def test_retrieval_picks_the_training_caption_of_the_highest_agreement():
     frames = max(recipe.rows for recipe in FEATURES.recipes.values())
     neighbours, batch = Neighbours.fit(CORPUS, FEATURES, frames), FEATURES.take(CLIPS, frames)
-    weights = neighbours.clip_weights([torch.from_numpy(batch[s]).float() for s in sorted(batch)])
+    weights = neighbours.clip_weights([batch[s].astype(np.float32) for s in sorted(batch)])
     captions = [tuple(caption) for clip in CORPUS.train.values() for caption in clip.captions]
     tokens, chosen = padded(captions, CORPUS.max_length), retrieval(CORPUS, FEATURES, CLIPS)
     for caption, own in zip(chosen, weights, strict=True):

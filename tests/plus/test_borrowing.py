@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import torch
 
 from alsonet.plus.neighbours import Neighbours
 from alsonet.plus.phrasebook import Phrasebook
@@ -41,7 +40,7 @@ def book(style=0):
 
 
 def weigh(fitted, vectors, hidden=None):
-    return fitted.weigh([torch.from_numpy(vectors[:, None])], hidden)
+    return fitted.weigh([vectors[:, None]], hidden)
 
 
 def test_a_collections_style_changes_no_weight():
@@ -51,23 +50,23 @@ def test_a_collections_style_changes_no_weight():
 
 def test_nobody_is_named_where_like_clips_name_nobody():
     fitted = book()
-    fitted.borrowed.share.fill_(0.9)
+    fitted.borrowed.share.fill(0.9)
     assert weigh(fitted, AXES[:4])[1].tolist() == [False, False, True, True]
     assert fitted.without_people.sum() == 6
 
 
 def test_an_own_clip_outweighs_all_that_is_borrowed_unless_it_is_hidden():
     fitted = book()
-    fitted.borrowed.share.fill_(0.95)
+    fitted.borrowed.share.fill(0.95)
     assert np.diag(weigh(fitted, OWN)[0]).min() > 0.6
-    assert np.diag(weigh(fitted, OWN, torch.arange(4))[0]) == pytest.approx(0)
+    assert np.diag(weigh(fitted, OWN, np.arange(4))[0]) == pytest.approx(0)
 
 
 def test_a_hidden_clip_is_weighed_as_by_a_regression_that_never_saw_it():
     vectors = np.random.default_rng(1).normal(size=(9, 16)).astype(np.float32)
     features, numbers = features_of(vectors), np.arange(9)
     fitted = Neighbours.of(list(features.clip_numbers), 9 + numbers[:, None], numbers, features, 1)
-    found = fitted.clip_weights([torch.from_numpy(vectors[:1, None])], hidden=torch.tensor([0]))[0]
+    found = fitted.clip_weights([vectors[:1, None]], hidden=np.array([0]))[0]
     unit = (centred := vectors - vectors.mean(0)) / np.linalg.norm(centred, axis=1, keepdims=True)
     expected = np.linalg.solve(unit[1:] @ unit[1:].T + 0.5 * np.eye(8), unit[1:] @ unit[0])
     np.testing.assert_allclose(found, [0, *(expected + (1 - expected.sum()) / 8)], atol=1e-4)

@@ -5,14 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 from tiny import CPU, SHAPE, as_plus, job_with
-from toy import CAPTIONS
 
-from alsonet import Captioner
 from alsonet.captioning.benchmark import lifelike_model
 from alsonet.captioning.loaded_model import load_model
 from alsonet.common.errors import InputError
@@ -65,7 +62,7 @@ def test_clip_weights_are_kernel_ridge_regression():
     known, new = directions(train), directions({n: r.astype(float) for n, r in BATCH.items()})
     expected = new @ known.T @ np.linalg.inv(known @ known.T + RIDGE * np.eye(len(known)))
     expected += (1 - expected.sum(1, keepdims=True)) / len(known)
-    found = PLUS.neighbours.clip_weights([torch.tensor(rows).float() for rows in BATCH.values()])
+    found = PLUS.neighbours.clip_weights([rows.astype(np.float32) for rows in BATCH.values()])
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
@@ -107,7 +104,7 @@ def test_it_takes_three_passes_and_writes_clean_captions_whatever_the_batch():
 
 
 def test_swaps_raise_agreement():
-    streams = [torch.tensor(rows).float() for rows in BATCH.values()]
+    streams = [rows.astype(np.float32) for rows in BATCH.values()]
 
     def agreements(alternatives):
         generator = PLUS.generator(DecodeSettings(alternatives=alternatives, fluency=0))
@@ -127,20 +124,11 @@ def test_the_papers_decoders_ignore_the_neighbours_and_consensus_needs_them():
         texts(PLAIN.generator(), decoder="consensus")
 
 
-def test_int8_writes_every_caption_of_a_trained_model_with_close_probabilities(toy):
-    clips = list(toy.rows.values())
-    exact, int8 = (Captioner(toy.model, int8=on).caption_features(clips) for on in (False, True))
-    assert [result.caption for result in int8] == list(CAPTIONS.values())
-    for ours, theirs in zip(int8, exact, strict=True):
-        assert ours.probabilities == pytest.approx(theirs.probabilities, abs=0.01)
-        assert ours.probabilities != theirs.probabilities
-
-
 def test_the_neighbours_are_stored_with_the_model_and_checked(tmp_path):
     PLUS.save(tmp_path / "plus")
     assert texts(load_model(tmp_path / "plus").generator()) == texts(PLUS.generator())
     file = tmp_path / "plus" / NEIGHBOURS
-    replace(PLUS.neighbours, centre=torch.zeros(3)).save(file)
+    replace(PLUS.neighbours, centre=np.zeros(3)).save(file)
     with pytest.raises(InputError, match=f"{NEIGHBOURS}: does not fit"):
         load_model(tmp_path / "plus")
     file.write_bytes(file.read_bytes()[:-9])

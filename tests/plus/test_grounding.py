@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 
 from alsonet.plus.gathering import noun_vectors
 from alsonet.plus.grounding import is_doubtful
@@ -45,7 +44,7 @@ def book_of(texts):
 
 
 def caption(book, frame):
-    ((agreement, among),) = book.judges([torch.from_numpy(frame)[None, None]])
+    ((agreement, among),) = book.judges([frame[None, None]])
     (best,) = book.recall(agreement, 1, among)
     return " ".join(book.vocabulary.decode(best.tolist())), is_doubtful(agreement.chances, best)
 
@@ -60,7 +59,7 @@ def test_a_thing_that_is_not_there_is_left_out_and_a_caption_with_it_is_doubted(
     book, frame = book_of(texts), AXES[6] - AXES[0]
     assert "guitar" in caption(replace(book, grounding=None), frame)[0]
     assert "guitar" not in caption(book, frame)[0]
-    ((agreement, _),) = book.judges([torch.from_numpy(frame)[None, None]])
+    ((agreement, _),) = book.judges([frame[None, None]])
     assert is_doubtful(agreement.chances, np.array(book.vocabulary.encode(["a", "guitar"])))
 
 
@@ -73,9 +72,9 @@ def test_the_check_is_stored_whole(texts, tmp_path):
     texts.save(tmp_path / "texts.npz")
     (book := book_of(Texts.load(tmp_path / "texts.npz"))).save(tmp_path / "book")
     stored = Phrasebook.load(tmp_path / "book", book.vocabulary, book.neighbours)
-    assert book.grounding.words.equal(book_of(texts).grounding.words)
+    assert np.array_equal(book.grounding.words, book_of(texts).grounding.words)
     for name, tensor in vars(book.grounding).items():
-        assert getattr(stored.grounding, name).equal(tensor)
+        assert np.array_equal(getattr(stored.grounding, name), tensor)
 
 
 def test_only_nouns_that_are_new_and_name_no_person_are_embedded(texts):

@@ -7,7 +7,6 @@ from unittest import mock
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from media import write_video
@@ -96,7 +95,7 @@ def test_the_match_is_a_softmax_plus_kernel_ridge_regression():
     kernel = known @ known.T + clip_weights.RIDGE * np.eye(len(known))
     expected = (powers / powers.sum(-1, keepdims=True)).mean(1)
     expected += clip_weights.RIDGE_WEIGHT * unit(frames.mean(1)) @ known.T @ np.linalg.inv(kernel)
-    found = PLUS.phrasebook.match.clip_weights(torch.tensor(BATCH["appearance"]).float())
+    found = PLUS.phrasebook.match.clip_weights(BATCH["appearance"].astype(np.float32))
     np.testing.assert_allclose(found, expected, atol=0.01)
 
 
@@ -106,10 +105,10 @@ def test_without_video_the_match_is_sharper_and_alone_and_stays_so_when_stored(t
     made = make_plus(PLAIN, TEXTS, CORPUS, stand_ins).phrasebook
     made.save(tmp_path / PHRASEBOOK)
     book = made.load(tmp_path / PHRASEBOOK, made.vocabulary, made.neighbours)
-    streams = [torch.tensor(BATCH[name]).float() for name in sorted(FEATURES.widths)]
+    streams = [BATCH[name].astype(np.float32) for name in sorted(FEATURES.widths)]
     weights = book.clip_weights(streams)
     np.testing.assert_allclose(weights, book.match.clip_weights(streams[0]), atol=1e-6)
-    with_video = PLUS.phrasebook.match.clip_weights(streams[0]).numpy()
+    with_video = PLUS.phrasebook.match.clip_weights(streams[0])
     assert weights.max(1).mean() > with_video.max(1).mean()
 
 
@@ -216,9 +215,8 @@ def test_the_phrasebook_is_stored_with_the_model_and_checked(tmp_path):
         load_model(tmp_path / "plus")
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_a_trained_model_captions_videos_and_says_what_it_expects(toy, int8, tmp_path):
-    captioner = Captioner(toy.plus, int8=int8)
+def test_a_trained_model_captions_videos_and_says_what_it_expects(toy, tmp_path):
+    captioner = Captioner(toy.plus)
     results = captioner.caption(toy.videos.values())
     assert [result.caption for result in results] == list(CAPTIONS.values())
     assert all(r.expected_cider > 100 and len(r.probabilities) == len(r.words) for r in results)

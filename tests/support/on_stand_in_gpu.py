@@ -64,9 +64,9 @@ def save_models():
 
 @cache
 def generator_of(model, device):
-    generator = load_model(FOLDER / model, device).generator()
-    assert generator.network.device == generator.teacher.device == device
-    return generator
+    loaded = load_model(FOLDER / model, device)
+    assert loaded.network.device == loaded.teacher.device == device
+    return loaded.generator()
 
 
 def decoded(model, decoder, verbs=()):
@@ -79,7 +79,13 @@ def decoded(model, decoder, verbs=()):
 
 
 def with_batches_left_behind(case):
-    with patch("alsonet.model.packing.to_device", lambda array, _: torch.from_numpy(array)):
+    def stay(array, _):
+        return torch.from_numpy(array)
+
+    with (
+        patch("alsonet.model.packing.to_device", stay),
+        patch("alsonet.decoding.networks.to_device", stay),
+    ):
         return case()
 
 

@@ -58,3 +58,12 @@ def gradients(module, loss):
     names, weights = zip(*module.named_parameters(), strict=True)
     found = torch.autograd.grad(loss, weights, allow_unused=True, retain_graph=True)
     return {n: g for n, g in zip(names, found, strict=True) if g is not None and g.any()}
+
+
+def exported(folder):
+    """The generator that captions with this model where torch has not been imported."""
+    from alsonet.captioning.exported import exported_generator
+    from alsonet.captioning.loaded_model import load_model
+    from alsonet.model.config import read_config
+
+    return exported_generator(folder, read_config(folder), lambda: load_model(folder))

@@ -86,10 +86,10 @@ def test_the_benchmark_turns_times_into_the_right_figures(monkeypatch):
     monkeypatch.setattr("alsonet.evaluation.timing.timed", lambda call: (call(), 0.25))
     results = run_benchmark(SHAPE, NETWORK, rounds=1)
     decoding = ["latency_ms", "decode_clips_per_s"]
-    rates = ["train_captions_per_s", *decoding, *(f"int8_{n}" for n in decoding), "ar_latency_ms"]
+    rates = ["train_captions_per_s", *decoding, "ar_latency_ms"]
     assert list(results["matmul_share"]) == rates
     captions, clips = SHAPE.clips * SHAPE.captions_per_clip, SHAPE.held_out_clips
-    assert [results[name] for name in rates] == [4 * captions, 250, 4 * clips, 250, 4 * clips, 250]
+    assert [results[name] for name in rates] == [4 * captions, 250, 4 * clips, 250]
     assert results["matmul_share"]["decode_clips_per_s"] > 5 * results["matmul_share"]["latency_ms"]
     assert 100 < results["peak_memory_mb"] < 100_000
     assert [results["shape"][key] for key in ("vocabulary", "width", "batch")] == [24, 16, 64]

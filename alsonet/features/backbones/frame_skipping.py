@@ -8,8 +8,6 @@ from PIL import Image
 from alsonet.video.files import Timeline
 from alsonet.video.reading import Backbone, Wanted
 
-FRAMES = 3
-
 Clips = Sequence[np.ndarray]
 
 

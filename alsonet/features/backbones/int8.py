@@ -6,31 +6,40 @@ A conversion is kept on disk, so that later starts need no transformers.
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import onnxruntime
-from PIL import Image
 from platformdirs import user_cache_path
-from tokenizers import Tokenizer
 
 from alsonet.common.caching import versions
-from alsonet.common.errors import InputError, print_warning
+from alsonet.common.errors import print_warning
 from alsonet.common.files import atomic, digest
 from alsonet.common.records import StoredRecord
 from alsonet.common.threads import thread_count
 from alsonet.features.backbones.preprocessing import Preparation
 from alsonet.store.recipes import Arithmetic, Recipe
-from alsonet.video.files import Timeline
-from alsonet.video.reading import Wanted
+
+if TYPE_CHECKING:  # a tower opens while these are imported
+    from PIL import Image
+
+    from alsonet.video.files import Timeline
+    from alsonet.video.reading import Wanted
 
 VERSION = 2  # raise it whenever a change to our code changes a converted graph
+
+# The graph c = MatMulInteger(a, b), where b is a column of 127. Building it would import `onnx`.
+PROBE = bytes.fromhex(
+    "08083a500a180a01610a0162120163220d4d61744d756c496e74656765721201702a1b0810080110034201624a"
+    "107f7f7f7f7f7f7f7f7f7f7f7f7f7f7f7f5a090a016112040a02080262090a016312040a02080642040a00100d"
+)
 
 Notes = TypeVar("Notes", bound=StoredRecord)
 Network = TypeVar("Network")
 
-_opening: dict[tuple[Path, bool], Future[onnxruntime.InferenceSession]] = {}
+_opening: dict[Path, Future[onnxruntime.InferenceSession]] = {}
 
 
 class ConversionError(Exception):
@@ -39,22 +48,21 @@ class ConversionError(Exception):
 
 class Conversion(StoredRecord):
     preparation: Preparation | None  # None: the backbone does not suit int8
-    has_vnni: bool  # the CPU that converted it; only a guess at the one that runs it
 
 
 class Int8Backbone:
     arithmetic: Arithmetic = "int8"
 
     def __init__(self, graph: Path | bytes, preparation: Preparation, count: int) -> None:
-        from alsonet.features.backbones.precision import cpu_has_vnni  # which imports torch
-
         self.preparation, self.count = preparation, count
-        self._graph = Int8Graph(graph, cpu_has_vnni())
+        self._graph = Int8Graph(graph)
 
-    def wanted(self, timeline: Timeline) -> Wanted:
+    def wanted(self, timeline: "Timeline") -> "Wanted":
+        from alsonet.video.reading import Wanted
+
         return Wanted(np.array(timeline.middles(self.count)))
 
-    def prepare(self, picture: Image.Image) -> np.ndarray:
+    def prepare(self, picture: "Image.Image") -> np.ndarray:
         return self.preparation.fit(picture)
 
     def embed(self, inputs: np.ndarray) -> np.ndarray:
@@ -66,10 +74,9 @@ def load_int8_backbone(recipe: Recipe) -> Int8Backbone | None:
 
     def converted() -> tuple[bytes, Conversion]:
         from alsonet.features.backbones.int8_conversion import convert_image_tower
-        from alsonet.features.backbones.precision import cpu_has_vnni
 
         graph, preparation = convert_image_tower(recipe) or (b"", None)
-        return graph, Conversion(preparation=preparation, has_vnni=cpu_has_vnni())
+        return graph, Conversion(preparation=preparation)
 
     def start(graph: Path | bytes, notes: Conversion) -> Int8Backbone | None:
         return Int8Backbone(graph, notes.preparation, recipe.rows) if notes.preparation else None
@@ -79,12 +86,9 @@ def load_int8_backbone(recipe: Recipe) -> Int8Backbone | None:
 
 def open_int8_early(recipe: Recipe) -> None:
     """Begin to open a converted image tower, while the caller does something else."""
-    record, graph_file = _cached_files(recipe, Conversion)
-    with suppress(InputError, OSError):
-        has_vnni = Conversion.load(record).has_vnni
+    if (graph_file := _cached_files(recipe, Conversion)[1]).exists():
         pool = ThreadPoolExecutor(1)
-        opening = pool.submit(open_session, graph_file, may_saturate=not has_vnni)
-        _opening[graph_file, has_vnni] = opening
+        _opening[graph_file] = pool.submit(open_session, graph_file)
         pool.shutdown(wait=False)
 
 
@@ -93,14 +97,16 @@ class TextConversion(StoredRecord):
 
 
 class Int8Tower:
-    def __init__(self, graph: Path | bytes, tokenizer: str, has_vnni: bool) -> None:
-        self._graph, self._tokenizer = Int8Graph(graph, has_vnni), Tokenizer.from_str(tokenizer)
+    def __init__(self, graph: Path | bytes, tokenizer: str) -> None:
+        from tokenizers import Tokenizer
+
+        self._graph, self._tokenizer = Int8Graph(graph), Tokenizer.from_str(tokenizer)
 
     def __call__(self, sentences: Sequence[str]) -> np.ndarray:
         return self._graph(np.array(self._tokenizer.encode(each).ids) for each in sentences)
 
 
-def load_int8_tower(recipe: Recipe, has_vnni: bool = False) -> Int8Tower | None:
+def load_int8_tower(recipe: Recipe) -> Int8Tower | None:
     recipe = Recipe(backbone=recipe.backbone, revision=recipe.revision, rows=1)
 
     def converted() -> tuple[bytes, TextConversion]:
@@ -110,7 +116,7 @@ def load_int8_tower(recipe: Recipe, has_vnni: bool = False) -> Int8Tower | None:
         return graph, TextConversion(tokenizer=tokenizer)
 
     def start(graph: Path | bytes, notes: TextConversion) -> Int8Tower | None:
-        return Int8Tower(graph, notes.tokenizer, has_vnni) if notes.tokenizer else None
+        return Int8Tower(graph, notes.tokenizer) if notes.tokenizer else None
 
     return load_converted(recipe, TextConversion, converted, start)
 
@@ -158,14 +164,14 @@ def _cache_key(recipe: Recipe, kind: str) -> str:
 class Int8Graph:
     """It has one input and one output."""
 
-    def __init__(self, graph: Path | bytes, has_vnni: bool) -> None:
-        early = _opening.pop((graph, has_vnni), None) if isinstance(graph, Path) else None
-        self._session = early.result() if early else open_session(graph, may_saturate=not has_vnni)
+    def __init__(self, graph: Path | bytes) -> None:
+        early = _opening.pop(graph, None) if isinstance(graph, Path) else None
+        self._session = early.result() if early else open_session(graph)
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, inputs: Iterable[np.ndarray]) -> np.ndarray:
         """An input to a thread: none waits for another, and no result depends on its batch."""
-        if len(inputs := list(inputs)) == 1:  # counting the threads imports torch
+        if len(inputs := list(inputs)) == 1:
             return self._run(inputs[0])
         with ThreadPoolExecutor(thread_count()) as pool:
             return np.concatenate(list(pool.map(self._run, inputs)))
@@ -174,16 +180,19 @@ class Int8Graph:
         return np.asarray(self._session.run(None, {self._input: one[None]})[0])
 
 
-def open_session(
-    graph: Path | bytes, may_saturate: bool, threads: int = 1
-) -> onnxruntime.InferenceSession:
-    """`may_saturate`: the quickest kernel's sums can, with 8-bit weights on a CPU without VNNI."""
+def open_session(graph: Path | bytes, is_probe: bool = False) -> onnxruntime.InferenceSession:
+    """It runs on its caller's thread alone."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, 4
-    if threads > 1:  # each session has its own, which must not spin while another one works
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-    if may_saturate:  # otherwise this would only be slower
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    if not is_probe and sums_saturate():  # otherwise this would only be slower
         options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(
         graph, options, providers=["CPUExecutionProvider"], enable_fallback=False
     )
+
+
+@cache
+def sums_saturate() -> bool:
+    """Whether those of the quickest int8 kernel do, as on a CPU without VNNI."""
+    (sums,) = open_session(PROBE, True).run(None, {"a": np.full((4, 16), 255, np.uint8)})
+    return bool((sums != 16 * 255 * 127).any())

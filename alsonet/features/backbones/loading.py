@@ -5,20 +5,17 @@ Each kind of backbone is imported on demand, for a quick start.
 
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from alsonet.common.caching import file_hashes
+from alsonet.common.devices import usable_gpus
 from alsonet.common.downloads import known_cause
 from alsonet.common.errors import InputError, first_line
 from alsonet.features.backbones.flow import FlowBackbone
-from alsonet.features.backbones.frame_skipping import FRAMES, FrameSkipper
-from alsonet.store.recipes import Recipe
+from alsonet.features.backbones.frame_skipping import FrameSkipper
+from alsonet.store.recipes import FLOW, FRAMES, Recipe
 from alsonet.video.reading import Backbone
 
-if TYPE_CHECKING:
-    from alsonet.features.backbones.precision import Compute
-
-CONFIG, FLOW = "config.json", "flow"
+CONFIG = "config.json"
 WEIGHT_SUFFIXES = (".safetensors", ".bin", ".pth", ".pt")
 
 
@@ -27,13 +24,14 @@ def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Bac
     name = str(recipe.backbone)
     if stream != "appearance" and name == FLOW:
         return FlowBackbone(recipe.rows)
-    from alsonet.features.backbones.precision import Compute
-
-    recipe, compute = pin_revision(recipe), Compute.choose(device, recipe.precision)
+    recipe = pin_revision(recipe)
     if stream == "appearance":
-        backbone = _image_backbone(recipe, compute)
+        backbone = _image_backbone(recipe, device)
         skips_frames = recipe.alike_frames < 1 and recipe.rows == FRAMES
         return FrameSkipper(backbone, recipe.alike_frames) if skips_frames else backbone
+    from alsonet.features.backbones.precision import Compute
+
+    compute = Compute.choose(device, recipe.precision)
     if is_weights_file(name):
         from alsonet.features.backbones.resnext import ResNeXtBackbone
 
@@ -43,15 +41,17 @@ def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Bac
     return VideoModelBackbone(recipe, compute)
 
 
-def _image_backbone(recipe: Recipe, compute: "Compute") -> Backbone:
-    if compute.device.type == "cpu" and recipe.precision == "auto":
+def _image_backbone(recipe: Recipe, device: str | None) -> Backbone:
+    is_on_cpu = device.startswith("cpu") if device else not usable_gpus()
+    if is_on_cpu and recipe.precision == "auto":
         from alsonet.features.backbones.int8 import load_int8_backbone
 
         if quick := load_int8_backbone(recipe):
             return quick
     from alsonet.features.backbones.image_model import ImageBackbone
+    from alsonet.features.backbones.precision import Compute
 
-    return ImageBackbone(recipe, compute)
+    return ImageBackbone(recipe, Compute.choose(device, recipe.precision))
 
 
 def is_weights_file(name: str) -> bool:

@@ -21,18 +21,17 @@ from torch import Tensor, nn
 from alsonet.common.errors import first_line
 from alsonet.features.backbones.attention import operator
 from alsonet.features.backbones.int8 import ConversionError, Int8Graph
-from alsonet.features.backbones.precision import cpu_has_vnni
 
 MIN_COSINE = 0.99  # with float32, as the mean over the trial inputs
 MIN_LINEAR_SHARE = 0.5  # of the weights; a convolutional network would gain nothing
-STANDS_OUT = 2  # times the size of the median token
+STANDS_OUT = 1.7  # times the size of the median token
 MAX_WEIGHTS = 1.5e9  # an ONNX file holds 2 GB
 
 
 def export(module: nn.Module, inputs: Mapping[str, Tensor], is_backbone: bool) -> bytes:
     """A backbone has fixed shapes, and some of ONNX Runtime's own operators.
 
-    In a decoder, floats vary in their first axis, and index tables in every way.
+    In a decoder, floats vary in their first axis, and other inputs in every way.
     """
     file: Any = io.BytesIO()
     varying = {
@@ -70,7 +69,7 @@ def quantised(
     linears.clear()  # which frees their floats
     try:
         graph = export(network, {"input": for_trial[:1]}, True)
-        found = Int8Graph(graph, cpu_has_vnni())(trial)
+        found = Int8Graph(graph)(trial)
     except Exception as error:  # the exporter and ONNX Runtime each raise many kinds
         raise ConversionError(first_line(error)[:160]) from None
     cosines = torch.cosine_similarity(torch.from_numpy(found), expected)

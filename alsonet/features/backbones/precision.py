@@ -40,11 +40,6 @@ class Compute:
         return features.numpy()
 
 
-def cpu_has_vnni() -> bool:
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_vnni") or capabilities.get("avx_vnni"))
-
-
 def cpu_has_bfloat16() -> bool:
     """In hardware, and not switched off in oneDNN: emulated, it is slower than float32."""
     capabilities = torch.cpu.get_capabilities()

@@ -14,7 +14,7 @@ from alsonet.common.caching import remembered, versions
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest
 from alsonet.features.backbones.int8 import load_int8_tower
-from alsonet.features.backbones.precision import Compute, cpu_has_vnni
+from alsonet.features.backbones.precision import Compute
 from alsonet.store.recipes import Arithmetic, Recipe
 
 SENTENCES_AT_ONCE = 32
@@ -33,7 +33,7 @@ class TextTower:
             return None
         compute = Compute.choose(None, recipe.precision)
         may_convert = compute.device.type == "cpu" and recipe.precision == "auto"
-        if may_convert and (quick := load_int8_tower(recipe, cpu_has_vnni())):
+        if may_convert and (quick := load_int8_tower(recipe)):
             return cls(recipe, "int8", quick)
 
         if (model := TextModel.of(recipe)) is None:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import torch
 
 from alsonet.plus.neighbours import Neighbours
 from alsonet.plus.ngrams import NGrams, RepeatedAgreement, padded, sparse_product
@@ -59,10 +58,10 @@ def retrieval_by_text(
     ]
 
 
-def _batches(features: Features, clips: Sequence[str], frames: int) -> Iterator[list[torch.Tensor]]:
+def _batches(features: Features, clips: Sequence[str], frames: int) -> Iterator[list[np.ndarray]]:
     for start in range(0, len(clips), CLIPS_AT_ONCE):
         batch = features.take(clips[start : start + CLIPS_AT_ONCE], frames)
-        yield [torch.from_numpy(batch[name]).float() for name in sorted(features.widths)]
+        yield [batch[name].astype(np.float32) for name in sorted(features.widths)]
 
 
 def _candidates(corpus: Corpus) -> Counter[Tokens]:
