@@ -49,7 +49,8 @@ def set_aside() -> None:
         back = [str(out) for out in differing if str(out) in saved and not out.changed_cache()]
         if back:
             repo.checkout(back)
-    print(f"Brought back {len(back)} output(s). `git stash pop && make` returns to the experiment.")
+    print(f"Brought back {len(back)} output(s). `make` writes the commit's results page again.")
+    print("`git stash pop && make` returns to the experiment.")
     if kept := sorted(set(map(str, differing)) - set(back)):
         example = next((path for path in kept if path.startswith("models")), kept[0])
         print(

@@ -43,7 +43,7 @@ def update_backbones(params: Params, paths: Paths) -> None:
     for role, name in _backbones(params, paths):
         if (path := Path(name).expanduser()).exists():  # also its settings and its tokenizer
             files = list(files_under(path)) or [path]
-            hashes[role] = digest((), *file_hashes(path / "*", files).values())
+            hashes[role] = digest((), *file_hashes(files).values())
             continue
         hashes[role] = earlier.get(role)
         with suppress(InputError):  # extraction says so, if it needs this backbone

@@ -30,8 +30,8 @@ def hash_dataset(
     outside = _named_outside(folder, columns)
     files = [file for file in files_under(folder) if file.parent.resolve() != besides]
     marks = (mark_file(file) for file in files if file.suffix.lower() == ".srt")  # they are hidden
-    inside = file_hashes(folder, [*files, *filter(Path.exists, marks)])
-    others = file_hashes(folder / "outside", list(outside.values()))
+    inside = file_hashes([*files, *filter(Path.exists, marks)])
+    others = file_hashes(outside.values())
     # A name need not be UTF-8.
     hashes = {quote(os.fsencode(p.relative_to(folder).as_posix())): h for p, h in inside.items()}
     return dict(

@@ -29,7 +29,7 @@ SHEETS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
 FORMAT_BY_SUFFIX = SHEETS | {".json": "json", ".jsonl": "json", ".srt": "srt", ".vtt": "vtt"}
 OTHER_SHEETS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".tab")
 
-VERSION = "4"  # raise it when the same model and video get another result
+VERSION = "5"  # raise it when the same model and video get another result
 
 Outcomes = Iterator[Result | InputError]
 

@@ -80,7 +80,7 @@ class Indexer:
         model = job.model
         self._database, self._job, self._model = database, job, model
         self._on_error, self.report, self._is_part = on_error, Report(model=job.name), False
-        hashes = file_hashes(model, files_named(model, CONFIG, "*.safetensors")) if model else {}
+        hashes = file_hashes(files_named(model, CONFIG, "*.safetensors")) if model else {}
         self._model_hash, self._captioned_up_to = digest((), *hashes.values()), 0
 
     def run(

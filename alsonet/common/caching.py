@@ -1,36 +1,51 @@
 """Cached results, and what they are keyed by: files' contents, and libraries' versions."""
 
-import json
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from stat import S_ISREG
 
 from platformdirs import user_cache_path
 
 from alsonet.common.errors import InputError
-from alsonet.common.files import digest, write_json
+from alsonet.common.files import digest
 from alsonet.common.progress import Progress
 
+FILES_AT_ONCE = 64
 
-def file_hashes(root: Path, files: Sequence[Path]) -> dict[Path, str]:
-    """Of those that can be read. The hashes are remembered together, under the name `root`."""
-    cache = user_cache_path("alsonet") / "hashes" / f"{digest([], ascii(root.resolve()))}.json"
-    known, seen, hashes = {}, {}, {}
-    with suppress(OSError, ValueError):
-        known = json.loads(cache.read_bytes())
-    for path in Progress(files, "hashing", unit="file"):
+
+def bytes_hash(path: Path) -> str:
+    return digest([path])
+
+
+def file_hashes(
+    files: Iterable[Path], hash_of: Callable[[Path], str] = bytes_hash
+) -> dict[Path, str]:
+    """Of the plain files that can be read. Each is remembered until its size or its times change."""
+    keys = {}
+    for path in files:
         with suppress(OSError):  # whoever needs the file says that it cannot be read
-            if path.is_file():
-                stat = path.stat()
-                key = ascii((str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
-                hashes[path] = seen[key] = known.get(key) or digest([path])
-    if seen != known:
-        with suppress(OSError):
-            write_json(cache, seen)
-    return hashes
+            if S_ISREG((stat := path.stat()).st_mode):
+                stamp = stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+                keys[path] = digest((), ascii((hash_of.__name__, str(path.absolute()), stamp)))
+    paths = {key: path for path, key in keys.items()}
+
+    def compute(batch: Iterable[str]) -> Iterator[bytes]:
+        for key in batch:
+            try:
+                yield hash_of(paths[key]).encode()
+            except (OSError, InputError):
+                yield b""
+
+    try:
+        store = user_cache_path("alsonet") / "hashes.sqlite"
+        found = remembered(store, paths, compute, "hashing", FILES_AT_ONCE)
+    except (OSError, InputError):  # the cache cannot be written
+        found = dict(zip(paths, compute(paths), strict=True))
+    return {path: found[key].decode() for path, key in keys.items() if found[key]}
 
 
 def remembered(
@@ -40,7 +55,10 @@ def remembered(
     label: str,
     at_once: int,
 ) -> dict[str, bytes]:
-    """Each text's result. Those that `file` lacks are computed, and added batch by batch."""
+    """Each text's result. Those that `file` lacks are computed, and added batch by batch.
+
+    An empty result stands for a failure, and is not kept.
+    """
     file.parent.mkdir(parents=True, exist_ok=True)
     if not file.exists():
         file.touch(0o600)  # it holds captions
@@ -54,8 +72,9 @@ def remembered(
             for start in Progress(range(0, len(lacking), at_once), label, unit="batch"):
                 batch = lacking[start : start + at_once]
                 fresh = dict(zip(batch, compute(batch), strict=True))
+                kept = (pair for pair in fresh.items() if pair[1])
                 with store:
-                    store.executemany("replace into results values (?, ?)", fresh.items())
+                    store.executemany("replace into results values (?, ?)", kept)
                 known |= fresh
     except sqlite3.Error as error:
         raise InputError(f"{file}: {error}; it is a cache, which you may delete") from None

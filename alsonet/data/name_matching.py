@@ -58,7 +58,7 @@ def _present_paths(
 ) -> dict[Row, str]:
     """A row whose file is nowhere in the dataset gets a name that leads to no other file."""
     named = {key: path for key, _ in rows if os.path.exists(path := dataset / key)}  # noqa: PTH110
-    hashes = file_hashes(dataset / "*", list(dict.fromkeys([*named.values(), *files])))
+    hashes = file_hashes(dict.fromkeys([*named.values(), *files]))
     hashes |= {path: clip_hash(path) for path in named.values() if path.is_dir()}
     by_id = {file_id(content): path for path, content in reversed(hashes.items())}
     names = {clip_name(path.name) for path in hashes}

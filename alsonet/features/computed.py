@@ -3,13 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache as remembered
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from alsonet.common.caching import versions
+from alsonet.common.caching import file_hashes, versions
 from alsonet.common.errors import InputError, print_warning
 from alsonet.common.files import digest, write_buffered
 from alsonet.common.progress import Progress
@@ -25,7 +24,7 @@ from alsonet.video.reading import Part
 if TYPE_CHECKING:
     from accelerate import Accelerator
 
-VERSION = 3  # raise it whenever a change to our code changes any stream's vectors
+VERSION = 4  # raise it whenever a change to our code changes any stream's vectors
 
 Files = dict[str, Path]  # by clip
 Failures = dict[str, InputError]  # by clip
@@ -68,11 +67,13 @@ def cached_vectors(
     """
     folders = {s: cache / _key(s, recipe) for s, recipe in recipes.items()}
     names, failures = {}, {}
-    content = remembered(clip_hash)  # the spans of a video share it
+    hashes = file_hashes(each.path if isinstance(each, Part) else each for each in videos.values())
     for clip, video in Progress(videos.items(), "checking files", unit="clip"):
         path, span = video if isinstance(video, Part) else (video, ())
         try:
-            names[clip] = "_".join([content(path), *map(str, span)]) + ".npy"
+            if path not in hashes:  # a folder of frames, or a file that now shows its fault
+                hashes[path] = clip_hash(path)
+            names[clip] = "_".join([hashes[path], *map(str, span)]) + ".npy"
         except OSError as error:
             failures[clip] = InputError(f"{path}: {error.strerror}")
     if runtime and (lacking := _unfinished(folders, names)):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError
 from alsonet.common.progress import Progress
 from alsonet.data.clips import Annotations
@@ -28,7 +29,12 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
     if annotations.format == SENTENCES:
         return {}
     videos = dataset_sources(folder, annotations.clips)
-    content = cache(video_content)  # the spans of a video share it
+    known = file_hashes(videos.values(), _content_in_hex)
+
+    @cache  # the spans of a video share it
+    def content(path: Path) -> bytes:
+        return bytes.fromhex(known[path]) if path in known else video_content(path)
+
     prints: dict[str, list[str]] = {}
     with ExitStack() as closing:
         appearance, motion = (find_import(folder, stream) for stream in ("appearance", "motion"))
@@ -49,6 +55,10 @@ def clip_prints(folder: Path, annotations: Annotations) -> dict[str, list[str]]:
     return prints
 
 
+def _content_in_hex(path: Path) -> str:
+    return video_content(path).hex()
+
+
 def video_content(path: Path) -> bytes:
     """Unlike `clip_hash`, of its pictures alone: another container, sound or tag is no change."""
     total = hashlib.sha256()
@@ -56,7 +66,7 @@ def video_content(path: Path) -> bytes:
         frames = numbered_frames(path) or [path]
         total.update(b"%d" % len(frames))
         for frame in evenly_spaced(frames, FRAMES):
-            total.update(read_picture(frame).tobytes())
+            total.update(read_picture(frame, in_full=True).tobytes())
     elif is_picture(path):
         total.update(path.read_bytes())
     else:

@@ -222,8 +222,11 @@ def read_animation(path: Path, numbers: Iterable[int]) -> Iterator[Image.Image]:
             yield _as_shown(stored)
 
 
-def read_picture(path: Path) -> Image.Image:
+def read_picture(path: Path, in_full: bool = False) -> Image.Image:
+    """A large JPEG comes smaller, which is far quicker, unless it is wanted `in_full`."""
     with open_picture(path) as stored:
+        if not in_full or stored.width * stored.height > MAX_MEGAPIXELS * 10**6:
+            stored.draft(None, (LEAST_SIDE, LEAST_SIDE))
         return _as_shown(stored)
 
 
@@ -234,8 +237,9 @@ def _first_frame(picture: ImageFile) -> int:
 
 def _as_shown(stored: ImageFile) -> Image.Image:
     """Upright, opaque and in RGB."""
-    stored.draft(None, (LEAST_SIDE, LEAST_SIDE))
     is_huge = stored.width * stored.height > MAX_SIZE[0] * MAX_SIZE[1]
+    if is_huge:
+        stored.draft(None, (stored.width // 2, stored.height // 2))  # a JPEG then decodes less
     picture = _upright(stored)
     if picture.mode[0] in "IF":  # Pillow would clip these at 255
         picture = _in_bytes(picture)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from alsonet.common.caching import file_hashes
 from alsonet.common.files import MACHINE, atomic, decode_text, write_text
 
 WORDS = ["a", "skier", "turns", "30°", "café", "½", "£5", "naïve", "“hi”", "±2", "Zoë", "€", "µm"]
@@ -110,3 +111,19 @@ with atomic(pathlib.Path(sys.argv[1])) as scratch:
         with pytest.raises(ZeroDivisionError), atomic(folder):
             raise ZeroDivisionError
     assert [file.read_text() for file in folder.iterdir()] in (["old"] * 2, ["new"] * 2)
+
+
+def test_a_file_is_hashed_again_only_if_it_has_changed_or_could_not_be_read(tmp_path):
+    def length(path):
+        read.append(path.name)
+        if path.name == "bad":
+            raise OSError
+        return str(len(path.read_text()))
+
+    read, files = [], [tmp_path / name for name in ("a", "b", "bad")]
+    for file in files:
+        file.write_text("1")
+    file_hashes([*files, tmp_path / "gone"], length)
+    files[1].write_text("12")
+    assert file_hashes(reversed(files), length) == {files[0]: "1", files[1]: "2"}
+    assert read == ["a", "b", "bad", "bad", "b"]

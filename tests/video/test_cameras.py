@@ -1,5 +1,6 @@
 """What phones and cameras write."""
 
+import hashlib
 import io
 import shutil
 import struct
@@ -15,6 +16,7 @@ from alsonet import InputError
 from alsonet.catalogue.metadata import read_metadata
 from alsonet.common.errors import stop
 from alsonet.data.folders import Listing
+from alsonet.features.identity import video_content
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
 from alsonet.video.pictures import is_still, read_picture
@@ -116,3 +118,9 @@ def test_200_megapixels_are_scaled_as_they_are_decoded(tmp_path):
     grey.resize((16320, 12240), Image.Resampling.NEAREST).save(tmp_path / "a.jpg")
     picture = read_picture(tmp_path / "a.jpg")
     assert picture.size == (2040, 1530) and gap(picture.convert("L").resize(grey.size), grey) < 2
+
+
+def test_a_large_jpeg_keeps_the_print_by_which_stored_models_know_it(tmp_path):
+    shot(1).resize((2000, 1500)).save(path := tmp_path / "a.jpg")
+    assert read_picture(path).size == (1000, 750)
+    assert video_content(path) == hashlib.sha256(b"1" + Image.open(path).tobytes()).digest()

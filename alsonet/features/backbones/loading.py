@@ -78,7 +78,7 @@ def revision_of(name: str) -> str | None:
     if not (path := Path(name)).exists():
         return None if is_weights_file(name) else _hub_commit(name)
     inside = (file for file in sorted(path.glob("*")) if file.suffix.lower() in WEIGHT_SUFFIXES)
-    hashes = file_hashes(path, [path] if path.is_file() else list(inside))
+    hashes = file_hashes([path] if path.is_file() else list(inside))
     return hashlib.sha256(" ".join(hashes.values()).encode()).hexdigest()[:40]
 
 
