@@ -44,7 +44,7 @@ from alsonet.store.model_folder import (
 )
 from alsonet.store.workspace import DISTILLED, PLUS, Inventory, StartingPoint, Workspace
 
-VERSION = 7  # raise it whenever a change to our code changes what any step writes
+VERSION = 8  # raise it whenever a change to our code changes what any step writes
 SHOWN_CLIPS = 4
 
 Where = str | PathLike[str]

@@ -41,10 +41,10 @@ class Target:
     overwrite: bool
     model: str  # that writes the captions
 
-    def for_each(self, videos: Sequence[str], failures: list[InputError]) -> dict[str, Self]:
+    def for_each(self, videos: Sequence[str]) -> dict[str, Self]:
         """A file of subtitles for each video: beside it, or in the folder `path`.
 
-        One that a model has written is passed over, so that a stopped run goes on.
+        One that is there already is passed over, so that a stopped run goes on.
         """
         if self.path and not self.path.is_dir() and (self.path.suffix or self.path.exists()):
             raise InputError(f"{self.path}: for {len(videos)} videos, --output must be a folder")
@@ -55,12 +55,12 @@ class Target:
             name = path.name if stems[path.with_suffix("")] > 1 else path.stem
             folder = self.path / path.parent.relative_to(top) if self.path else Path(video).parent
             file = folder / f"{name}.{self.form}"
-            if file.exists() and not _is_drafted(file):
-                failures.append(InputError(f"{file}: a person wrote it, so it is left as it is"))
-            elif self.overwrite or not file.exists():
+            if not file.exists() or (self.overwrite and _is_drafted(file)):
                 targets[video] = replace(self, path=file)
-            else:
+            elif _is_drafted(file):
                 print(f"note: {file}: exists; add --overwrite to replace it", file=sys.stderr)
+            else:
+                print(f"note: {file}: a person wrote it, so it is left as it is", file=sys.stderr)
         return targets
 
     def write_subtitles(self, video: str, cues: Sequence[Cue]) -> None:

@@ -39,7 +39,7 @@ Kind = Literal["photos", "videos"]
 def spaced(text: str) -> str:
     """So that SQLite finds the words of any script, and the year in `Lisbon2019`."""
     text = UNSPACED.sub(r" \g<0> ", unicodedata.normalize("NFKC", as_utf8(text)).casefold())
-    return BESIDE_A_NUMBER.sub(" ", text)
+    return BESIDE_A_NUMBER.sub(" ", text).replace("\u0451", "\u0435")  # Russian's io is often an ie
 
 
 def checksum(caption: str) -> int:
@@ -172,5 +172,9 @@ def _in_folder(database: Database, details: Details, folder: Path) -> np.ndarray
         name = slash + os.fsencode(folder) + slash
         found = details.among(database, "details where instr(path, ?)", name)
     if not found.any():
-        raise InputError(f"{folder}: the catalogue has no such folder")
+        names = (os.fsdecode(path) for (path,) in database.execute("select path from details"))
+        folders = {name for path in names for name in path.split(os.sep)[:-1]}  # noqa: PTH206
+        near = sorted(name for name in folders if spaced(folder.name) in spaced(name))
+        hint = f"; did you mean '{near[0]}'?" if near else ""
+        raise InputError(f"{folder}: the catalogue has no such folder{hint}")
     return found

@@ -19,7 +19,7 @@ from alsonet.video.pictures import holds_video, is_picture, open_picture
 
 TAGS = ExifTags.Base
 WINDOWS_TAGS = (TAGS.XPTitle, TAGS.XPSubject, TAGS.XPComment, TAGS.XPKeywords)
-IPTC_CAPTION, IPTC_TITLE, IPTC_KEYWORDS = (2, 120), (2, 5), (2, 25)
+IPTC_CAPTION, IPTC_TITLE, IPTC_KEYWORDS, IPTC_DATE = (2, 120), (2, 5), (2, 25), (2, 55)
 # What cameras write where a person has written nothing.
 BOILERPLATE = re.compile(r".*digital camera\W*|sony dsc|default|dcim\b.*|\W*", re.IGNORECASE)
 UNSET_CLOCKS = ("1904-01-01", "1970-01-01", "1969-12-31")
@@ -38,15 +38,19 @@ class Metadata:
         return next(filter(None, map(_as_time, self.dates)), None)
 
     def peoples(self, texts: Iterable[str]) -> list[str]:
-        """Those of its texts that neither a camera nor a model wrote."""
-        own = dict.fromkeys(text.strip("\0 \t\r\n") for text in texts)
-        return [text for text in own if text not in self.drafts and not BOILERPLATE.fullmatch(text)]
+        """The lines of these texts that neither a camera nor a model wrote."""
+        drafts = set(lines_of(self.drafts))
+        return [n for n in lines_of(texts) if n not in drafts and not BOILERPLATE.fullmatch(n)]
 
     def add_xmp(self, packet: xmp.Packet) -> None:
         self.dates += packet.texts(*xmp.DATES)
         self.descriptions += packet.texts(*xmp.DESCRIPTIONS)
         self.keywords += packet.texts(*xmp.KEYWORDS)
         self.drafts += packet.texts(xmp.WRITTEN) if packet.texts(xmp.DRAFTED_BY) else []
+
+
+def lines_of(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(line.strip("\0 \t") for text in texts for line in text.splitlines()))
 
 
 def read_metadata(
@@ -89,8 +93,9 @@ def _add_picture_tags(found: Metadata, picture: ImageFile, path: Path) -> bytes 
             found.keywords += [bytes(tags.get(t, b"")).decode("utf-16-le") for t in WINDOWS_TAGS]
     with suppress(Exception):
         for key, value in (IptcImagePlugin.getiptcinfo(picture) or {}).items():
-            if key in (IPTC_CAPTION, IPTC_TITLE, IPTC_KEYWORDS):
-                texts = found.descriptions if key == IPTC_CAPTION else found.keywords
+            if key in (IPTC_CAPTION, IPTC_TITLE, IPTC_KEYWORDS, IPTC_DATE):
+                lists = {IPTC_CAPTION: found.descriptions, IPTC_DATE: found.dates}
+                texts = lists.get(key, found.keywords)
                 values = value if isinstance(value, list) else [value]
                 texts += [decode_text(each, path, "replace") for each in values if each]
     return info.get("xmp")
@@ -109,6 +114,7 @@ def _add_video_tags(found: Metadata, path: Path) -> bytes | None:
 def _as_time(text: str) -> datetime | None:
     """A time in UTC, as most containers have, is put on this machine's clock."""
     text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", text.strip("\0 "))
+    text += {4: "-01-01", 7: "-01"}.get(len(text), "")  # a scan may have just a year
     with suppress(ValueError, OverflowError, OSError):
         time = datetime.fromisoformat(text)
         if not text.startswith(UNSET_CLOCKS):

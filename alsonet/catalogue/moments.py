@@ -40,13 +40,20 @@ class Found(NamedTuple):
     def name(self) -> str:
         return FORM.sub("", self.path.stem.lower())
 
-    def merit(self) -> tuple[bool, bool, bool, bool, int]:
-        """A video comes before its poster, a photo before its motion, and both before a preview."""
+    def merit(self) -> tuple[int, ...]:
+        """A video comes before its poster, a photo before its motion, and all before a preview."""
         size, scene = 0, self.scene
         with suppress(OSError):
             size = self.path.stat().st_size
         is_long = (scene.end or 0) > LIVE
-        return bool(scene.is_corrected), self.is_there, is_long, scene.end is None, size
+        return (
+            bool(scene.is_corrected),
+            self.is_there,
+            is_long,
+            scene.end is None,
+            bool(self.taken),
+            size,
+        )
 
 
 class Moments:

@@ -70,15 +70,20 @@ class Search:
             is_shown[own] = False
 
         def look_up(place: int) -> Found:
-            """Of a file's copies, it takes one that passes the filters, and has the most words."""
+            """Of a file's copies, it takes one that passes the filters and has the most words; and
+            of those, the earliest."""
             (scene,) = scenes_where(database, "id = ?", int(vectors.scenes[place]))
-            ask = """select path, id, taken from files join details using (path, content)
+            ask = """select path, id, taken, came from files join details using (path, content)
             where content = ?"""
-            rows = {path: rest for path, *rest in database.execute(ask, [scene.content])}
+            found = database.execute(ask, [scene.content]) if details.ids.size else ()
+            rows = {path: rest for path, *rest in found}
 
             def liked(path: bytes) -> float:
-                at = np.searchsorted(details.ids, number := rows.get(path, [0])[0])
-                return liking[at] if number in details.ids[at : at + 1] else 0
+                number, _, came = rows.get(path, [0, None, 0])
+                at = np.searchsorted(details.ids, number)
+                return (
+                    float(liking[at] + 1 / (3 + came)) if number in details.ids[at : at + 1] else 0
+                )
 
             path, is_there = path_of(database, scene.content, liked)
             return Found(place, scene, path, is_there, rows.get(os.fsencode(path), [0, None])[1])

@@ -74,7 +74,10 @@ class Packet:
         return list(filter(None, found))
 
     def describe(self, caption: str, drafted_by: str) -> None:
-        """In place of the description that we wrote before, and of a manager's copies of that."""
+        """In place of the description that we wrote before, and of a manager's copies of that.
+
+        An empty caption only takes those away.
+        """
         from lxml import etree
 
         caption, earlier = NOT_IN_XML.sub(" ", caption), self.texts(WRITTEN)
@@ -85,6 +88,9 @@ class Packet:
             if (element.text or "").strip() in earlier:
                 element.text = caption
             element.attrib.update({k: caption for k, v in element.items() if v.strip() in earlier})
+
+        if not caption:
+            return
 
         def add(parent: Any, name: str) -> Any:
             prefix = name.partition(":")[0]

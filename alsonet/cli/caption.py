@@ -80,7 +80,9 @@ def caption(
         raise InputError(f"{output}: holds at most {MAX_WORKBOOK_VIDEOS} videos; take .csv")
     targets = dict.fromkeys(found, target)
     if is_subtitles and (len(found) > 1 or (output and output.is_dir())):
-        targets, output = target.for_each(found, failures), None
+        if found and is_picture(Path(found[0])):
+            raise InputError(f"{videos[0]}: only videos get subtitles, and there is none")
+        targets, output = target.for_each(found), None
     for path in filter(None, [output, explain]):
         outputs.check_output(path, found, overwrite)
     if model == GENERAL:

@@ -24,7 +24,7 @@ def bytes_hash(path: Path) -> str:
 def file_hashes(
     files: Iterable[Path], hash_of: Callable[[Path], str] = bytes_hash
 ) -> dict[Path, str]:
-    """Of the plain files that can be read. Each is remembered until its size or its times change."""
+    """Of the plain files that can be read. Each is remembered until its size or times change."""
     keys = {}
     for path in files:
         with suppress(OSError):  # whoever needs the file says that it cannot be read

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import UTC, datetime
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -33,7 +34,7 @@ def is_fit_for_editors(footage: Footage, span: Span) -> bool:
         return stream.codec_context.name in EDITABLE
 
 
-def cut(footage: Footage, span: Span, target: Path) -> None:
+def cut(footage: Footage, span: Span, target: Path, taken: datetime | None = None) -> None:
     """`span` is on a player's clock. It is encoded in H.264, or if it is HDR, in HEVC."""
     (start, end), timeline = footage.place(span), footage.timeline
     rate = min(RATES, key=lambda each: abs(each - timeline.frames / (timeline.duration or 1)))
@@ -42,6 +43,10 @@ def cut(footage: Footage, span: Span, target: Path) -> None:
     frames, sound = _frames(footage, times), _sound(footage, start, len(times) / float(rate))
     first, matrix = next(frames)
     with target.open("wb") as file, av.open(file, "w", "mp4") as container:
+        with suppress(OverflowError, OSError, ValueError):
+            container.metadata.update(
+                {"creation_time": taken.astimezone(UTC).isoformat()} if taken else {}
+            )
         is_hdr = first.color_trc in (PQ, HLG)
         options = {"crf": "18", "preset": "veryfast"} | {"x265-params": "log-level=none"}
         video: Any = container.add_stream("libx265" if is_hdr else "libx264", rate, options)

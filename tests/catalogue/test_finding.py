@@ -127,7 +127,7 @@ def test_filters_work_with_words_and_without(album, run):
         ("--since", "25.12.2020"): "not a date",
         ("--since", "2020-02-30"): "not a date",
         ("--since", 2021, "--until", 2020): "no day is both",
-        ("--in", "tri"): "no such folder",
+        ("--in", "TRI"): "no such folder; did you mean 'trip'",
         ("--photos", "--videos"): "contradicts",
         (): "give words",
     }.items():

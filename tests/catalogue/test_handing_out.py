@@ -3,18 +3,21 @@
 import json
 import shutil
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import av
 import numpy as np
 import pytest
 from media import write_video
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, PngImagePlugin
 from searching import shot, strong
 from toy import CAPTIONS, scene
 
 from alsonet import Catalogue
+from alsonet.catalogue.metadata import read_metadata
 from alsonet.catalogue.xmp import NAMESPACES, Packet
+from alsonet.common.errors import stop
 from alsonet.video.cutting import cut
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
@@ -54,7 +57,7 @@ def test_save_copies_photos_and_cuts_scenes_and_replaces_nothing(catalogue, arch
     for name, channel in zip(cuts, (1, 2), strict=True):
         with av.open(out / name) as video:
             frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
-        assert len(frames) == 240 and {f.mean((0, 1)).argmax() for f in frames} == {channel}
+        assert len(frames) == 237 and {f.mean((0, 1)).argmax() for f in frames} == {channel}
     (archive / "photo.png").unlink()
     result = run("search", "all", "--save", "other")
     assert result.exit_code == 1 and "photo.png: is absent" in result.stderr
@@ -165,7 +168,11 @@ def test_many_videos_get_subtitles_each_and_a_persons_stay(archive, toy, run):
     (archive / "own.srt").write_text(own := "1\n00:00:00,000 --> 00:00:01,000\nHello\n")
     words = "caption", archive, "--model", toy.plus, "--format"
     result = run(*words, "srt", "--overwrite")
-    assert result.exit_code == 1 and result.stderr.count("error:") == 2
+    assert (
+        result.exit_code == 1
+        and result.stderr.count("error:") == 1
+        and "own.srt: a person wrote it" in result.stderr
+    )
     files = ["clip", "film", "own", "sub/a.mov", "sub/a.mp4"]
     assert sorted(archive.rglob("[!.]*.srt")) == [archive / f"{name}.srt" for name in files]
     assert (archive / "own.srt").read_text() == own
@@ -174,3 +181,46 @@ def test_many_videos_get_subtitles_each_and_a_persons_stay(archive, toy, run):
     run(*words, "vtt", "--output", "out")
     assert sorted(Path("out").rglob("*.vtt")) == [Path(f"out/{name}.vtt") for name in files]
     assert "must be a folder" in run(*words, "vtt", "--output", "all.vtt").stderr
+
+
+def test_a_saved_scene_ends_before_the_next_shot_and_keeps_its_date(album):
+    frames = np.concatenate([scene("green", 52), scene("blue", 500)])
+    source = write_video(Path("archive/a.mp4"), frames, rate=25)
+    Path("archive/a.mp4.xmp").write_text(
+        LIGHTROOM.format("").replace("xmp:Rating", 'xmp:CreateDate="1999" xmp:Rating')
+    )
+    album.index(source)
+    (hit,) = (h for h in album.search(kind="videos") if h.start == 0 and h.end < 3)
+    (saved,) = album.save([hit], "out")
+    with av.open(saved) as video:
+        assert {f.to_ndarray(format="rgb24").mean((0, 1)).argmax() for f in video.decode()} == {1}
+    assert read_metadata(saved, [], stop).taken == datetime(1999, 1, 1)
+
+
+def test_a_saved_photo_has_its_sidecar_and_does_not_displace_the_original(album):
+    Path("archive/a.xmp").write_text(LIGHTROOM.format("Rupert"))
+    album.index("archive")
+    album.save(album.search("rupert", limit=1), "archive/picked")
+    album.index("archive")
+    assert description("picked/a.png.xmp") == ["Rupert"]
+    assert album.search("rupert")[0].video == str(Path("archive/a.png").resolve())
+
+
+def test_our_description_gives_way_to_a_later_one_in_the_file_and_stays_cleared(album):
+    album.write_xmp()
+    (info := PngImagePlugin.PngInfo()).add_text("Description", "Percival")
+    shot(0).save("archive/a.png", pnginfo=info)
+    (caption,), cleared = description("b.png.xmp"), Path("archive/b.png.xmp")
+    cleared.write_text(cleared.read_text().replace(caption, "", 1))
+    album.index("archive")
+    assert [album.write_xmp(), album.write_xmp()] == [1, 0]
+    assert description("a.png.xmp") == description("b.png.xmp") == []
+
+
+def test_one_edited_line_of_a_films_description_does_not_make_the_others_yours(catalogue, archive):
+    before = catalogue.search("woman")[0].score
+    catalogue.write_xmp()
+    sidecar = archive / "film.webm.xmp"
+    sidecar.write_text(sidecar.read_text().replace("dog", "Rex", 1))
+    catalogue.index(archive)
+    assert catalogue.search("woman")[0].score == before and strong(catalogue, "rex")
