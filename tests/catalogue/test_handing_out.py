@@ -184,7 +184,7 @@ def test_many_videos_get_subtitles_each_and_a_persons_stay(archive, toy, run):
 
 
 def test_a_saved_scene_ends_before_the_next_shot_and_keeps_its_date(album):
-    frames = np.concatenate([scene("green", 52), scene("blue", 500)])
+    frames = [scene("green")[0]] * 52 + [scene("blue")[0]] * 500
     source = write_video(Path("archive/a.mp4"), frames, rate=25)
     Path("archive/a.mp4.xmp").write_text(
         LIGHTROOM.format("").replace("xmp:Rating", 'xmp:CreateDate="1999" xmp:Rating')
