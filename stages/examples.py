@@ -8,7 +8,7 @@ from alsonet.common.devices import announce
 from alsonet.common.files import atomic
 from alsonet.common.threads import tune_cpu
 from alsonet.data.sampling import evenly_spaced
-from alsonet.decoding.networks import LoadedModel, attention_by_stream
+from alsonet.decoding.loaded import LoadedModel, attention_by_stream
 from alsonet.pipeline.paths import Paths, run
 from alsonet.pipeline.report.examples import Example, Examples, Trace
 from alsonet.store.corpus import Corpus

@@ -22,7 +22,7 @@ from alsonet.common.records import merge
 from alsonet.common.team import start_accelerator
 from alsonet.common.threads import tune_cpu
 from alsonet.data.tokens import tokenise
-from alsonet.decoding.networks import plain_generator
+from alsonet.decoding.loaded import plain_generator
 from alsonet.decoding.settings import DecoderName, DecodeSettings
 from alsonet.evaluation.cider import cider_by_clip
 from alsonet.evaluation.statistics import Words, originality

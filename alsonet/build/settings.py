@@ -86,9 +86,8 @@ class CommonSettings(Record):
 
     def teacher_job(self, dataset: DatasetSettings) -> Job:
         seed = self.seed if self.teacher_seed is None else self.teacher_seed
-        job = Job(
-            seed=seed, network=dataset.network, objective=TEACHER_OBJECTIVE, train=dataset.train
-        )
+        train = dataset.train.for_teacher()
+        job = Job(seed=seed, network=dataset.network, objective=TEACHER_OBJECTIVE, train=train)
         return job.model_copy(update={"autoregressive": True})
 
     def job(self, dataset: DatasetSettings, method: Method, lambda2: float) -> Job:

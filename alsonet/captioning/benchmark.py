@@ -24,7 +24,7 @@ from alsonet.common.threads import thread_count
 from alsonet.common.workers import RuntimeSettings
 from alsonet.data.synthetic import DataShape, synthetic_dataset
 from alsonet.decoding.generator import Generator
-from alsonet.decoding.networks import LoadedModel, plain_generator
+from alsonet.decoding.loaded import LoadedModel, plain_generator
 from alsonet.decoding.settings import DecoderName
 from alsonet.evaluation.timing import Call, median_seconds, peak_memory_mb, timed
 from alsonet.model.config import ModelConfig

@@ -233,7 +233,7 @@ class Captioner:
     ) -> Result:
         """Caption one video, and draw its frames, passes, verbs and attention as a PNG."""
         from alsonet.captioning.explanation import draw_explanation
-        from alsonet.decoding.networks import attention_by_stream
+        from alsonet.decoding.loaded import attention_by_stream
 
         chosen, decoder = self._choices(verbs, decoder)
         if decoder == "beam":

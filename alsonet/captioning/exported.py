@@ -27,7 +27,7 @@ from alsonet.store.corpus import VIS, Vocabulary
 from alsonet.store.model_folder import CONFIG, TEACHER_WEIGHTS, WEIGHTS
 
 if TYPE_CHECKING:
-    from alsonet.decoding.networks import LoadedModel
+    from alsonet.decoding.loaded import LoadedModel
 
 VERSION = 1  # raise it whenever a change to our code changes a pass
 KEPT_MODELS = 8

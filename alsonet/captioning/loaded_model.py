@@ -15,7 +15,7 @@ from alsonet.store.model_folder import GENERAL, general_folder, has_general
 if TYPE_CHECKING:
     import torch
 
-    from alsonet.decoding.networks import LoadedModel
+    from alsonet.decoding.loaded import LoadedModel
 
 REPOSITORY = re.compile(r"(?P<owner>\w[\w.-]*)/\w[\w.-]*")
 FOR_CAPTIONING = [files.WEIGHTS, files.TEACHER_WEIGHTS, files.NEIGHBOURS, files.PHRASEBOOK]
@@ -59,8 +59,8 @@ def load_model(folder: Path, device: "torch.device | str | None" = None) -> "Loa
     """The imports stand here because finding a model must not wait for torch."""
     import torch
 
-    from alsonet.decoding.networks import LoadedModel
-    from alsonet.distilled.network import DistilledModel
+    from alsonet.decoding.loaded import LoadedModel
+    from alsonet.distilled.model import DistilledModel
     from alsonet.model.config import read_config
     from alsonet.plus.model import PlusModel
 

@@ -22,10 +22,10 @@ from accelerate.utils import (
     check_cuda_p2p_ib_support,
 )
 
-from alsonet.common import workers
+from alsonet.common import threads, workers
 from alsonet.common.devices import announce, usable_gpus
 from alsonet.common.errors import InputError, print_error
-from alsonet.common.threads import tune_cpu
+from alsonet.common.threads import has_bfloat16, tune_cpu
 from alsonet.common.workers import Order, RuntimeSettings, order_file, require_shared
 
 SILENCE = timedelta(minutes=2)  # after which a process counts as lost
@@ -39,6 +39,8 @@ def start_accelerator(runtime: RuntimeSettings) -> Accelerator:
     # cuDNN's attention builds a plan for each new shape, and nearly every packed batch is one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     os.environ.update(_network_settings() | os.environ)
+    is_auto_on_cpu = runtime.mixed_precision == "auto" and not usable_gpus()
+    threads.bfloat16_products = is_auto_on_cpu and has_bfloat16()
     handlers: list[object] = [DistributedDataParallelKwargs(gradient_as_bucket_view=True)]
     if 0 < usable_gpus() < int(os.environ.get("LOCAL_WORLD_SIZE", 1)):
         # Processes share a GPU: NCCL refuses that, and the rank is no longer a device number.
@@ -57,11 +59,15 @@ def mixed_precision(runtime: RuntimeSettings) -> str:
     return "bf16" if generation >= 8 else "fp16" if generation == 7 else "no"
 
 
+def precision_of(accelerator: Accelerator) -> str:
+    if accelerator.native_amp:  # Accelerate takes fp16 on a CPU, and then computes in float32.
+        return str(accelerator.mixed_precision)
+    return "bf16 in large layers" if threads.bfloat16_products else "float32"
+
+
 def announce_training(accelerator: Accelerator) -> None:
     if accelerator.is_main_process:
-        # Accelerate takes fp16 on a CPU, and then computes in float32.
-        precision = accelerator.mixed_precision if accelerator.native_amp else "float32"
-        announce(accelerator.device, accelerator.num_processes, precision)
+        announce(accelerator.device, accelerator.num_processes, precision_of(accelerator))
 
 
 def accelerated(runtime: RuntimeSettings, task: Callable[[Accelerator], object]) -> None:

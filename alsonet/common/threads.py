@@ -12,6 +12,9 @@ PORTABLE_KERNELS = {
     "MKL_CBWR": "COMPATIBLE",
 }
 
+# Whether a CPU trains its large layers in bfloat16. All else stays in float32.
+bfloat16_products = False
+
 
 def thread_count() -> int:
     """It follows `OMP_NUM_THREADS`, and a host program's `torch.set_num_threads`."""
@@ -61,3 +64,11 @@ def tune_cpu() -> None:
     import torch
 
     torch.set_flush_denormal(True)  # weight decay drives idle weights into slow, tiny numbers
+
+
+def has_bfloat16() -> bool:
+    """Not after `round_alike`."""
+    import torch
+
+    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return is_wide and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

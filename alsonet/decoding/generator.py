@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import compress, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
@@ -130,7 +131,14 @@ def _in_parallel(
         verbs=verbs,
         record=record,
     )
-    return generator.captions(drafts)
+    captions = generator.captions(drafts)
+    return list(map(_without_repeats, captions)) if settings.drop_repeats else captions
+
+
+def _without_repeats(caption: Caption) -> Caption:
+    kept = [word != before for before, word in pairwise(("", *caption.words))]
+    words, probabilities = compress(caption.words, kept), compress(caption.probabilities, kept)
+    return Caption(tuple(words), tuple(probabilities), caption.earlier_passes)
 
 
 def _by_beam(

@@ -22,6 +22,7 @@ class DecodeSettings(Record):
     alpha: float = 1.0  # a candidate's score is divided by length^alpha
     iterations: int = Field(default=5, ge=1, le=100)  # the passes of `mp` after the template
     words_per_pass: int = Field(default=1, ge=1)  # q of `ef` and `l2r`
+    drop_repeats: bool = False  # ours: a parallel decoder writes "a a" as "a"
     beam_size: int = Field(default=5, ge=1, le=32)
     beam_alpha: float = 1.0
     alternatives: int = Field(default=3, ge=1, le=MAX_ALTERNATIVES)  # a place's, for `consensus`

@@ -1,16 +1,11 @@
 """ALSO-Net as `alsonet-distilled` has it: with topics, known triples and an expected CIDEr."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from alsonet.decoding.generator import Decoders
-from alsonet.decoding.networks import LoadedModel
-from alsonet.distilled.decoder import distilled_decoders
-from alsonet.distilled.paths import WordOrder
 from alsonet.model.encoder import StreamEncoder
 from alsonet.model.layers import Linear
 from alsonet.model.network import Network
@@ -84,15 +79,3 @@ class DistilledNetwork(Network):
         streams, network = self.architecture.streams, self.architecture.network
         topics = self.sizes.topics if stream == min(streams) else 0  # appearance, if there is any
         return TopicEncoder(streams[stream], network.width, network.dropout, topics)
-
-
-@dataclass(frozen=True)
-class DistilledModel(LoadedModel):
-    NETWORK = DistilledNetwork
-
-    def _own_decoders(self) -> Decoders:
-        return distilled_decoders(WordOrder.of(self.network.state_dict()))
-
-    def _tuned(self, network: Network) -> Network:
-        """Its products are so small that calling oneDNN costs more than it saves."""
-        return network

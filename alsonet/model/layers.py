@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from alsonet.common import threads
+
 SMALLEST_WEIGHT = 256 * 256  # below this, preparing a oneDNN kernel costs more than it saves
 BATCH_STEP = 32  # oneDNN builds and keeps a kernel for each shape, so the shapes are kept few
 LEVELS = 2**16
@@ -25,7 +27,8 @@ class Linear(nn.Linear):
 def training_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     in_float32 = x.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
     large = x.numel() > 0 and weight.numel() >= SMALLEST_WEIGHT
-    if not (x.is_cpu and in_float32 and large and onednn_is_quicker() and onednn_works()):
+    is_quicker = threads.bfloat16_products or onednn_is_quicker()
+    if not (x.is_cpu and in_float32 and large and is_quicker and onednn_works()):
         return F.linear(x, weight, bias)
     vectors: Tensor = _OneDnnLinear.apply(x.flatten(0, -2), weight, bias)  # type: ignore[no-untyped-call]
     return vectors.view(*x.shape[:-1], len(weight))
@@ -60,28 +63,34 @@ def onednn_linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tens
 
 
 class _OneDnnLinear(torch.autograd.Function):
+    """Float32 in and out. Autocast would be slower, since nearly every batch is a new shape."""
+
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        context.save_for_backward(padded := _pad(x), weight)
-        return onednn_linear(padded, weight, bias)[: len(x)]
+        kind = torch.bfloat16 if threads.bfloat16_products else torch.float32
+        context.save_for_backward(padded := _pad(x, kind), weight := weight.to(kind))
+        y = onednn_linear(padded, weight)[: len(x)].float()
+        return y if bias is None else y.add_(bias)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = context.saved_tensors
         for_x, for_weight, for_bias = context.needs_input_grad
-        padded = _pad(gradient)
+        padded = _pad(gradient, x.dtype)
+        # In bfloat16, torch's own product is oneDNN's, and spares a copy of the transposed factor.
+        product = onednn_linear if x.dtype == torch.float32 else F.linear
         return (
-            onednn_linear(padded, weight.T)[: len(gradient)] if for_x else None,
-            onednn_linear(padded.T, x.T) if for_weight else None,
+            product(padded, weight.T)[: len(gradient)].float() if for_x else None,
+            product(padded.T, x.T).float() if for_weight else None,
             gradient.sum(0) if for_bias else None,
         )
 
 
-def _pad(vectors: Tensor) -> Tensor:
-    missing = -len(vectors) % BATCH_STEP
-    return (
-        torch.cat([vectors, vectors.new_zeros(missing, vectors.shape[1])]) if missing else vectors
-    )
+def _pad(vectors: Tensor, kind: torch.dtype) -> Tensor:
+    count, width = vectors.shape
+    padded = vectors.new_empty((count + -count % BATCH_STEP, width), dtype=kind)
+    padded[:count], padded[count:] = vectors, 0
+    return padded
 
 
 class Dropout(nn.Module):

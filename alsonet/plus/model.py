@@ -7,7 +7,7 @@ from typing import Self
 import torch
 
 from alsonet.decoding.generator import Decoders
-from alsonet.decoding.networks import LoadedModel
+from alsonet.decoding.loaded import LoadedModel
 from alsonet.plus.consensus import (
     plus_decoders,
 )

@@ -22,6 +22,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_buffered
 from alsonet.common.progress import Progress
 from alsonet.common.records import Record
+from alsonet.common.team import precision_of
 from alsonet.training.distributed import Share
 
 Net = TypeVar("Net", bound=nn.Module)
@@ -190,7 +191,7 @@ def resuming(
     code = sorted(
         {own, *(own.parent / name for name in ("store", "model", "decoding", "training"))}
     )
-    processes = str(accelerator.num_processes), accelerator.mixed_precision
+    processes = str(accelerator.num_processes), precision_of(accelerator)
     yield folder / f"{digest([*code, *inputs], job.model_dump_json(), *processes)}.pt"
     if accelerator.is_main_process:
         shutil.rmtree(folder)

@@ -10,6 +10,7 @@ from alsonet.model.settings import NetworkSettings
 
 class TrainSettings(Record):
     epochs: PositiveInt = 50
+    teacher_epochs: PositiveInt | None = None  # None: `epochs`
     captions_per_clip: PositiveInt | None = None  # drawn afresh each epoch; None takes them all
     min_epoch_steps: int = Field(default=8, ge=1, le=100_000)  # reached by repeating captions
     batch_size: int = Field(default=64, ge=2, le=4096)  # in total, over all processes
@@ -32,6 +33,12 @@ class TrainSettings(Record):
     @property
     def averaged_epochs(self) -> int:
         return max(1, round(self.average_last * self.epochs)) if self.average_last else 0
+
+    def for_teacher(self) -> Self:
+        """Its learning rate falls as far in its own number of epochs."""
+        epochs = self.teacher_epochs or self.epochs
+        decay = self.learning_rate_decay ** (self.epochs / epochs)
+        return self.model_copy(update={"epochs": epochs, "learning_rate_decay": decay})
 
     def learning_rate_at(self, epoch: int) -> float:
         floor = min(self.min_learning_rate, self.learning_rate)

@@ -12,7 +12,7 @@ from tiny import CPU, NETWORK, SHAPE, TEACHER_JOB, exported, job_with
 
 from alsonet.captioning.benchmark import lifelike_model
 from alsonet.data.synthetic import synthetic_dataset
-from alsonet.decoding.networks import attention_by_stream, plain_generator
+from alsonet.decoding.loaded import attention_by_stream, plain_generator
 from alsonet.decoding.passes import teacher_log_probs
 from alsonet.decoding.settings import DecodeSettings
 from alsonet.decoding.verbs import ChosenVerb

@@ -19,7 +19,7 @@ from alsonet.data.corpus import build_corpus
 from alsonet.data.settings import CorpusSettings
 from alsonet.distilled.data import make_lessons, shared_triples
 from alsonet.distilled.lessons import NO_VERB, Lessons
-from alsonet.distilled.network import DistilledModel
+from alsonet.distilled.model import DistilledModel
 from alsonet.distilled.settings import LessonSettings
 from alsonet.distilled.training import fit_student
 from alsonet.plus.fitting import make_plus

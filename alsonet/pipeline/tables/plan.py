@@ -37,6 +37,7 @@ LABELS = {
     "motion": "motion alone",
     "both": "both streams",
     "printed": "Eq. 4 as printed",
+    "npd-no-repeats": "NPD, repeats dropped (ours)",
     **{name: name.upper() for name in get_args(ParallelName)},
 }
 
