@@ -5,6 +5,7 @@ It runs what is missing of COUNT seeds. With an empty COUNT, it takes this commi
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 from dvc.repo import Repo
 
@@ -13,7 +14,7 @@ from alsonet.pipeline.params import Params
 from alsonet.pipeline.paths import Paths, read_yaml, run
 from alsonet.pipeline.report.tables import for_terminal
 from alsonet.pipeline.running import call, reproduce, reproduce_tables, table_stage
-from alsonet.pipeline.seeds import SeedRun, experiment_runs, read_run, reader_of, write_seeds
+from alsonet.pipeline.seeds import Run, SeedRun, experiment_runs, read_run, reader_of, write_seeds
 from alsonet.pipeline.tables.files import Results
 from scripts.run import choose_datasets
 
@@ -36,28 +37,48 @@ def main(count: str, table_names: str, *datasets: str) -> None:
     if unknown := [name for name in named if name not in known]:
         raise InputError(f"TABLE={unknown[0]}: not one of {', '.join(known)}")
     for dataset in [*short, *long]:
-        stage = "paragraph_report" if (is_long := dataset in long) else "report"
+        is_long = dataset in long
         wanted = named or [*DEFAULT_TABLES, "paragraph"]
         if tables := [name for name in wanted if (name == "paragraph") == is_long]:
             run_seeds(dataset, tables, int(count), params)
-            current = [] if is_long else [*tables, *_current_parts(dataset, tables, params)]
-            call("python", "-m", f"stages.{stage}", dataset, *current)
 
 
 def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -> None:
-    """The first seed is the workspace's own, which DVC runs."""
-    reproduce_tables(params, dataset, tables)
-    if "paragraph" not in tables:
+    """The first seed is the workspace's own, which DVC runs. Each is kept as soon as it has run."""
+    paths, is_long = Paths(dataset), "paragraph" in tables
+    first, *further = (SeedRun(dataset, params.seed + n, params) for n in range(count))
+    if not (elsewhere := _run_elsewhere(first, tables, params)):
+        reproduce_tables(params, dataset, tables)
+        runs = {table: [first.keep(table, read_run(reader_of(), paths, table))] for table in tables}
+    else:
+        runs = {table: [run] for table, run in elsewhere.items()}
+        if not all(seed.kept(table) for seed in further for table in tables):
+            reproduce([f"{'corpus' if params.teacher_seed is None else 'teacher'}@{dataset}"])
+    for seed, table in product(further, tables):
+        if (run := seed.kept(table)) is None:
+            seed.run_paragraphs() if is_long else seed.run_table(table)
+            run = seed.keep(table, read_run(reader_of(), seed.paths, table))
+        runs[table].append(run)
+    show_seeds(paths, write_seeds(paths, params, runs))
+    if is_long:
+        call("python", "-m", "stages.paragraph_report", dataset)
+    elif not elsewhere:  # the page shows the first seed's captions
         reproduce([f"thumbnails@{dataset}"])
+        current = [*tables, *_current_parts(dataset, tables, params)]
+        call("python", "-m", "stages.report", dataset, *current)
 
-    everywhere = [Paths(dataset)]
-    for seed in range(params.seed + 1, params.seed + count):
-        further = SeedRun(dataset, seed, params)
-        for table in tables:
-            further.run_paragraphs() if table == "paragraph" else further.run_table(table)
-        everywhere.append(further.paths)
-    runs = {t: [read_run(reader_of(), paths, t) for paths in everywhere] for t in tables}
-    show_seeds(everywhere[0], write_seeds(everywhere[0], params, runs))
+
+def _run_elsewhere(first: SeedRun, tables: Sequence[str], params: Params) -> dict[str, Run]:
+    """The first seed's tables of the paper, if this clone has their scores but never ran them."""
+    paths = Paths(first.paths.dataset)
+    if not {*tables} <= params.tables.keys() - paths.our_tables:
+        return {}
+    own = {table: read_run(reader_of(), paths, table) for table in tables}
+    if any(run.by_clip or not run.results for run in own.values()):
+        return {}
+    reproduce([f"fingerprint@{paths.dataset}", *["sample"] * (paths.dataset == "sample")])
+    kept = {t: run for t in tables if (run := first.kept(t)) and run.results == own[t].results}
+    return kept if kept.keys() == own.keys() else {}
 
 
 def show_seeds(paths: Paths, rows: Results) -> None:

@@ -71,19 +71,17 @@ class Search:
 
         def look_up(place: int) -> Found:
             """Of a file's copies, it takes one that passes the filters and has the most words; and
-            of those, the earliest."""
+            of those that are there, the earliest."""
             (scene,) = scenes_where(database, "id = ?", int(vectors.scenes[place]))
-            ask = """select path, id, taken, came from files join details using (path, content)
-            where content = ?"""
+            ask = """select path, id, taken, (not is_absent) / (3.0 + came)
+            from files join details using (path, content) where content = ?"""
             found = database.execute(ask, [scene.content]) if details.ids.size else ()
             rows = {path: rest for path, *rest in found}
 
             def liked(path: bytes) -> float:
-                number, _, came = rows.get(path, [0, None, 0])
+                number, _, earliness = rows.get(path, [0, None, 0])
                 at = np.searchsorted(details.ids, number)
-                return (
-                    float(liking[at] + 1 / (3 + came)) if number in details.ids[at : at + 1] else 0
-                )
+                return float(liking[at] + earliness) if number in details.ids[at : at + 1] else 0
 
             path, is_there = path_of(database, scene.content, liked)
             return Found(place, scene, path, is_there, rows.get(os.fsencode(path), [0, None])[1])

@@ -16,16 +16,8 @@ from alsonet.pipeline.paths import Paths
 ROOT = Path(__file__).parents[2]
 DATA_FILES = ("*.json", "*.yaml", "templates/*.html")
 # The stages that have a module of their own.
-OWN_PROGRAMS = (
-    "assemble",
-    "table",
-    "latency",
-    "examples",
-    "thumbnails",
-    "paragraph",
-    "report",
-    "paragraph_report",
-)
+SHOWING_PROGRAMS = ("latency", "examples", "thumbnails", "report", "paragraph_report")
+OWN_PROGRAMS = ("assemble", "table", "paragraph", *SHOWING_PROGRAMS)
 
 
 class Code(Record):

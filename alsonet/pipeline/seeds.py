@@ -6,9 +6,11 @@ DVC would keep each seed in an experiment, whose copy of the workspace starts ag
 import json
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -19,11 +21,11 @@ from dvc.scm import resolve_rev
 
 from alsonet.build.steps import Step, step_of, steps_to, unless_done
 from alsonet.common.errors import InputError
-from alsonet.common.files import atomic, write_json
+from alsonet.common.files import atomic, digest, write_buffered, write_json
 from alsonet.common.records import parse_yaml
 from alsonet.evaluation.intervals import intervals, parse_clip_scores
 from alsonet.paragraph.settings import MODELS
-from alsonet.pipeline.code import code_of, program_of
+from alsonet.pipeline.code import SHOWING_PROGRAMS, code_files, code_of, program_of
 from alsonet.pipeline.params import PARAGRAPH_TABLE, SWEEP_PREFIX, Params, resolve_paragraphs
 from alsonet.pipeline.paths import PARAMS, Paths
 from alsonet.pipeline.running import call
@@ -33,6 +35,8 @@ from alsonet.store.workspace import TEACHER
 
 WORKSPACE = "workspace"
 SPREAD = ["bleu4", "meteor", "rouge_l", "cider"]
+ROW = "rows/"
+NO_BEARING = {"runtime", *(f"code/{name}" for name in SHOWING_PROGRAMS)}  # on a table's scores
 
 
 def reader_of(revision: str = WORKSPACE) -> Callable[[Path], bytes | None]:
@@ -142,11 +146,40 @@ def _settings(params: Mapping[str, Any], dataset: str) -> dict[str, Any]:
 
 
 class SeedRun:
-    """A further seed. A stage is skipped if it has already run with the same code and files."""
+    """One seed. A stage of a further one is skipped if it has run with the same code and files."""
 
     def __init__(self, dataset: str, seed: int, params: Params) -> None:
         self._name, self._params = f"{dataset}@{seed}", params.model_copy(update={"seed": seed})
-        self.paths = Paths(self._name)
+        self.seed, self.paths = seed, Paths(self._name)
+        self._is_long = dataset in params.paragraph_datasets
+
+    def kept(self, table: str) -> Run | None:
+        """What `keep` wrote, perhaps on another machine, if from these data, settings and code."""
+        with (
+            suppress(OSError, ValueError, KeyError, BadZipFile),
+            np.load(self._file(table)) as file,
+        ):
+            if file["key"] == self._key():
+                rows = (name for name in file if name.startswith(ROW))
+                by_clip = {name.removeprefix(ROW): file[name] for name in rows}
+                return Run(json.loads(file["results"].item()), by_clip)
+        return None
+
+    def keep(self, table: str, run: Run) -> Run:
+        """With its clip scores, which is all that means and intervals need. It goes into git."""
+        arrays: dict[str, Any] = {ROW + row: scores for row, scores in run.by_clip.items()}
+        arrays |= {"format_version": 1, "key": self._key(), "results": json.dumps(run.results)}
+        write_buffered(self._file(table), lambda file: np.savez_compressed(file, **arrays))
+        return run
+
+    def _file(self, table: str) -> Path:
+        return Paths(self.paths.dataset).seed_means(f"{table}-{self.seed}").with_suffix(".npz")
+
+    def _key(self) -> str:
+        resolve = resolve_paragraphs if self._is_long else Params.resolve
+        files = resolve(self._params, self.paths.dataset) | code_files()
+        used = (own.model_dump_json() for name, own in files.items() if name not in NO_BEARING)
+        return digest([self.paths.fingerprints], *used)
 
     def run_table(self, table: str) -> None:
         paths, is_ours = self.paths, table in self.paths.our_tables

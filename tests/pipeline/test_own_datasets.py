@@ -142,6 +142,7 @@ def test_seeds_run_what_is_missing_and_their_means_are_shown(project):
         assert f"{means['cider']:.1f} [{means['cider_low']:.1f}, " in text
 
     shutil.rmtree(project.folder / "work/sample/seeds/1/weights/nacf")
+    (project.folder / "metrics/sample/seeds/mine-1.npz").write_text("damaged")
     again = project.run("make seeds SEEDS=2 TABLE=mine").stdout
     assert re.findall("^> .*@1.*", again, re.M) == [
         "> python -m stages.train network sample@1 nacf"
@@ -150,6 +151,27 @@ def test_seeds_run_what_is_missing_and_their_means_are_shown(project):
     assert "Seeds" in project.run(show).stdout
     (project.folder / tables[0]).write_text('{"plain": {"cider": 1}}')  # as after a new setting
     assert "Seeds" not in project.run(show).stdout
+
+
+def test_another_clone_adds_a_seed_to_the_committed_ones_and_trains_no_other(project, tmp_path):
+    project.run("make seeds SEEDS=1 TABLE=decoding && git add -A && git commit -qm seed")
+    first = project.read("metrics/sample/decoding.json")["npd"]["cider"]
+    clone = project.clone(tmp_path / "clone")
+    trained = re.findall(
+        "^> .* network (.*)", clone.run("make seeds SEEDS=2 TABLE=decoding").stdout, re.M
+    )
+    assert trained == ["sample@1 ar", "sample@1 lambda2-1.0"]
+    second = clone.read("work/sample/seeds/1/metrics/decoding.json")["npd"]["cider"]
+    means = clone.read("metrics/sample/seeds.json")
+    assert means["npd"]["cider"] == pytest.approx((first + second) / 2, abs=0.01)
+    assert (
+        means["mp"]["cider_diff_low"] <= means["mp"]["cider_diff"] <= means["mp"]["cider_diff_high"]
+    )
+
+    check = "from scripts.seeds import *; print(bool(SeedRun('sample', 1, Params.read()).kept('decoding')))"
+    assert clone.run(f'python -c "{check}"').stdout == "True\n"
+    clone.change_params({"lambda1": 0.5})
+    assert clone.run(f'python -c "{check}"').stdout == "False\n"
 
 
 @pytest.mark.parametrize(
