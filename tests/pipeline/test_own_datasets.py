@@ -168,7 +168,8 @@ def test_another_clone_adds_a_seed_to_the_committed_ones_and_trains_no_other(pro
         means["mp"]["cider_diff_low"] <= means["mp"]["cider_diff"] <= means["mp"]["cider_diff_high"]
     )
 
-    check = "from scripts.seeds import *; print(bool(SeedRun('sample', 1, Params.read()).kept('decoding')))"
+    kept = "SeedRun('sample', 1, Params.read()).kept('decoding')"
+    check = f"from scripts.seeds import *; print(bool({kept}))"
     assert clone.run(f'python -c "{check}"').stdout == "True\n"
     clone.change_params({"lambda1": 0.5})
     assert clone.run(f'python -c "{check}"').stdout == "False\n"
