@@ -9,7 +9,7 @@ READY := .venv/.ready
 # Spelled out on each line, because some versions of make look up commands in their own PATH.
 IN_VENV := . .venv/bin/activate &&
 
-.PHONY: all setup model distilled $(TABLES) $(OUR_TABLES) table results experiments apply set-aside seeds findings compare test check-gpus check-wheel help other-torch
+.PHONY: all setup model distilled $(TABLES) $(OUR_TABLES) table paper results experiments apply set-aside seeds findings compare test check-gpus check-wheel help other-torch
 .NOTPARALLEL:
 
 all: $(READY) ## every table and figure of the paper, and the results page
@@ -26,6 +26,9 @@ model distilled $(TABLES) $(OUR_TABLES): $(READY)
 
 table: $(READY) ## TABLE=x: one of `extra_tables`, training only its own models
 	@$(IN_VENV) python -m scripts.run "$(TABLE)" $(DATASETS)
+
+paper: $(READY) ## the paper's own run, on its datasets; it first says what it will download and train
+	@$(IN_VENV) python -m scripts.paper $(DATASETS)
 
 results: $(READY) ## the page of the committed results on real video; it needs no data
 	@$(IN_VENV) python -m scripts.results page

@@ -40,7 +40,7 @@ def update_backbones(params: Params, paths: Paths) -> None:
         return
     earlier = json.loads(paths.backbone_hashes.read_bytes()) if has_made else {}
     hashes: dict[str, str | None] = {}
-    for role, name in _backbones(params, paths):
+    for role, name in backbones_of(params, paths):
         if (path := Path(name).expanduser()).exists():  # also its settings and its tokenizer
             files = list(files_under(path)) or [path]
             hashes[role] = digest((), *file_hashes(files).values())
@@ -55,7 +55,7 @@ def _had_videos(paths: Paths) -> bool:
     return any(name.startswith("videos/") for name in json.loads(paths.file_hashes.read_bytes()))
 
 
-def _backbones(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
+def backbones_of(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
     """Each setting's that the dataset would use."""
     if paths.dataset in params.paragraph_datasets:
         values = dict(resolve_paragraphs(params, paths.dataset)["extract"])

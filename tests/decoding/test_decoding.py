@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 import pytest
@@ -197,3 +197,14 @@ def test_the_exported_passes_write_the_same_at_any_batch_size(layers, tmp_path):
             for expected, caption in zip(*found, strict=True):
                 assert caption.words == expected.words
                 assert caption.probabilities == pytest.approx(expected.probabilities, abs=1e-4)
+
+
+def test_dropping_repeats_keeps_the_first_word_of_each_run_and_changes_nothing_else():
+    model, clips = model_and_clips()
+    plain = model.generator().generate(clips, "npd")
+    dropped = model.generator(DecodeSettings(drop_repeats=True)).generate(clips, "npd")
+    assert plain != dropped
+    for before, after in zip(plain, dropped, strict=True):
+        runs = groupby(zip(before.words, before.probabilities, strict=True), lambda pair: pair[0])
+        firsts = [next(run) for _, run in runs]
+        assert list(zip(after.words, after.probabilities, strict=True)) == firsts

@@ -10,6 +10,7 @@ from alsonet.common.errors import InputError
 from alsonet.common.records import merge
 from alsonet.pipeline.params import Params, check_tables
 from alsonet.pipeline.paths import PARAMS, read_yaml
+from alsonet.training.settings import TrainSettings
 
 ROOT = Path(__file__).parents[2]
 VALUES = yaml.safe_load((ROOT / "params.yaml").read_text())
@@ -164,3 +165,11 @@ def test_a_repeated_section_is_named_with_its_line(tmp_path):
     path.write_text("dataset:\n  a: 1\nseed: 0\ndataset:\n  b: 2\n")
     with pytest.raises(InputError, match=r'params.yaml: .*duplicate key "dataset".*line 4'):
         read_yaml(str(path))
+
+
+@pytest.mark.parametrize("teacher_epochs", [None, 5, 40])
+def test_a_teacher_of_other_epochs_ends_at_the_same_learning_rate(teacher_epochs):
+    train = TrainSettings(epochs=16, teacher_epochs=teacher_epochs)
+    teacher = CommonSettings().teacher_job(DatasetSettings(train=train)).train
+    assert teacher.epochs == (teacher_epochs or 16)
+    assert teacher.learning_rate_at(teacher.epochs) == pytest.approx(0.0005 * 0.9**16)
