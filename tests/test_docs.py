@@ -11,7 +11,10 @@ from scripts.results import findings_as_markdown
 ROOT = Path(__file__).parents[1]
 SCORE = r"(?<![\w.])[-+]?\d+\.\d(?![\w]|\.\d)"
 WITH_INTERVAL = rf"({SCORE})\** \[({SCORE}), ({SCORE})\]"
-NO_SCORE = r"(?:Eq\.|Fig\.|alpha`?|lambda2`?|pycocoevalcap)(?: of)? [\d.]+|[\d.]+ (?:minutes|ms)|[\d.]+%(?=.*quoted)"
+NO_SCORE = (
+    r"(?:Eq\.|Fig\.|alpha`?|lambda2`?|pycocoevalcap)(?: of)? [\d.]+"
+    r"|[\d.]+ (?:minutes|ms)|[\d.]+%(?=.*quoted)"
+)
 FINDINGS = "results.md", "The paper's findings"
 
 
