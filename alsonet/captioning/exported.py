@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from platformdirs import user_cache_path
 
+from alsonet.common.caching import file_hashes
+from alsonet.common.errors import print_warning
 from alsonet.common.files import atomic, digest
 from alsonet.decoding.generator import Decoders, Generator, decode_settings, paper_decoders
 from alsonet.decoding.passes import Passes
 from alsonet.distilled.decoder import distilled_decoders
 from alsonet.distilled.paths import WordOrder
-from alsonet.features.backbones.int8 import open_session
+from alsonet.features.backbones.int8 import open_session, save_graph
 from alsonet.model.config import ModelConfig
 from alsonet.model.packing import pack_arrays
 from alsonet.plus.consensus import plus_decoders
@@ -45,7 +47,8 @@ def exported_generator(
         except Exception:  # absent or damaged, and ONNX Runtime raises many kinds
             _export(load(), graphs)
             encode, rank, rescore = (Graph(graphs / f"{name}.onnx") for name in GRAPHS)
-    except OSError:
+    except OSError as error:
+        print_warning(f"{user_cache_path('alsonet')}: {error.strerror}, so each start will be slow")
         return None
 
     def predict(*inputs: np.ndarray) -> list[np.ndarray]:
@@ -79,10 +82,8 @@ class Graph:
 
 def _graph_folder(folder: Path) -> Path:
     """Its name changes with the networks' files."""
-    files = [folder / name for name in (CONFIG, WEIGHTS, TEACHER_WEIGHTS)]
-    stats = [file.stat() for file in files if file.exists()]
-    stamps = [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]
-    place, state = (digest((), ascii(each))[:16] for each in (folder.resolve(), [VERSION, stamps]))
+    hashes = [*file_hashes(folder / name for name in (CONFIG, WEIGHTS, TEACHER_WEIGHTS)).values()]
+    place, state = (digest((), ascii(each))[:16] for each in (folder.resolve(), [VERSION, hashes]))
     return user_cache_path("alsonet") / "exported" / f"{place}-{state}"
 
 
@@ -91,7 +92,7 @@ def _export(model: "LoadedModel", graphs: Path) -> None:
     with atomic(graphs) as scratch:
         scratch.mkdir(0o700)
         for name, graph in zip(GRAPHS, _graphs(model), strict=True):
-            (scratch / f"{name}.onnx").write_bytes(graph)
+            save_graph(graph, scratch / f"{name}.onnx")
     with suppress(OSError):
         others = sorted(
             set(graphs.parent.glob("[!.]*")) - {graphs}, key=lambda p: -p.stat().st_mtime

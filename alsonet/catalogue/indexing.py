@@ -100,7 +100,11 @@ class Indexer:
         with Progress[None](label="captioning again", total=stale, unit="scene") as progress:
             while count := self._caption_some():
                 progress.update(count)
-        with Progress[None](label="indexing", total=len(files), unit="file") as self._progress:
+        # Files are finished in bursts, so each is drawn: the first alone would mislead.
+        self._progress = Progress(
+            None, "indexing", len(files), unit="file", mininterval=0, miniters=1
+        )
+        with self._progress:
             at_once = FILES_A_PROCESS * (worker_count(runtime) if runtime else 1)
             for start in range(0, len(files), at_once):
                 self._add_round(files[start : start + at_once], runtime)
@@ -157,9 +161,9 @@ class Indexer:
         self._take_from(parts, copies)
         batch: list[Entry] = []
         for content, scenes in self._described(copies):
+            self._progress.update(len(copies[content]))
             if isinstance(scenes, InputError):
                 self._fail(scenes)
-                self._progress.update(len(copies[content]))
                 continue
             batch.append((content, copies[content], scenes))
             if len(batch) == BATCH or not scenes[0].is_whole:
@@ -213,7 +217,8 @@ class Indexer:
                         set_details(self._database, file, content)
                 self.report.new += scenes is not None
                 self.report.known += len(files) - (scenes is not None)
-                self._progress.update(len(files))
+        undescribed = (files for _, files, scenes in batch if not isinstance(scenes, list))
+        self._progress.update(sum(map(len, undescribed)))
         while self._caption_some():
             pass
 

@@ -80,7 +80,7 @@ def looks(footage: Footage, times: np.ndarray, progress: bool = False) -> Iterat
     threads = decoder_threads() + 2  # a thread that skips its frame leaves a core idle
     found = find_frames(footage, times, None, threads, rough=len(footage.shortcuts) > 0)
     frames = (frame for frame, numbers in found for _ in numbers)
-    return iter(Progress(frames, "finding scenes", len(times), disable=not progress))
+    return iter(Progress(frames, "finding scenes", len(times), unit="frame", disable=not progress))
 
 
 def thumbnails(footage: Footage, times: np.ndarray, progress: bool = False) -> Iterator[np.ndarray]:

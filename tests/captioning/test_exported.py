@@ -56,9 +56,14 @@ def test_an_export_is_redone_when_it_is_damaged_or_the_model_changes(toy, tmp_pa
     batch = {stream: rows[None, :3] for stream, rows in toy.rows["blue"].items()}
     exported(folder := shutil.copytree(toy.model, tmp_path / "m"))
     (graph,) = tmp_path.glob("cache/exported/*/rank.onnx")
-    graph.write_bytes(graph.read_bytes()[:99])
-    assert exported(folder).generate(batch)[0].text == CAPTIONS["blue"]
-    shutil.copy(toy.model / "model.safetensors", folder)
+    whole = graph.read_bytes()
+    for damaged in (whole[:99], whole[:-3000] + bytes(8) + whole[-2992:]):
+        graph.write_bytes(damaged)
+        assert exported(folder).generate(batch)[0].text == CAPTIONS["blue"]
+        assert graph.read_bytes() != damaged
+    (folder / "model.safetensors").chmod(0o400)
+    assert exported(folder) and graph.exists()
+    (folder / "model.json").write_text((folder / "model.json").read_text() + " ")
     exported(folder)
     assert not graph.exists() and len(list(tmp_path.glob("cache/exported/*"))) == 1
     shutil.rmtree(tmp_path / "cache"), (tmp_path / "cache").write_text("in the way")

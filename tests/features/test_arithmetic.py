@@ -118,8 +118,11 @@ def test_a_conversion_is_redone_when_it_is_damaged_or_the_weights_change(
     folder = shutil.copytree(siglip_model, tmp_path / "model")
     before = features_of(load(folder), videos)
     (graph,) = cache.glob("*.onnx")
-    graph.write_bytes(graph.read_bytes()[:999])
-    np.testing.assert_array_equal(features_of(load(folder), videos), before)
+    whole, middle = graph.read_bytes(), graph.stat().st_size // 2
+    for damaged in (whole[:999], whole[:middle] + bytes(64) + whole[middle + 64 :]):
+        graph.write_bytes(damaged)
+        np.testing.assert_array_equal(features_of(load(folder), videos), before)
+        assert graph.read_bytes() != damaged
     config = transformers.SiglipConfig.from_pretrained(folder)
     transformers.SiglipModel(config).save_pretrained(folder)
     assert errors(features_of(load(folder), videos), before).min() > 0.3

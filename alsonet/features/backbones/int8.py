@@ -3,6 +3,8 @@
 A conversion is kept on disk, so that later starts need no transformers.
 """
 
+import sys
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -35,6 +37,9 @@ PROBE = bytes.fromhex(
     "08083a500a180a01610a0162120163220d4d61744d756c496e74656765721201702a1b0810080110034201624a"
     "107f7f7f7f7f7f7f7f7f7f7f7f7f7f7f7f5a090a016112040a02080262090a016312040a02080642040a00100d"
 )
+
+# A kept graph ends with its CRC, in a field that ONNX does not know. The whole then has this one.
+CHECKSUM_FIELD, WHOLE_CRC = b"\xc5\x3e", 0x2144DF1C
 
 Notes = TypeVar("Notes", bound=StoredRecord)
 Network = TypeVar("Network")
@@ -131,6 +136,8 @@ def load_converted(
     record, graph_file = _cached_files(recipe, kind)
     with suppress(Exception):  # absent or damaged, and ONNX Runtime raises many kinds
         return start(graph_file, kind.load(record))
+    name = Path(str(recipe.backbone)).name
+    print(f"Preparing {name}, which is done once and can take half a minute", file=sys.stderr)
     try:
         graph, notes = convert()
     except ConversionError as error:  # its cause may pass, so it is not remembered
@@ -138,8 +145,7 @@ def load_converted(
         return None
     try:
         if graph:
-            with atomic(graph_file) as scratch:
-                scratch.write_bytes(graph)
+            save_graph(graph, graph_file)
         notes.save(record)
     except OSError as error:
         print_warning(f"{record.parent}: {error.strerror}, so each start will be slow")
@@ -180,8 +186,25 @@ class Int8Graph:
         return np.asarray(self._session.run(None, {self._input: one[None]})[0])
 
 
+def save_graph(graph: bytes, path: Path) -> None:
+    checksum = zlib.crc32(CHECKSUM_FIELD, zlib.crc32(graph))
+    with atomic(path) as scratch, scratch.open("wb") as file:
+        file.writelines([graph, CHECKSUM_FIELD, checksum.to_bytes(4, "little")])
+
+
+def _is_whole(path: Path) -> bool:
+    """ONNX Runtime would run a graph whose weights are damaged."""
+    total = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            total = zlib.crc32(block, total)
+    return total == WHOLE_CRC
+
+
 def open_session(graph: Path | bytes, is_probe: bool = False) -> onnxruntime.InferenceSession:
     """It runs on its caller's thread alone."""
+    if isinstance(graph, Path) and not _is_whole(graph):
+        raise ValueError(f"{graph} is damaged")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     if not is_probe and sums_saturate():  # otherwise this would only be slower

@@ -48,7 +48,7 @@ def convert_image_tower(recipe: Recipe) -> tuple[bytes, Preparation] | None:
     frames = np.stack([preparation.fit(picture) for picture in pictures[RANGE_PICTURES:]])
     inputs = np.stack([backbone.prepare(picture) for picture in pictures[:RANGE_PICTURES]])
     network = _FromBytes(backbone.network, preparation)
-    graph = quantised(backbone.name, network, partial(backbone.embed, inputs), frames)
+    graph = quantised(network, partial(backbone.embed, inputs), frames)
     return (graph, preparation) if graph else None
 
 
@@ -104,7 +104,7 @@ def convert_text_tower(recipe: Recipe) -> tuple[bytes, str] | None:
         return None
     network, (for_ranges, trial) = _Pooled(model.network), np.split(tokens, 2)
     name = f"{Path(model.name).name}'s text tower"
-    graph = quantised(name, network, partial(network, torch.tensor(for_ranges)), trial)
+    graph = quantised(network, partial(network, torch.tensor(for_ranges)), trial)
     return (graph, tokenizer.to_str()) if graph else None
 
 

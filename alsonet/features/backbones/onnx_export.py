@@ -7,11 +7,9 @@ fitted on a user's clips.
 """
 
 import io
-import sys
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -54,7 +52,7 @@ def export(module: nn.Module, inputs: Mapping[str, Tensor], is_backbone: bool) -
 
 @torch.no_grad()
 def quantised(
-    name: str, network: nn.Module, exercise: Callable[[], object], trial: np.ndarray
+    network: nn.Module, exercise: Callable[[], object], trial: np.ndarray
 ) -> bytes | None:
     """None if int8 would not be quicker and as good. `exercise` runs its layers on other inputs."""
     linears = {name: m for name, m in network.named_modules() if type(m) is nn.Linear}
@@ -63,7 +61,6 @@ def quantised(
     if in_linears < MIN_LINEAR_SHARE * weights or weights > MAX_WEIGHTS:
         return None
 
-    print(f"Converting {Path(name).name} to int8, which is done once", file=sys.stderr)
     expected = network(for_trial := torch.tensor(trial))
     _into_int8(network, linears, exercise)
     linears.clear()  # which frees their floats
