@@ -16,6 +16,7 @@ from alsonet.pipeline.report.writers import Page, to_markdown, write_report
 from alsonet.pipeline.tables.plan import Table
 
 FOLDER, PICTURE = Path("reports", "_real"), Path("plots", "findings.png")
+LONGER = {"msrvtt-frames": "msrvtt-long"}  # the same clips, with more training
 ABOUT = [
     "These are the results under metrics/, on parts of the paper's datasets."
     " docs/results.md says which clips those are, and how each result was made.",
@@ -34,7 +35,10 @@ def real_tables() -> dict[str, dict[str, Table]]:
 
 
 def real_findings() -> list[Measurement]:
-    return measurements({name: measured(Paths(name), own) for name, own in real_tables().items()})
+    """A short recipe stands only for the findings that its long one has not tried."""
+    found = measurements({name: measured(Paths(name), own) for name, own in real_tables().items()})
+    tried = {(each.change, each.on) for each in found}
+    return [each for each in found if (each.change, LONGER.get(each.on)) not in tried]
 
 
 def findings_as_markdown() -> str:

@@ -27,7 +27,7 @@ from alsonet.training.settings import Job, TrainSettings
 
 SWEEP_PREFIX = "lambda2-"
 # Beside the tables, under `metrics/` or `reports/`.
-STUDY_RESULTS = ("chosen_verbs", "folds", "search", "starting", "stutter")
+STUDY_RESULTS = ("chosen_verbs", "folds", "starting")
 OTHER_RESULTS = ("backbones", "seeds", "captions", "paragraph", "findings", *STUDY_RESULTS)
 PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 

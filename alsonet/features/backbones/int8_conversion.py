@@ -1,7 +1,6 @@
 """Convert an image or a text tower to int8, with the help of made-up pictures or sentences."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -103,7 +102,6 @@ def convert_text_tower(recipe: Recipe) -> tuple[bytes, str] | None:
     if not np.array_equal([tokenizer.encode(each).ids for each in SENTENCES], tokens):
         return None
     network, (for_ranges, trial) = _Pooled(model.network), np.split(tokens, 2)
-    name = f"{Path(model.name).name}'s text tower"
     graph = quantised(network, partial(network, torch.tensor(for_ranges)), trial)
     return (graph, tokenizer.to_str()) if graph else None
 
