@@ -101,7 +101,7 @@ class Indexer:
             while count := self._caption_some():
                 progress.update(count)
         # Files are finished in bursts, so each is drawn: the first alone would mislead.
-        self._progress = Progress(
+        self._progress = Progress[None](
             None, "indexing", len(files), unit="file", mininterval=0, miniters=1
         )
         with self._progress:
