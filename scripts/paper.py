@@ -16,13 +16,12 @@ from alsonet.common.errors import InputError
 from alsonet.data.annotations import read_annotations
 from alsonet.features.backbones.loading import is_weights_file
 from alsonet.paragraph.settings import MODELS, ParagraphJob
-from alsonet.pipeline.params import SWEEP_PREFIX, Params, resolve_paragraphs
+from alsonet.pipeline.params import SWEEP_PREFIX, Params, backbones_of, resolve_paragraphs
 from alsonet.pipeline.paths import Paths, run
 from alsonet.pipeline.report.tables import PAPER, PAPER_NAMES, PAPER_TABLES
 from alsonet.store.recipes import FLOW
 from scripts.run import PUBLISHED_PARAGRAPHS
 from scripts.run import main as make
-from stages.fingerprint import backbones_of
 
 DOWNLOADED = "msvd"
 

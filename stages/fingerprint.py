@@ -1,7 +1,6 @@
 """Hash a dataset's files, through any links, its backbones, and the model that it starts from."""
 
 import json
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +10,10 @@ from alsonet.build.warm_start import find_starting_point
 from alsonet.common.caching import file_hashes
 from alsonet.common.errors import InputError
 from alsonet.common.files import digest, write_json
-from alsonet.data.folders import files_under, find_import, videos_folder
+from alsonet.data.folders import files_under, videos_folder
 from alsonet.features.backbones.loading import revision_of
-from alsonet.features.settings import AUTO
-from alsonet.pipeline.params import Params, resolve_paragraphs
+from alsonet.pipeline.params import Params, backbones_of
 from alsonet.pipeline.paths import SAMPLES, Paths, run
-from alsonet.store.recipes import NONE
 
 
 def main(dataset: str) -> None:
@@ -53,21 +50,6 @@ def update_backbones(params: Params, paths: Paths) -> None:
 
 def _had_videos(paths: Paths) -> bool:
     return any(name.startswith("videos/") for name in json.loads(paths.file_hashes.read_bytes()))
-
-
-def backbones_of(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
-    """Each setting's that the dataset would use."""
-    if paths.dataset in params.paragraph_datasets:
-        values = dict(resolve_paragraphs(params, paths.dataset)["extract"])
-        chosen = {key: values[key] for key in ("appearance", "motion", "detector", "image_text")}
-    else:
-        settings, chosen = params.of(paths.dataset).extract, {}
-        imported = [stream for stream in settings.choices if find_import(paths.data, stream)]
-        for stream, (choice, fallback) in settings.choices.items():
-            if stream in imported or (imported and not videos_folder(paths.data).exists()):
-                fallback = getattr(settings, f"imported_{stream}") or NONE
-            chosen[stream] = fallback if choice == AUTO else choice
-    return [(role, name) for role, name in chosen.items() if name != NONE]
 
 
 if __name__ == "__main__":

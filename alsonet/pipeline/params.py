@@ -1,7 +1,7 @@
 """`params.yaml`, resolved into exactly what each stage of one dataset reads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -9,7 +9,9 @@ from pydantic import Field
 from alsonet.build.settings import CommonSettings, DatasetSettings, Method
 from alsonet.common.errors import InputError
 from alsonet.common.records import Record, merge
+from alsonet.data.folders import find_import, videos_folder
 from alsonet.distilled.settings import STUDENTS, StudentJob
+from alsonet.features.settings import AUTO
 from alsonet.model.settings import SHAPE, NetworkSettings
 from alsonet.paragraph.settings import (
     BASELINE,
@@ -19,9 +21,10 @@ from alsonet.paragraph.settings import (
     ParagraphDatasetSettings,
     ParagraphJob,
 )
-from alsonet.pipeline.paths import OUR_PIPELINE, OUR_TABLES, PARAMS, read_yaml
+from alsonet.pipeline.paths import OUR_PIPELINE, OUR_TABLES, PARAMS, Paths, read_yaml
 from alsonet.pipeline.tables.plan import HEADLINE, NUMBERS, Row, Table, TablePlan, score_names
 from alsonet.store.migrations import upgraded_params
+from alsonet.store.recipes import NONE
 from alsonet.store.workspace import DISTILLED, MAIN, PLUS, TEACHER, WITHOUT
 from alsonet.training.settings import Job, TrainSettings
 
@@ -173,6 +176,21 @@ def resolve_paragraphs(params: Params, dataset: str) -> dict[str, Record]:
         f"models/{WITH_PREDICTOR}": job.model_copy(update={"action_weight": params.lambda3}),
         f"models/{WITHOUT_MEMORY}": job.model_copy(update={"network": forgetful}),
     }
+
+
+def backbones_of(params: Params, paths: Paths) -> Iterable[tuple[str, str]]:
+    """Each setting's that the dataset would use."""
+    if paths.dataset in params.paragraph_datasets:
+        values = dict(resolve_paragraphs(params, paths.dataset)["extract"])
+        chosen = {key: values[key] for key in ("appearance", "motion", "detector", "image_text")}
+    else:
+        settings, chosen = params.of(paths.dataset).extract, {}
+        imported = [stream for stream in settings.choices if find_import(paths.data, stream)]
+        for stream, (choice, fallback) in settings.choices.items():
+            if stream in imported or (imported and not videos_folder(paths.data).exists()):
+                fallback = getattr(settings, f"imported_{stream}") or NONE
+            chosen[stream] = fallback if choice == AUTO else choice
+    return [(role, name) for role, name in chosen.items() if name != NONE]
 
 
 def check_tables(tables: Mapping[str, Table]) -> None:

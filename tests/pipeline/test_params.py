@@ -130,7 +130,7 @@ def test_the_papers_datasets_have_its_settings(dataset, expected):
         ("tables.ablation.rows.x.model", "absent", "'absent' is not among the variants"),
         ("tables.ablation.baseline", "absent", "baseline is not a row"),
         ("extra_tables.seeds", {"baseline": "a", "rows": {"a": {"model": "ar"}}}, "name itself"),
-        ("extra_tables.search", {"baseline": "a", "rows": {"a": {"model": "ar"}}}, "name itself"),
+        ("extra_tables.starting", {"baseline": "a", "rows": {"a": {"model": "ar"}}}, "name itself"),
         ("extra_tables.x", {"baseline": "a", "rows": {"a": {"model": "b"}}}, "x.rows.a: 'b' is"),
     ],
 )

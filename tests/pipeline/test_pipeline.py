@@ -27,7 +27,7 @@ ROWS = {
     "our_comparison": ["alsonet", "alsonet-plus", "alsonet-distilled"],
     "ablation": ["nacf", "intra", "inter", "intra-inter", "alsonet"],
     "action_predictor": ["none", "appearance", "motion", "both", "printed"],
-    "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd"],
+    "decoding": ["mp", "ef", "l2r", "mp-npd", "ef-npd", "l2r-npd", "npd", "npd-no-repeats"],
     "lambda2": ["0.2", "0.4", "0.6", "0.8", "1.0"],
     "consensus": ["alsonet", "no-swaps", "alsonet-plus", "no-phrasebook"],
     "distillation": [

@@ -81,7 +81,7 @@ def test_gpus_that_torch_cannot_use_give_one_cpu_process_and_one_warning(
 
 
 def test_a_training_says_where_and_how_it_runs(capsys):
-    team.announce_training(team.start_accelerator(RuntimeSettings()))
+    team.announce_training(team.start_accelerator(RuntimeSettings(mixed_precision="none")))
     line = capsys.readouterr().out
     assert line.startswith("device: cpu (") and line.endswith("processes: 1; precision: float32\n")
 

@@ -136,8 +136,9 @@ def load_converted(
     record, graph_file = _cached_files(recipe, kind)
     with suppress(Exception):  # absent or damaged, and ONNX Runtime raises many kinds
         return start(graph_file, kind.load(record))
-    name = Path(str(recipe.backbone)).name
-    print(f"Preparing {name}, which is done once and can take half a minute", file=sys.stderr)
+    if sys.stderr.isatty():
+        name = Path(str(recipe.backbone)).name
+        print(f"Preparing {name}, which is done once and can take half a minute", file=sys.stderr)
     try:
         graph, notes = convert()
     except ConversionError as error:  # its cause may pass, so it is not remembered
