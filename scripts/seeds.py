@@ -56,7 +56,7 @@ def run_seeds(dataset: str, tables: Sequence[str], count: int, params: Params) -
             reproduce([f"{'corpus' if params.teacher_seed is None else 'teacher'}@{dataset}"])
     for seed, table in product(further, tables):
         if (run := seed.kept(table)) is None:
-            seed.run_paragraphs() if is_long else seed.run_table(table)
+            seed.run_table(table)
             run = seed.keep(table, read_run(reader_of(), seed.paths, table))
         runs[table].append(run)
     show_seeds(paths, write_seeds(paths, params, runs))

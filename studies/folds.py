@@ -16,6 +16,7 @@ import numpy as np
 
 from alsonet.common.errors import InputError
 from alsonet.common.threads import tune_cpu
+from alsonet.common.vectors import unit_vectors
 from alsonet.data.annotations import read_annotations
 from alsonet.data.clips import Clip
 from alsonet.data.columns import Columns
@@ -85,7 +86,7 @@ def by_retrieval(clips: Sequence[Clip], stores: Stores, folds: int) -> Scores:
         taken = features.take([clip.name for clip in clips], FRAMES)
         means = [taken[stream].astype(np.float32).mean(1) for stream in features.widths]
         for own in np.concatenate([held_out(clips, folds, seed) for seed in range(SPLITS)]):
-            x = _unit(np.hstack([_unit(each - each[~own].mean(0)) for each in means]))
+            x = unit_vectors(np.hstack([unit_vectors(each - each[~own].mean(0)) for each in means]))
             ridge = x[~own] @ x[~own].T + RIDGE * np.eye((~own).sum())
             weights = np.linalg.solve(ridge, x[~own] @ x[own].T).T
             weights += (1 - weights.sum(1, keepdims=True)) / weights.shape[1]
@@ -141,10 +142,6 @@ def _candidates(*groups: Sequence[Sequence[str]]) -> tuple[list[np.ndarray], np.
         best.append(own[np.argsort(-tables[0].agreement(own, weights))[:CANDIDATES_A_CLIP]])
     ciders = [table.by_clip(np.concatenate(best)) for table in tables]
     return ciders, np.repeat(np.arange(len(best)), list(map(len, best)))
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
 
 if __name__ == "__main__":

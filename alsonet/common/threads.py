@@ -67,8 +67,10 @@ def tune_cpu() -> None:
 
 
 def has_bfloat16() -> bool:
-    """Not after `round_alike`."""
+    """In hardware, and not switched off as by `round_alike`. Emulated, it is slow."""
     import torch
 
-    is_wide = torch.backends.cpu.get_cpu_capability() == "AVX512"
-    return is_wide and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    capabilities = torch.cpu.get_capabilities()
+    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "DEFAULT").upper()
+    is_allowed = any(word in limit for word in ("DEFAULT", "ALL", "BF16", "FP16", "AMX", "AVX10"))
+    return is_allowed and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

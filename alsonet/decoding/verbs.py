@@ -26,8 +26,11 @@ def pin_verbs(clips: Clips, template: Draft, verbs: Sequence[ChosenVerb]) -> np.
     """Write each verb's likeliest form in its best slot of each candidate. Marks the slots."""
     inside = template.tokens != PAD
     pinned, candidates = np.zeros(inside.shape, bool), np.indices(inside.shape[:2])
+    if not (forms := [form for verb in verbs for form in verb.forms]):
+        return pinned
+    *_, of_forms = predict_at(clips, np.where(inside, VIS, PAD), inside, asked=forms)
     for verb in verbs:
-        *_, scores = predict_at(clips, np.where(inside, VIS, PAD), inside, asked=verb.forms)
+        scores = of_forms[..., list(map(forms.index, verb.forms))]
         scores[pinned | ~inside] = -np.inf
         slots = *candidates, scores.max(-1).argmax(-1)
         # Clear any other copy of the verb: a template often has its likeliest word twice.

@@ -33,7 +33,7 @@ from torch import Tensor, nn
 
 from alsonet.model.decoder import Decoder, Memory
 from alsonet.model.encoder import ActionPredictor, StreamEncoder, length_predictor
-from alsonet.model.packing import pack, to_device
+from alsonet.model.packing import to_device
 from alsonet.model.settings import Architecture
 from alsonet.store.recipes import CATEGORY
 
@@ -98,13 +98,6 @@ class Network(nn.Module):
             summary = summary + action
         memory = self.decoder.remember(vectors, summary + category)
         return Encoding(vectors, memory, self.length_predictor(summary), verb_logits)
-
-    def log_probs(self, memory: Memory, tokens: np.ndarray, wanted: np.ndarray) -> Tensor:
-        """Eq. 9 at the wanted places of [clips, captions, positions]: [places, vocabulary]."""
-        layers, causal = self.architecture.network.layers, self.architecture.autoregressive
-        states = self.decoder(memory, pack(tokens, wanted, layers, self.device, causal))
-        logits: Tensor = self.decoder.to_logits(states)
-        return logits.log_softmax(-1)
 
     def expected_ciders(self, summaries: Tensor) -> Tensor:
         """[clips, 1] if it predicts them, or else [clips, 0]. From each `Memory.summary`."""

@@ -16,8 +16,10 @@ from alsonet.pipeline.paths import Paths
 ROOT = Path(__file__).parents[2]
 DATA_FILES = ("*.json", "*.yaml", "templates/*.html")
 # The stages that have a module of their own.
-SHOWING_PROGRAMS = ("latency", "examples", "thumbnails", "report", "paragraph_report")
-OWN_PROGRAMS = ("assemble", "table", "paragraph", *SHOWING_PROGRAMS)
+OWN_PROGRAMS = (
+    *("assemble", "table", "paragraph", "latency"),
+    *("examples", "thumbnails", "report", "paragraph_report"),
+)
 
 
 class Code(Record):

@@ -25,7 +25,7 @@ from alsonet.common.files import atomic, digest, write_buffered, write_json
 from alsonet.common.records import parse_yaml
 from alsonet.evaluation.intervals import intervals, parse_clip_scores
 from alsonet.paragraph.settings import MODELS
-from alsonet.pipeline.code import SHOWING_PROGRAMS, code_files, code_of, program_of
+from alsonet.pipeline.code import code_of, program_of
 from alsonet.pipeline.params import PARAGRAPH_TABLE, SWEEP_PREFIX, Params, resolve_paragraphs
 from alsonet.pipeline.paths import PARAMS, Paths
 from alsonet.pipeline.running import call
@@ -36,7 +36,6 @@ from alsonet.store.workspace import TEACHER
 WORKSPACE = "workspace"
 SPREAD = ["bleu4", "meteor", "rouge_l", "cider"]
 ROW = "rows/"
-NO_BEARING = {"runtime", *(f"code/{name}" for name in SHOWING_PROGRAMS)}  # on a table's scores
 
 
 def reader_of(revision: str = WORKSPACE) -> Callable[[Path], bytes | None]:
@@ -152,6 +151,8 @@ class SeedRun:
         self._name, self._params = f"{dataset}@{seed}", params.model_copy(update={"seed": seed})
         self.seed, self.paths = seed, Paths(self._name)
         self._is_long = dataset in params.paragraph_datasets
+        resolve = resolve_paragraphs if self._is_long else Params.resolve
+        self._settings = resolve(self._params, dataset)
 
     def kept(self, table: str) -> Run | None:
         """What `keep` wrote, perhaps on another machine, if from these data, settings and code."""
@@ -159,7 +160,7 @@ class SeedRun:
             suppress(OSError, ValueError, KeyError, BadZipFile),
             np.load(self._file(table)) as file,
         ):
-            if file["key"] == self._key():
+            if file["key"] == self._key(table):
                 rows = (name for name in file if name.startswith(ROW))
                 by_clip = {name.removeprefix(ROW): file[name] for name in rows}
                 return Run(json.loads(file["results"].item()), by_clip)
@@ -168,25 +169,27 @@ class SeedRun:
     def keep(self, table: str, run: Run) -> Run:
         """With its clip scores, which is all that means and intervals need. It goes into git."""
         arrays: dict[str, Any] = {ROW + row: scores for row, scores in run.by_clip.items()}
-        arrays |= {"format_version": 1, "key": self._key(), "results": json.dumps(run.results)}
+        arrays |= {"format_version": 1, "key": self._key(table), "results": json.dumps(run.results)}
         write_buffered(self._file(table), lambda file: np.savez_compressed(file, **arrays))
         return run
 
     def _file(self, table: str) -> Path:
         return Paths(self.paths.dataset).seed_means(f"{table}-{self.seed}").with_suffix(".npz")
 
-    def _key(self) -> str:
-        resolve = resolve_paragraphs if self._is_long else Params.resolve
-        files = resolve(self._params, self.paths.dataset) | code_files()
-        used = (own.model_dump_json() for name, own in files.items() if name not in NO_BEARING)
-        return digest([self.paths.fingerprints], *used)
+    def _key(self, table: str) -> str:
+        """Of the data, and of the settings and code of only those steps that lead to the table."""
+        names = ["paragraph_extract"] if self._is_long else ["extract", "corpus"]
+        names += ["texts"] * (table in self.paths.our_tables)
+        steps = [*(step_of(self.paths, name) for name in names), *self._steps(table)]
+        reads = {file for step in steps for file in step.reads} - {self.paths.settings("runtime")}
+        used = [own for name, own in self._settings.items() if self.paths.settings(name) in reads]
+        used += map(code_of, dict.fromkeys(step.name for step in steps))
+        return digest([self.paths.fingerprints], *(each.model_dump_json() for each in used))
 
     def run_table(self, table: str) -> None:
-        paths, is_ours = self.paths, table in self.paths.our_tables
-        models = self._params.all_tables[table].trained_models(is_ours)
-        paths.write_settings(self._params.resolve(paths.dataset))
-        main = f"{SWEEP_PREFIX}{self._params.lambda2}"
-        for step in (step for model in models for step in steps_to(paths, model, main)):
+        paths = self.paths
+        paths.write_settings(self._settings)
+        for step in self._steps(table):
             if step.writes == [paths.weights(TEACHER)] and self._params.teacher_seed is not None:
                 with atomic(paths.weights(TEACHER)) as scratch:
                     shutil.copytree(Paths(paths.dataset).weights(TEACHER), scratch)
@@ -194,23 +197,20 @@ class SeedRun:
                 step.call(paths)
             else:
                 self._take(step)
-        reads = [paths.settings(f"tables/{table}"), *[paths.texts] * is_ours]
-        self._take(self._scoring(table, models, reads, table))
 
-    def run_paragraphs(self) -> None:
-        self.paths.write_settings(resolve_paragraphs(self._params, self.paths.dataset))
-        for model in MODELS:
-            self._take(step_of(self.paths, "paragraph_network", model))
-        self._take(self._scoring("paragraph", MODELS, []))
-
-    def _scoring(
-        self, table: str, models: Sequence[str], reads: list[Path], *arguments: str
-    ) -> Step:
-        paths = self.paths
-        reads = [*reads, paths.corpus, paths.features, *(paths.models / each for each in models)]
-        return Step(
-            "table" if arguments else table, arguments, table, "", reads, [paths.table(table)]
-        )
+    def _steps(self, table: str) -> list[Step]:
+        """Those that depend on the seed. The last one scores the table."""
+        paths, is_ours = self.paths, table in self.paths.our_tables
+        if self._is_long:
+            models, name, arguments = list(MODELS), table, []
+            steps = [step_of(paths, "paragraph_network", model) for model in models]
+        else:
+            models = self._params.all_tables[table].trained_models(is_ours)
+            name, arguments, main = "table", [table], f"{SWEEP_PREFIX}{self._params.lambda2}"
+            steps = [step for model in models for step in steps_to(paths, model, main)]
+        reads = [paths.settings(f"tables/{table}"), paths.corpus, paths.features]
+        reads += [*[paths.texts] * is_ours, *(paths.models / model for model in models)]
+        return [*steps, Step(name, arguments, table, "", reads, [paths.table(table)])]
 
     def _take(self, step: Step) -> None:
         command = ["python", "-m", *program_of(step.name), self._name, *step.arguments]

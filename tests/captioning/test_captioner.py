@@ -74,7 +74,7 @@ def test_paths_and_features_give_the_same_captions_with_each_decoder(captioner, 
 
 
 def test_the_precision_is_the_models_own_unless_another_is_asked_for(toy, monkeypatch):
-    monkeypatch.setattr("alsonet.features.backbones.precision.cpu_has_bfloat16", lambda: True)
+    monkeypatch.setattr("alsonet.features.backbones.precision.has_bfloat16", lambda: True)
     for precision, arithmetic in [(None, "float32"), ("auto", "bfloat16")]:
         captioner = Captioner(toy.model, precision=precision)
         assert captioner.load_backbones()["appearance"].arithmetic == arithmetic

@@ -7,8 +7,10 @@ from accelerate import Accelerator
 from tiny import SHAPE, WEIGHTS
 
 from alsonet.data.synthetic import synthetic_dataset
+from alsonet.decoding.networks import NetworkPass
 from alsonet.distilled.settings import StudentJob, StudentNetwork, StudentSettings, student_weights
 from alsonet.distilled.training import StudentTrainer, build_student, cluster_centres, shares_of
+from alsonet.model.packing import pack
 from alsonet.store.corpus import PAD, VIS
 from alsonet.training.distributed import Share
 from alsonet.training.settings import ObjectiveSettings
@@ -37,7 +39,8 @@ def test_the_losses_are_those_of_each_sentence_taken_alone():
             one = {name: each[item, None] for name, each in features.items()}
             encoding = network.encode(one, torch.arange(network.architecture.verb_count) == verb)
             tokens = np.full((1, 1, network.architecture.max_length), VIS)
-            log_probs = network.log_probs(encoding.memory, tokens, tokens == VIS).numpy()
+            packed = pack(tokens, tokens == VIS, len(network.decoder.layers), network.device)
+            log_probs = NetworkPass(network).log_probs(encoding.memory, packed).numpy()
         ends = encoding.length_logits[0].log_softmax(-1).numpy()
         choices = [s[s != PAD] for s in LESSONS.language.sentences[LESSONS.answers.choices[item]]]
         words = np.array([log_probs[np.arange(len(each)), each].sum() for each in choices])

@@ -170,6 +170,7 @@ def test_another_clone_adds_a_seed_to_the_committed_ones_and_trains_no_other(pro
 
     kept = "SeedRun('sample', 1, Params.read()).kept('decoding')"
     check = f"from scripts.seeds import *; print(bool({kept}))"
+    clone.change_params({"variants": {"nacf": {"without": ["intra"]}}})  # not in this table
     assert clone.run(f'python -c "{check}"').stdout == "True\n"
     clone.change_params({"lambda1": 0.5})
     assert clone.run(f'python -c "{check}"').stdout == "False\n"

@@ -7,7 +7,7 @@ import hashlib
 from pathlib import Path
 
 from alsonet.common.caching import file_hashes
-from alsonet.common.devices import usable_gpus
+from alsonet.common.devices import usable_device
 from alsonet.common.downloads import known_cause
 from alsonet.common.errors import InputError, first_line
 from alsonet.features.backbones.flow import FlowBackbone
@@ -42,8 +42,7 @@ def load_backbone(stream: str, recipe: Recipe, device: str | None = None) -> Bac
 
 
 def _image_backbone(recipe: Recipe, device: str | None) -> Backbone:
-    is_on_cpu = device.startswith("cpu") if device else not usable_gpus()
-    if is_on_cpu and recipe.precision == "auto":
+    if usable_device(device).startswith("cpu") and recipe.precision == "auto":
         from alsonet.features.backbones.int8 import load_int8_backbone
 
         if quick := load_int8_backbone(recipe):

@@ -1,6 +1,5 @@
 """Where a torch backbone runs, and in which floating-point type."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from alsonet.common.devices import default_device
 from alsonet.common.errors import InputError
+from alsonet.common.threads import has_bfloat16
 from alsonet.store.recipes import Arithmetic, Precision
 
 
@@ -25,7 +25,7 @@ class Compute:
         if precision == "auto" and device.type == "cuda":
             has_tensor_cores = torch.cuda.get_device_capability(device)[0] >= 7
             return cls(device, "float16" if has_tensor_cores else "float32")
-        if precision == "auto" and device.type == "cpu" and cpu_has_bfloat16():
+        if precision == "auto" and device.type == "cpu" and has_bfloat16():
             return cls(device, "bfloat16")
         return cls(device)
 
@@ -38,11 +38,3 @@ class Compute:
         if halved and not features.isfinite().all():
             raise InputError(f"{name}: overflows in {self.arithmetic}; use the precision float32")
         return features.numpy()
-
-
-def cpu_has_bfloat16() -> bool:
-    """In hardware, and not switched off in oneDNN: emulated, it is slower than float32."""
-    capabilities = torch.cpu.get_capabilities()
-    limit = os.environ.get("ONEDNN_MAX_CPU_ISA", "DEFAULT").upper()
-    is_allowed = any(word in limit for word in ("DEFAULT", "ALL", "BF16", "FP16", "AMX", "AVX10"))
-    return is_allowed and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
