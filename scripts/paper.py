@@ -14,6 +14,7 @@ from alsonet.common.devices import usable_gpus
 from alsonet.common.downloads import limit_hub_waits
 from alsonet.common.errors import InputError
 from alsonet.data.annotations import read_annotations
+from alsonet.data.folders import PUBLISHED_PREFIXES, clip_files, find_import
 from alsonet.features.backbones.loading import is_weights_file
 from alsonet.paragraph.settings import MODELS, ParagraphJob
 from alsonet.pipeline.params import SWEEP_PREFIX, Params, backbones_of, resolve_paragraphs
@@ -30,15 +31,33 @@ def main(*names: str) -> None:
     asked = " ".join(names).replace(",", " ").split() or list(PAPER_NAMES)
     if unknown := [name for name in asked if name not in PAPER_NAMES]:
         raise InputError(f"DATASETS={unknown[0]}: the paper has only {', '.join(PAPER_NAMES)}")
-    here = [name for name in asked if name == DOWNLOADED or Paths(name).data.exists()]
-    for name in (name for name in asked if name not in here):
-        print(f"{Paths(name).data} is absent, and is left out; docs/published.md lists its files.")
+    here = []
+    for name in asked:
+        if lack := _lack_of(name):
+            print(f"{Paths(name).data} {lack}, and is left out; docs/published.md lists its files.")
+        else:
+            here.append(name)
     if not here:
         raise SystemExit(1)
     print(*plan(Params.read(), here), sep="\n", flush=True)
     if not sys.stdin.isatty() or input("Start? [y/N] ").strip().lower().startswith("y"):
         for name in here:
             make("all" if "ablation" in PAPER[name] else next(iter(PAPER[name])), name)
+
+
+def _lack_of(dataset: str) -> str | None:
+    """What would stop its run, perhaps only after days of training on the others."""
+    if not (folder := Paths(dataset).data).exists():
+        return None if dataset == DOWNLOADED else "is absent"
+    is_long = dataset in PUBLISHED_PARAGRAPHS
+    imports = (find_import(folder, stream) for stream in PUBLISHED_PREFIXES)
+    if not (any(folder.glob("*/*.json") if is_long else imports) or clip_files(folder)):
+        return "has no videos or features"
+    return None if is_long or _training_captions(folder) else "has no training captions"
+
+
+def _training_captions(folder: Path) -> int:
+    return sum(len(c.captions) for c in read_annotations(folder).clips if c.split == "train")
 
 
 def plan(params: Params, datasets: Sequence[str]) -> Iterator[str]:
@@ -49,7 +68,8 @@ def plan(params: Params, datasets: Sequence[str]) -> Iterator[str]:
     for name in dict.fromkeys(n for each in datasets for _, n in backbones_of(params, Paths(each))):
         if name != FLOW and not (Path(name).exists() or is_weights_file(name)):
             yield f"  {name}: {_size_of(name)}"
-    yield f"It trains, on {usable_gpus() or 'no'} GPU(s), whatever of this has not run yet:"
+    where = f"{gpus} GPU(s)" if (gpus := usable_gpus()) else "the CPU"
+    yield f"On {where}, it extracts the videos' features, and trains what has not run yet of:"
     yield from (f"  {PAPER_NAMES[name]}: {_training(params, name)}" for name in datasets)
 
 
@@ -77,8 +97,7 @@ def _training(params: Params, dataset: str) -> str:
     said = f"{count} networks, each for up to {epochs} epochs"
     if not paths.data.exists():
         return f"{said} of its training captions"
-    clips = read_annotations(paths.data).clips
-    return f"{said} of {sum(len(c.captions) for c in clips if c.split == 'train'):,} captions"
+    return f"{said} of {_training_captions(paths.data):,} captions"
 
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ import os
 import re
 import sys
 from contextlib import suppress
-from functools import cache
 from typing import TYPE_CHECKING
 
-from alsonet.common.errors import InputError, first_line, print_warning
+from alsonet.common.errors import InputError, first_line, warn_once
 
 if TYPE_CHECKING:
     import torch
@@ -30,7 +29,7 @@ def usable_gpus() -> int:
     if count := torch.cuda.device_count():  # this asks the driver, not CUDA
         if (problem := _why_unusable(count)) is None:
             return count
-        _warn_once(f"{problem}, so the CPU is used. {OTHER_BUILD}")
+        warn_once(f"{problem}, so the CPU is used. {OTHER_BUILD}")
     return 0
 
 
@@ -77,9 +76,6 @@ def _why_unusable(count: int) -> str | None:
         if torch.cuda.get_device_capability(gpu) < oldest:
             return f"the {torch.cuda.get_device_name(gpu)} is too old for {build}"
     return None
-
-
-_warn_once = cache(print_warning)
 
 
 def usable_device(name: str | None) -> str:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 
@@ -60,3 +61,6 @@ def one_line_errors() -> Iterator[None]:
 
 def print_warning(message: str) -> None:
     print(f"warning: {message}", file=sys.stderr)
+
+
+warn_once = cache(print_warning)

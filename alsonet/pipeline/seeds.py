@@ -20,7 +20,7 @@ from dvc.repo import Repo
 from dvc.scm import resolve_rev
 
 from alsonet.build.steps import Step, step_of, steps_to, unless_done
-from alsonet.common.errors import InputError
+from alsonet.common.errors import InputError, warn_once
 from alsonet.common.files import atomic, digest, write_buffered, write_json
 from alsonet.common.records import parse_yaml
 from alsonet.evaluation.intervals import intervals, parse_clip_scores
@@ -164,6 +164,7 @@ class SeedRun:
                 rows = (name for name in file if name.startswith(ROW))
                 by_clip = {name.removeprefix(ROW): file[name] for name in rows}
                 return Run(json.loads(file["results"].item()), by_clip)
+            warn_once(f"{self._file(table)}: of other data, settings or code, so it is made again")
         return None
 
     def keep(self, table: str, run: Run) -> Run:

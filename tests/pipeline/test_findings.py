@@ -72,8 +72,7 @@ def test_a_gain_is_turned_round_where_the_table_has_the_other_baseline():
 
 def test_each_finding_names_rows_that_the_pipeline_pairs():
     tables = yaml.safe_load((ROOT / "params.yaml").read_text())["tables"]
-    places = [each[1:4] for each in FINDINGS if each.table != "paragraph"]
-    for table, *rows in places + [each.distilled for each in FINDINGS if each.distilled]:
+    for _, table, *rows in (each for each in FINDINGS if each.table != "paragraph"):
         assert tables[table]["baseline"] in rows and set(rows) <= tables[table]["rows"].keys()
 
 

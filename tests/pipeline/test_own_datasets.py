@@ -173,7 +173,8 @@ def test_another_clone_adds_a_seed_to_the_committed_ones_and_trains_no_other(pro
     clone.change_params({"variants": {"nacf": {"without": ["intra"]}}})  # not in this table
     assert clone.run(f'python -c "{check}"').stdout == "True\n"
     clone.change_params({"lambda1": 0.5})
-    assert clone.run(f'python -c "{check}"').stdout == "False\n"
+    outdated = clone.run(f'python -c "{check}"')
+    assert outdated.stdout == "False\n" and "decoding-1.npz: of other data" in outdated.stderr
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def trial_of(kind):
 @pytest.fixture
 def machine(monkeypatch):
     def pretend(gpus, generation=(9, 0), driver_works=True):
-        devices._warn_once.cache_clear()
+        devices.warn_once.cache_clear()
         monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
         monkeypatch.setattr(torch.cuda, "is_available", lambda: driver_works and gpus > 0)
         monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _=None: generation)

@@ -65,8 +65,7 @@ def findings_figure(found: Sequence[Measurement]) -> Figure:
                 axes.plot(
                     each.paper, place, "D", color=ORANGE, markersize=4.5, fillstyle="none", mew=1.3
                 )
-            on = each.on.replace(" targets", "")
-            ticks[place] = f"{on}, {ours.seeds} seed{'s' * (ours.seeds > 1)}"
+            ticks[place] = f"{each.on}, {ours.seeds} seed{'s' * (ours.seeds > 1)}"
         place += 1.45
     axes.axvline(0, color=GREY, linewidth=0.7, zorder=0)
     axes.set_yticks(list(ticks), list(ticks.values()), color=GREY)

@@ -1,12 +1,11 @@
 """Each finding of the paper beside our measurement of it, with a verdict by one rule."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from alsonet.pipeline.paths import SAMPLES
 from alsonet.pipeline.report.tables import ABSENT, Results, TextTable, quoted_rows
-from alsonet.store.workspace import DISTILLED
 
 GAINS = (
     "Gains are in CIDEr. The paper's is quoted for the dataset that ours is a part of, or else for"
@@ -17,8 +16,8 @@ RULE = (
     f"{GAINS} A finding shows if our 95% interval lies on the paper's side of 0,"
     " and is reversed if it lies on the other side. If the interval holds 0, the finding does not"
     " show when the paper's gain lies outside it, and is too small to tell when that lies inside."
-    " The clips that it then needs would make the interval as narrow as the paper's gain, if the"
-    " spread between seeds shrank too. Generated clips and single seeds get no verdict."
+    " The table then estimates how many test clips would make the interval as narrow as the paper's"
+    " gain; more seeds may be needed too. Generated clips and single seeds get no verdict."
 )
 
 
@@ -27,23 +26,17 @@ class Finding(NamedTuple):
     table: str
     row: str
     over: str
-    # The same table, row and baseline with distilled targets.
-    distilled: tuple[str, str, str] | None = None
-
-
-def _over_nacf(change: str, table: str, row: str, student: str) -> Finding:
-    return Finding(change, table, row, "nacf", ("distilled_ablation", student, "distilled-nacf"))
 
 
 FINDINGS = [
-    _over_nacf("ALSO-Net in place of NACF (Tables 1, 2)", "comparison", "alsonet", DISTILLED),
-    _over_nacf("The intra-sequence loss (Table 3)", "ablation", "intra", "distilled-intra"),
-    _over_nacf("The inter-sequence loss", "ablation", "inter", "distilled-inter"),
-    _over_nacf("Both of those losses", "ablation", "intra-inter", "distilled-intra-inter"),
+    Finding("ALSO-Net in place of NACF (Tables 1, 2)", "comparison", "alsonet", "nacf"),
+    Finding("The intra-sequence loss (Table 3)", "ablation", "intra", "nacf"),
+    Finding("The inter-sequence loss", "ablation", "inter", "nacf"),
+    Finding("Both of those losses", "ablation", "intra-inter", "nacf"),
     Finding("The action predictor (Table 5)", "action_predictor", "both", "none"),
     Finding("The predictor, on appearance alone", "action_predictor", "appearance", "none"),
     Finding("The predictor, on motion alone", "action_predictor", "motion", "none"),
-    Finding("Several lengths and rescoring: npd in place of mp (Table 6)", "decoding", "npd", "mp"),
+    Finding("Fewer passes, but rescoring: npd in place of mp (Table 6)", "decoding", "npd", "mp"),
     Finding("More passes: l2r-npd in place of npd (Table 6)", "decoding", "l2r-npd", "npd"),
     Finding("A lambda2 of 1.0 in place of 0.2 (Fig. 5)", "lambda2", "1.0", "0.2"),
     Finding("The predictor in a paragraph captioner (Table 4)", "paragraph", "vltint-ap", "vltint"),
@@ -107,10 +100,11 @@ def measurements(datasets: Mapping[str, Mapping[str, Measured]]) -> list[Measure
     found = []
     for finding in FINDINGS:
         for dataset, tables in datasets.items():
-            paper = paper_gain(finding, dataset)
-            for targets, ours in _gains(finding, tables):
+            table = tables.get(finding.table)
+            if table and (ours := table.gain(finding.row, finding.over)):
+                paper = paper_gain(finding, dataset)
                 judged = verdict(ours, paper) if ours.seeds > 1 and dataset not in SAMPLES else ""
-                found.append(Measurement(finding.change, dataset + targets, ours, paper, judged))
+                found.append(Measurement(finding.change, dataset, ours, paper, judged))
     return found
 
 
@@ -137,10 +131,3 @@ def findings_table(found: Sequence[Measurement]) -> TextTable:
         note,
         numeric=False,
     )
-
-
-def _gains(finding: Finding, tables: Mapping[str, Measured]) -> Iterator[tuple[str, Gain]]:
-    plain = finding.table, finding.row, finding.over
-    for targets, place in (("", plain), (", distilled targets", finding.distilled)):
-        if place and place[0] in tables and (gain := tables[place[0]].gain(*place[1:])):
-            yield targets, gain

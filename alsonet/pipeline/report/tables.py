@@ -208,7 +208,10 @@ def _note(
         f"Gains are paired, {', or '.join(over)}.",
     ]
     if name == "comparison" and "retrieval" in results:
-        sentences.append("The first two rows pick whole training captions, with no network.")
+        sentences.append("The rows above the teacher pick whole training captions.")
+    if name == "decoding" and "repeats" in results.get("npd", ()):
+        share = results["npd"]["repeats"]
+        sentences.append(f"Of NPD's captions, {share:.0f}% have a word twice in a row.")
     if name == "decoding" and any("latency_ms" in values for values in results.values()):
         sentences.append("A time is the median for one clip; the paper's are of a GPU.")
     if name in PAPER_TABLES:
