@@ -17,8 +17,14 @@ ROOT = Path(__file__).parents[2]
 DATA_FILES = ("*.json", "*.yaml", "templates/*.html")
 # The stages that have a module of their own.
 OWN_PROGRAMS = (
-    *("assemble", "table", "paragraph", "latency"),
-    *("examples", "thumbnails", "report", "paragraph_report"),
+    "assemble",
+    "table",
+    "paragraph",
+    "latency",
+    "examples",
+    "thumbnails",
+    "report",
+    "paragraph_report",
 )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from av.video import VideoFrame
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from alsonet.common.errors import InputError
 from alsonet.video.files import Footage, open_video
 from alsonet.video.hdr import HLG, PQ
 from alsonet.video.reading import Span
@@ -21,7 +22,14 @@ from alsonet.video.seeking import decoder_threads, find_frames
 RATES = (*map(Fraction, (24, 25, 30, 50, 60)), *(Fraction(n * 1000, 1001) for n in (24, 30, 60)))
 SAMPLE_RATE = 48_000
 ROUNDING = 0.06  # seconds
+MIN_HDR_SIDE = 64  # x265 corrupts memory on tiny frames
 EDITABLE = ("h264", "hevc", "prores")
+ENCODING = {
+    "crf": "18",
+    "preset": "veryfast",
+    "x264-params": "cpu-independent=1",  # else it reads stale memory, and no two cuts are equal
+    "x265-params": "log-level=none",
+}
 COLOUR_TAGS = ("colorspace", "color_primaries", "color_trc", "color_range")
 
 
@@ -42,14 +50,15 @@ def cut(footage: Footage, span: Span, target: Path, taken: datetime | None = Non
     times = start + (np.arange(max(1, round((end - start) * rate))) + 0.4) / float(rate)
     frames, sound = _frames(footage, times), _sound(footage, start, len(times) / float(rate))
     first, matrix = next(frames)
+    is_hdr = first.color_trc in (PQ, HLG)
+    if is_hdr and min(first.width, first.height) < MIN_HDR_SIDE:
+        raise InputError(f"{footage.path}: HDR video under {MIN_HDR_SIDE} pixels cannot be cut")
     with target.open("wb") as file, av.open(file, "w", "mp4") as container:
         with suppress(OverflowError, OSError, ValueError):
             container.metadata.update(
                 {"creation_time": taken.astimezone(UTC).isoformat()} if taken else {}
             )
-        is_hdr = first.color_trc in (PQ, HLG)
-        options = {"crf": "18", "preset": "veryfast"} | {"x265-params": "log-level=none"}
-        video: Any = container.add_stream("libx265" if is_hdr else "libx264", rate, options)
+        video: Any = container.add_stream("libx265" if is_hdr else "libx264", rate, ENCODING)
         video.width, video.height, video.pix_fmt = first.width, first.height, first.format.name
         video.codec_context.codec_tag = "hvc1" if is_hdr else "avc1"  # Apple's programs need it
         for tag in COLOUR_TAGS:

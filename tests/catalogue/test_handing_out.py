@@ -1,8 +1,10 @@
 """`alsonet search --save`, `alsonet index --xmp`, and subtitles for many videos."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -17,7 +19,7 @@ from toy import CAPTIONS, scene
 from alsonet import Catalogue
 from alsonet.catalogue.metadata import read_metadata
 from alsonet.catalogue.xmp import NAMESPACES, Packet
-from alsonet.common.errors import stop
+from alsonet.common.errors import InputError, stop
 from alsonet.video.cutting import cut
 from alsonet.video.files import read_footage
 from alsonet.video.frames import even_frames
@@ -73,6 +75,29 @@ def test_a_cut_is_shown_as_its_source_is(tmp_path, settings):
         np.array(next(even_frames(tmp_path / n, 1)), float) for n in ("a.mp4", "b.mp4")
     )
     assert np.abs(before - after).mean() < 4
+
+
+def test_a_cut_has_the_same_bytes_whatever_the_memory_held(tmp_path):
+    """`--save` knows a scene that it has saved before by its bytes."""
+    pan = [np.roll(shot(1), 3 * step, axis=1) for step in range(20)]
+    write_video(tmp_path / "a.mp4", pan)
+    program = """if True:
+        from pathlib import Path
+        from alsonet.video.cutting import cut
+        from alsonet.video.files import read_footage
+        cut(read_footage(Path("a.mp4")), (0, 2), Path("b.mp4"))"""
+    cuts = set()
+    for byte in ("1", "128", "254"):  # glibc fills new memory with its complement
+        environment = os.environ | {"MALLOC_PERTURB_": byte}
+        subprocess.run([sys.executable, "-c", program], cwd=tmp_path, env=environment, check=True)
+        cuts.add((tmp_path / "b.mp4").read_bytes())
+    assert len(cuts) == 1
+
+
+def test_hdr_too_small_for_its_encoder_is_refused(tmp_path):
+    source = write_video(tmp_path / "a.mp4", scene("red"), pix_fmt="yuv420p10le", color_trc=HLG)
+    with pytest.raises(InputError, match=r"a\.mp4: HDR video under 64 pixels"):
+        cut(read_footage(source), (0, 0.5), tmp_path / "b.mp4")
 
 
 def test_a_cut_has_the_sound_of_its_span(tmp_path):

@@ -48,6 +48,7 @@ def write_video(
     **stream_settings,
 ):
     """`rate` ticks a second; by default one frame a tick."""
+    encoder = {"x264-params": "cpu-independent=1"} | (encoder or {})  # the same bytes in each run
     with av.open(path, "w", options=options) as container:
         stream = container.add_stream(codec or CODECS[path.suffix], rate, encoder)
         stream.height, stream.width = frames[0].shape[:2]
